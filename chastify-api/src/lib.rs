@@ -1,0 +1,1 @@
+//! Unofficial typed backend client for the Chastify Extensions API.

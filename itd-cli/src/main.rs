@@ -1,0 +1,3 @@
+//! The itd command: call итд.com from a terminal or a script.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Generates a typed, rate-limited Rust client from a YAML spec.

@@ -1,0 +1,1 @@
+//! Local mock server for итд.com and for any API with an itd-codegen spec.

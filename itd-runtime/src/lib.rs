@@ -1,0 +1,1 @@
+//! Rate limiter and request path for generated API clients.
