@@ -1,0 +1,137 @@
+//! The checked model: all that an emitter may know of a spec.
+//!
+//! The checker has resolved every default, name and reference, so emitters cannot fail. Things
+//! refer to each other by their names in the spec, and keep the spec's order.
+
+mod ident;
+mod operation;
+mod types;
+
+use std::time::Duration;
+
+use indexmap::IndexMap;
+
+pub(crate) use self::ident::{Ident, Namespace};
+pub(crate) use self::operation::{
+    Auth, Body, Method, Names, Operation, Pagination, Param, Position, Response, Retry, Scheme,
+    Step,
+};
+pub(crate) use self::types::{EnumValue, Field, IdKind, Model, Place, Shape, Type, Variant};
+
+/// The bucket of an operation that names no other. Every model has it.
+pub(crate) const DEFAULT_BUCKET: &str = "default";
+
+/// One API.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Api {
+    /// `acme`, for the crate `acme-api`.
+    pub name: String,
+    /// `AcmeClient`.
+    pub client: Ident,
+    /// Empty if there is none, like every `doc` of the model.
+    pub doc: String,
+    /// At least one; the first is the default.
+    pub hosts: Vec<Host>,
+    /// Sent with every request. All header names of the model are valid, and constant ones are in
+    /// lower case.
+    pub headers: Vec<(String, String)>,
+    pub credentials: Vec<Credential>,
+    /// What a raw request carries.
+    pub default_auth: Vec<Auth>,
+    pub rate_limit: RateLimit,
+    pub buckets: Vec<Bucket>,
+    pub ceilings: Vec<Ceiling>,
+    pub scopes: Vec<Scope>,
+    pub operations: Vec<Operation>,
+    pub models: IndexMap<String, Model>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Host {
+    pub name: String,
+    pub url: String,
+    pub limit_headers: bool,
+}
+
+/// A secret that travels in a header.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Credential {
+    pub name: String,
+    /// Its setter on the client's builder, or its argument of a scope: [`Namespace::Builder`].
+    pub ident: Ident,
+    pub header: String,
+    /// What stands before the secret, such as `Bearer ` with its space.
+    pub prefix: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct RateLimit {
+    pub window: Duration,
+    pub limit_header: Option<String>,
+    pub remaining_header: Option<String>,
+    pub reset_header: Option<(String, ResetUnit)>,
+    /// `None` leaves the runtime's own, here and below.
+    pub retry_delays: Option<Vec<Duration>>,
+    /// A variant of the runtime's `Pacing`, in lower case.
+    pub pacing: Option<String>,
+    /// A variant of the runtime's `Counting`, in lower case.
+    pub counting: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum ResetUnit {
+    Seconds,
+    Epoch,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Bucket {
+    pub name: String,
+    /// [`Namespace::Variant`].
+    pub variant: Ident,
+    pub doc: String,
+    pub limit: u32,
+    /// `None` for the API's window.
+    pub window: Option<Duration>,
+    pub concurrency: Option<u32>,
+    /// What the server counts separately; the API-wide setting is already applied.
+    pub per: Vec<KeyPart>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum KeyPart {
+    Credential(String),
+    /// A path parameter, by wire name.
+    Param(String),
+}
+
+/// A limit that no header shows.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Ceiling {
+    pub name: String,
+    pub doc: String,
+    pub scope: CeilingScope,
+    /// Requests and the window they fit in; at least one.
+    pub rates: Vec<(u32, Duration)>,
+    /// A host whose every request it covers.
+    pub host: Option<String>,
+    /// The ids of the other operations it covers. Their aliases are covered without being listed.
+    pub operations: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CeilingScope {
+    Address,
+    Account,
+}
+
+/// A handle that binds path parameters and credentials for the operations under it.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Scope {
+    pub name: String,
+    pub doc: String,
+    /// Every operation of the scope has these very fields among its path parameters.
+    pub params: Vec<Field>,
+    /// Their identifiers differ from those of `params`.
+    pub credentials: Vec<String>,
+}

@@ -1,0 +1,197 @@
+//! Operations: what is sent, and where the answer is.
+
+use std::time::Duration;
+
+use super::{Field, Ident, Namespace, Place, Type};
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Operation {
+    pub id: String,
+    pub names: Names,
+    pub doc: String,
+    /// The operation that this one is a full copy of, never itself an alias.
+    pub alias_of: Option<String>,
+    pub scope: Option<String>,
+    pub method: Method,
+    /// With `{name}` for each path parameter.
+    pub path: String,
+    pub host: String,
+    pub bucket: String,
+    pub auth: Vec<Auth>,
+    pub retry: Retry,
+    pub timeout: Option<Duration>,
+    pub static_headers: Vec<(String, String)>,
+    /// The header that gets a fresh UUID for each call.
+    pub idempotency_key: Option<String>,
+    /// In the order of the method's arguments, path parameters first. Identifiers are distinct and
+    /// of [`Namespace::Param`].
+    pub params: Vec<Param>,
+    pub body: Body,
+    pub response: Response,
+    /// A key that may or may not wrap the reply. Places are relative to what it wraps.
+    pub envelope: Option<String>,
+}
+
+/// The Rust names of an operation.
+///
+/// Within one resource, the `method`s of operations and of inner resources must all differ, and so
+/// must `request`s and `module`s. `variant`s must differ across the API.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Names {
+    /// The way from the client to the method: the scope, if any, then the parts of the id.
+    pub resource: Vec<Step>,
+    pub method: Ident,
+    pub request: Ident,
+    /// In the `Operation` enum.
+    pub variant: Ident,
+}
+
+/// One resource on the way to an operation.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Step {
+    pub name: String,
+    pub method: Ident,
+    pub module: Ident,
+}
+
+impl Names {
+    /// Fails if a part of the id makes no identifier.
+    ///
+    /// In the scope `session`, `state.get` is `session(..).state().get()` and `session.get` is
+    /// `session(..).get()`.
+    pub(crate) fn new(id: &str, scope: Option<&str>) -> Option<Self> {
+        let mut parts: Vec<&str> = id.split('.').collect();
+        let last = parts.pop()?;
+        if let Some(scope) = scope.filter(|scope| parts.first() != Some(scope)) {
+            parts.insert(0, scope);
+        }
+        let method = |depth, name| {
+            Ident::new(name, if depth == 0 { Namespace::Client } else { Namespace::Resource })
+        };
+        let step = |(depth, &name): (usize, &_)| {
+            let module = Ident::new(name, Namespace::Module)?;
+            Some(Step { name: name.to_owned(), method: method(depth, name)?, module })
+        };
+        let request = if parts.is_empty() { Namespace::Root } else { Namespace::Request };
+        Some(Self {
+            resource: parts.iter().enumerate().map(step).collect::<Option<_>>()?,
+            method: method(parts.len(), last)?,
+            request: Ident::new(last, request)?,
+            variant: Ident::new(id, Namespace::Variant)?,
+        })
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Method {
+    Get,
+    Head,
+    Options,
+    Post,
+    Put,
+    Patch,
+    Delete,
+}
+
+impl Method {
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Get => "GET",
+            Self::Head => "HEAD",
+            Self::Options => "OPTIONS",
+            Self::Post => "POST",
+            Self::Put => "PUT",
+            Self::Patch => "PATCH",
+            Self::Delete => "DELETE",
+        }
+    }
+
+    /// The class of an operation that states none.
+    pub(crate) fn retry(self) -> Retry {
+        match self {
+            Self::Get | Self::Head | Self::Options => Retry::Safe,
+            Self::Post | Self::Put | Self::Patch | Self::Delete => Retry::Unsafe,
+        }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Retry {
+    Safe,
+    Idempotent,
+    Unsafe,
+}
+
+/// A credential that a request carries.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) struct Auth {
+    pub credential: String,
+    pub required: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Param {
+    pub position: Position,
+    pub field: Field,
+}
+
+/// Where a parameter travels.
+///
+/// A scalar is a string, secret, integer, number, boolean, timestamp, cursor, id or enum. Only in
+/// the body can a parameter be nullable.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Position {
+    /// A required scalar.
+    Path,
+    /// A scalar, or a list of them, which repeats the key.
+    Query,
+    /// A scalar.
+    Header,
+    /// As [`Body`] says.
+    Body,
+}
+
+/// What becomes of the parameters at [`Position::Body`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Body {
+    /// There are none, and no body is sent.
+    None,
+    /// They are the keys of a JSON object, which is `{}` if there are none.
+    Object,
+    /// There is one, required and named `body`: the whole JSON document.
+    Whole,
+    /// They are the parts of a form: files, scalars, or lists of either.
+    Multipart,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Response {
+    /// Any body or none.
+    Ignored,
+    /// The value at the first of these places that the reply has. With `optional`, a reply that has
+    /// none of them, or null there, gives `None`.
+    Value { ty: Type, at: Vec<Place>, optional: bool },
+    /// One page of a list of `item`s. `beside` names a struct model that is read from the object
+    /// that holds the list.
+    Page { item: Type, at: Vec<Place>, beside: Option<String>, pagination: Pagination },
+    /// Server-sent events whose data is of this type.
+    Events(Type),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Pagination {
+    pub scheme: Scheme,
+    /// The wire name of an optional parameter with no default: a cursor for [`Scheme::Cursor`],
+    /// otherwise an integer, which may have a default.
+    pub param: String,
+    pub next: Vec<Place>,
+    pub has_more: Vec<Place>,
+    pub total: Vec<Place>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scheme {
+    Cursor,
+    Page { first: i64 },
+    Offset { first: i64 },
+}
