@@ -168,12 +168,19 @@ pub(crate) enum Body {
 pub(crate) enum Response {
     /// Any body or none.
     Ignored,
-    /// The value at the first of these places that the reply has. With `optional`, a reply that has
-    /// none of them, or null there, gives `None`.
-    Value { ty: Type, at: Vec<Place>, optional: bool },
+    /// The value at the first of these places that the reply has. A reply that has none of them,
+    /// or null there, gives `None` with `optional`, and an empty string, list or map with
+    /// `or_empty`; at most one of the two is set.
+    Value { ty: Type, at: Vec<Place>, optional: bool, or_empty: bool },
     /// One page of a list of `item`s. `beside` names a struct model that is read from the object
-    /// that holds the list.
-    Page { item: Type, at: Vec<Place>, beside: Option<String>, pagination: Pagination },
+    /// that holds the list. With `or_empty`, a reply with no list is an empty page.
+    Page {
+        item: Type,
+        at: Vec<Place>,
+        or_empty: bool,
+        beside: Option<String>,
+        pagination: Pagination,
+    },
     /// Server-sent events whose data is of this type.
     Events(Type),
 }

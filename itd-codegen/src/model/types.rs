@@ -105,4 +105,6 @@ pub(crate) struct Variant {
     pub ident: Ident,
     pub doc: String,
     pub ty: Type,
+    /// Keys that must hold these strings, integers or booleans for the variant to fit.
+    pub when: Vec<(String, serde_json::Value)>,
 }
