@@ -857,11 +857,7 @@ operations:
       tag: string -- The hashtag, without its `#`.
     query: *page-size
     pagination: cursor
-    response:
-      at: [posts, $]
-      type: list<Post> = empty
-      beside:
-        hashtag: Hashtag? -- The hashtag itself; none if the server does not know it.
+    response: { at: [posts, $], type: list<Post> = empty, beside: HashtagContext }
 
   search.all:
     doc: Finds users and hashtags.

@@ -1,6 +1,15 @@
 //! Generates a typed, rate-limited Rust client from a YAML spec.
+//!
+//! A spec is parsed, then checked into one model. Only the checker can refuse it; everything that
+//! is made from a [`Spec`] reads that model.
 
 pub mod blueprint;
+mod check;
+mod diagnostics;
 mod model;
+mod parse;
+mod spec;
 
 pub use blueprint::Blueprint;
+pub use diagnostics::{Diagnostic, Diagnostics};
+pub use spec::Spec;

@@ -190,6 +190,11 @@ models:
       name: string -- Without the `#`.
       postsCount: integer
 
+  HashtagContext:
+    doc: What comes with each page of a hashtag's posts.
+    fields:
+      hashtag: Hashtag? -- None if the server does not know it.
+
   ReportId: { id: string, doc: The id of a report. }
   ReportTargetId: { id: string, accepts: [PostId, CommentId, UserId], doc: The id of what is reported. }
   ReportTargetType: { enum: [post, comment, user], doc: What is reported. }

@@ -1,0 +1,187 @@
+//! From the keys of a spec to the checked model. Nothing else rejects a spec.
+//!
+//! After an error each step goes on with what it has, so that one run finds them all. The model
+//! is kept only if there were none.
+
+mod cycles;
+mod fields;
+mod http;
+mod limits;
+mod models;
+mod names;
+mod operations;
+mod params;
+mod responses;
+
+use self::names::Claims;
+use crate::diagnostics::{At, Place, Report};
+use crate::model::{Api, Auth, Credential, Host, Ident, Namespace, Scope};
+use crate::parse::format::{self, Key, Spec, Words};
+use crate::parse::shape::Either;
+
+/// The word that takes back a default.
+const NONE: &str = "none";
+
+/// Gives the model if neither this step nor an earlier one has reported anything.
+pub(crate) fn check(spec: &Spec, report: &mut Report) -> Option<Api> {
+    let api = Checker { spec, report }.api();
+    api.filter(|_| report.is_clean())
+}
+
+struct Checker<'a> {
+    spec: &'a Spec,
+    report: &'a mut Report,
+}
+
+fn doc(text: &Key<String>) -> String {
+    text.as_ref().map_or("", |text| text.trim()).to_owned()
+}
+
+fn copied<T: Copy>(key: &Key<T>) -> Option<T> {
+    key.as_deref().copied()
+}
+
+/// An operation's own setting or the default one, unless that is `none`.
+fn setting<'a>(own: &'a Key<String>, default: &'a Key<String>) -> Option<&'a At<String>> {
+    own.as_ref().or(default.as_ref()).filter(|word| word.value != NONE)
+}
+
+impl Checker<'_> {
+    fn api(&mut self) -> Option<Api> {
+        let spec = self.spec;
+        let client = self.client();
+        let hosts = self.hosts();
+        let headers = self.static_headers(&spec.static_headers, &mut Claims::default());
+        let credentials = self.credentials();
+        let default_auth = self.auth(&spec.defaults.auth);
+        let scopes = self.scopes(&credentials);
+        let operations = self.operations(client.as_ref());
+        let rate_limit = self.rate_limit();
+        let buckets = self.buckets();
+        let ceilings = self.ceilings();
+        let models = self.models();
+        Some(Api {
+            name: spec.name.as_deref()?.clone(),
+            client: client?.value,
+            doc: doc(&spec.doc),
+            hosts,
+            headers,
+            credentials,
+            default_auth,
+            rate_limit,
+            buckets,
+            ceilings,
+            scopes,
+            operations,
+            models,
+        })
+    }
+
+    /// Reports a top-level key that is absent or has nothing under it.
+    fn require_some(&mut self, key: &str, is_empty: bool, example: &str) {
+        let keys = &self.spec.keys;
+        if is_empty && (keys.place(key).is_some() || !keys.meant(key)) {
+            let hint = format!("under `{key}:` add one such as `{example}`");
+            self.report.error(
+                keys.place(key).unwrap_or_default(),
+                format!("the spec has no {key}"),
+                hint,
+            );
+        }
+    }
+
+    fn client(&mut self) -> Option<At<Ident>> {
+        self.spec.keys.require("name", Place::default(), self.report);
+        let name = self.spec.name.as_ref()?;
+        let is_word = |word: &str| {
+            !word.is_empty() && word.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit())
+        };
+        if !name.starts_with(char::is_alphabetic)
+            || !name.split(['-', '_']).all(is_word)
+            || name.len() > 60
+        {
+            let hint = "use up to 60 lower-case ASCII letters and digits, a letter first, with `-` between words";
+            self.report.error(name.at, format!("`{}` cannot name a crate", name.value), hint);
+            return None;
+        }
+        Some(name.at.holds(Ident::new(&format!("{} client", name.value), Namespace::Root)?))
+    }
+
+    fn hosts(&mut self) -> Vec<Host> {
+        self.require_some("hosts", self.spec.hosts.is_empty(), "api: https://api.example.com");
+        let hosts = self.spec.hosts.iter().filter_map(|(name, host)| {
+            self.plain_name(&name);
+            let url = self.base_url(host.url.as_ref()?)?;
+            Some(Host {
+                name: name.value,
+                url,
+                limit_headers: copied(&host.limit_headers).unwrap_or(true),
+            })
+        });
+        hosts.collect()
+    }
+
+    fn credentials(&mut self) -> Vec<Credential> {
+        let mut setters = Claims::default();
+        let credentials = self.spec.credentials.iter().filter_map(|(name, credential)| {
+            let (header, prefix) = match credential {
+                Either::Short(format::Bearer::Bearer) => {
+                    ("authorization".to_owned(), "Bearer ".to_owned())
+                }
+                Either::Mapping(format::Credential { header, prefix, .. }) => {
+                    let prefix = prefix.as_ref().map(|prefix| self.header_value(prefix));
+                    (self.request_header(header.as_ref()?), prefix.unwrap_or_default())
+                }
+            };
+            let ident = self.declare(&name, Namespace::Builder, &mut setters)?;
+            Some(Credential { name: name.value, ident, header, prefix })
+        });
+        credentials.collect()
+    }
+
+    fn auth(&mut self, words: &Words) -> Vec<Auth> {
+        if matches!(words.as_slice(), [word] if word.value == NONE) {
+            return Vec::new();
+        }
+        let mut headers = Claims::default();
+        let auth = words.iter().filter_map(|word| {
+            let name = word.at.holds(word.strip_suffix('?').unwrap_or(word).to_owned());
+            let header = match self.spec.credentials.find("credential", &name, self.report)? {
+                Either::Short(_) => "authorization".to_owned(),
+                Either::Mapping(credential) => credential.header.as_ref()?.to_lowercase(),
+            };
+            headers.claim(
+                format!("the header `{header}`"),
+                &name,
+                "send only one of them",
+                self.report,
+            );
+            Some(Auth { required: name.value == word.value, credential: name.value })
+        });
+        auth.collect()
+    }
+
+    fn scopes(&mut self, credentials: &[Credential]) -> Vec<Scope> {
+        let mut methods = Claims::default();
+        let scopes = self.spec.scopes.iter().map(|(name, scope)| {
+            self.declare(&name, Namespace::Client, &mut methods);
+            let mut arguments = Claims::default();
+            let params = scope.params.iter().filter_map(|param| {
+                let field = self.path_param(param, self.spec.defaults.params.get(param))?;
+                arguments.claim_ident(&field.ident, param, self.report);
+                Some(field)
+            });
+            let params = params.collect();
+            for name in &scope.credentials {
+                self.spec.credentials.find("credential", name, self.report);
+                if let Some(credential) = credentials.iter().find(|known| known.name == name.value)
+                {
+                    arguments.claim_ident(&credential.ident, name, self.report);
+                }
+            }
+            let credentials = scope.credentials.iter().map(|name| name.value.clone()).collect();
+            Scope { name: name.value, doc: doc(&scope.doc), params, credentials }
+        });
+        scopes.collect()
+    }
+}

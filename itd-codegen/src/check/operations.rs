@@ -1,0 +1,193 @@
+//! Operations and their aliases.
+
+use std::collections::HashMap;
+
+use super::http::Template;
+use super::names::{Claims, Tree};
+use super::{Checker, copied, doc, setting};
+use crate::diagnostics::At;
+use crate::model::{DEFAULT_BUCKET, Ident, Names, Operation, Response};
+use crate::parse::format;
+
+impl<'a> Checker<'a> {
+    pub(super) fn operations(&mut self, client: Option<&At<Ident>>) -> Vec<Operation> {
+        let spec = self.spec;
+        self.require_some(
+            "operations",
+            spec.operations.is_empty(),
+            "posts.list: { method: GET, path: /posts }",
+        );
+        // A mistake in these is one even while no operation uses them.
+        for (name, raw) in spec.paginations.iter() {
+            self.plain_name(&name);
+            self.pagination(raw);
+        }
+        for (wire, raw) in spec.defaults.params.iter() {
+            self.path_param(&wire, Some(raw));
+        }
+
+        let mut routes = Claims::default();
+        let originals: HashMap<_, _> = (spec.operations.iter())
+            .filter(|(_, raw)| !raw.keys.meant("alias_of"))
+            .filter_map(|(id, raw)| {
+                Some((id.value.clone(), self.operation(&id, raw, &mut routes)?))
+            })
+            .collect();
+
+        let mut tree = Tree::new(client, self.report);
+        let operations = spec.operations.iter().filter_map(|(id, raw)| {
+            let original = if raw.keys.meant("alias_of") { self.original(raw)? } else { raw };
+            let scope = setting(&original.scope, &spec.defaults.scope).map(|scope| scope.as_str());
+            let names = self.plain_name(&id).then(|| Names::new(&id, scope))??;
+            tree.add(&id, &names, scope.is_some(), self.report);
+            let original = originals.get(&raw.alias_of.as_ref().unwrap_or(&id).value)?;
+            let doc = if raw.doc.is_some() { doc(&raw.doc) } else { original.doc.clone() };
+            Some(Operation {
+                id: id.value,
+                names,
+                doc,
+                alias_of: raw.alias_of.as_deref().cloned(),
+                ..original.clone()
+            })
+        });
+        operations.collect()
+    }
+
+    /// The operation that an alias stands for.
+    fn original(&mut self, alias: &format::Operation) -> Option<&'a format::Operation> {
+        alias.keys.refuse(
+            |key| key != "doc" && key != "alias_of",
+            "beside `alias_of`",
+            self.report,
+        );
+        let id = alias.alias_of.as_ref()?;
+        let original = self.spec.operations.find("operation", id, self.report)?;
+        if original.keys.meant("alias_of") {
+            self.report.error(
+                id.at,
+                format!("`{}` is an alias too", id.value),
+                "name an operation that has a path",
+            );
+        }
+        Some(original)
+    }
+
+    fn operation(
+        &mut self,
+        id: &At<String>,
+        raw: &format::Operation,
+        routes: &mut Claims,
+    ) -> Option<Operation> {
+        let spec = self.spec;
+        raw.keys.require("method", id.at, self.report);
+        raw.keys.require("path", id.at, self.report);
+        let template = raw.path.as_ref().and_then(|path| {
+            let bad =
+                |(fault, hint)| self.report.error(path.at, format!("bad path: {fault}"), hint);
+            Template::parse(path).map_err(bad).ok()
+        });
+        let host = match &raw.host {
+            Some(host) => spec.hosts.find("host", host, self.report).map(|_| host.as_str()),
+            None => spec.hosts.names().next(),
+        };
+        if let (Some(method), Some(host), Some(path), Some(template)) =
+            (&raw.method, host, &raw.path, &template)
+        {
+            let route =
+                format!("the route `{} {}` of the host `{host}`", method.as_str(), template.route);
+            routes.claim(
+                route,
+                &path.at.holds(id.value.clone()),
+                "if both are meant, write one as `alias_of`",
+                self.report,
+            );
+        }
+
+        let in_path = template.as_ref().map(|template| template.params.as_slice());
+        let scope = self.scope(raw, in_path);
+        let bucket = self.bucket(id, raw);
+        let auth = self.auth(if raw.keys.meant("auth") { &raw.auth } else { &spec.defaults.auth });
+
+        let mut headers = Claims::default();
+        let static_headers = self.static_headers(&raw.static_headers, &mut headers);
+        let idempotency_key =
+            raw.idempotency_key.as_ref().map(|name| self.claim_header(name, &mut headers));
+        for (name, _) in raw.headers.iter() {
+            self.claim_header(&name, &mut headers);
+        }
+
+        let (mut params, body) = self.params(raw, in_path);
+        let response = self.response(raw, &mut params)?;
+        let envelope = setting(&raw.envelope, &spec.defaults.envelope);
+        if let Some(key) = envelope.filter(|key| key.is_empty() || key.contains('.')) {
+            self.report.error(
+                key.at,
+                "an envelope is one key",
+                "write one such as `data`, and the rest in `response.at`",
+            );
+        }
+        let method = copied(&raw.method)?;
+        Some(Operation {
+            id: id.value.clone(),
+            names: Names::new(id, scope.as_deref())?,
+            doc: doc(&raw.doc),
+            alias_of: None,
+            scope,
+            method,
+            path: raw.path.as_deref()?.clone(),
+            host: host?.to_owned(),
+            bucket,
+            auth,
+            retry: copied(&raw.retry).unwrap_or(method.retry()),
+            timeout: copied(&raw.timeout),
+            static_headers,
+            idempotency_key,
+            params: params.list,
+            body,
+            envelope: envelope
+                .filter(|_| !matches!(response, Response::Events(_)))
+                .map(|key| key.value.clone()),
+            response,
+        })
+    }
+
+    fn bucket(&mut self, id: &At<String>, raw: &format::Operation) -> String {
+        let buckets = &self.spec.buckets;
+        if let Some(name) = &raw.bucket {
+            buckets.find("bucket", name, self.report);
+            return name.value.clone();
+        }
+        if !raw.keys.meant("bucket") && !buckets.is_empty() && !buckets.contains(DEFAULT_BUCKET) {
+            let hint = "give it a `bucket`, or declare the bucket `default`";
+            self.report.error(id.at, format!("`{}` has no bucket", id.value), hint);
+        }
+        DEFAULT_BUCKET.to_owned()
+    }
+
+    fn scope(&mut self, raw: &format::Operation, in_path: Option<&[String]>) -> Option<String> {
+        let name = setting(&raw.scope, &self.spec.defaults.scope)?;
+        for param in &self.spec.scopes.find("scope", name, self.report)?.params {
+            let message = format!("the scope `{}` binds `{{{}}}`", name.value, param.value);
+            if !in_path?.contains(param) {
+                let hint = "put it in the path, or write `scope: none`";
+                self.report.clash(
+                    raw.path.as_ref()?.at,
+                    param.at,
+                    format!("{message}, which this path lacks"),
+                    hint,
+                );
+            } else if let Some((own, _)) =
+                raw.params.iter().find(|(own, _)| own.value == param.value)
+            {
+                let hint = "declare its type under `defaults.params`";
+                self.report.clash(
+                    own.at,
+                    param.at,
+                    format!("{message}, so it has one type throughout"),
+                    hint,
+                );
+            }
+        }
+        Some(name.value.clone())
+    }
+}

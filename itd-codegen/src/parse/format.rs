@@ -1,0 +1,339 @@
+//! The keys of a spec, as written. What they mean together is for the checker to judge.
+
+use std::num::NonZeroU32;
+use std::time::Duration;
+
+use serde_json::{Value as Json, json};
+
+use super::notation::Notation;
+use super::section::{self, Keys, define, words};
+use super::shape::{Either, Map, Scalar, Shape};
+use super::yaml::{Node, Value};
+use crate::diagnostics::{At, Report};
+use crate::model::{CeilingScope, IdKind, Method, ResetUnit, Retry};
+
+/// A key with one value.
+pub(crate) type Key<T> = Option<At<T>>;
+/// Names or places, each of which can be the site of an error.
+pub(crate) type Words = Vec<At<String>>;
+
+define! {
+    /// One file. An included one has only the keys that hold things by name.
+    Spec {
+        /// The version of the spec format: 1.
+        format: Key<NonZeroU32>,
+        /// `acme` gives the crate `acme-api` with `AcmeClient`.
+        name: Key<String>,
+        /// The documentation of the crate.
+        doc: Key<String>,
+        /// Files with more of the spec, relative to this one.
+        include: Words,
+        /// The servers, by name. The first is the default.
+        hosts: Map<Host>,
+        /// Headers sent with every request.
+        static_headers: Map<At<String>>,
+        /// The secrets that requests carry: `bearer`, or a header.
+        credentials: Map<Either<Bearer, Credential>>,
+        /// How the server limits requests.
+        rate_limit: RateLimit,
+        /// Groups of operations that share one counter on the server.
+        buckets: Map<Bucket>,
+        /// Limits that no header shows.
+        ceilings: Map<Ceiling>,
+        /// Handles that bind path parameters and credentials once, for many calls.
+        scopes: Map<Scope>,
+        /// The ways in which lists are paged, by name.
+        paginations: Map<Pagination>,
+        /// What holds for each operation that does not say otherwise.
+        defaults: Defaults,
+        /// The operations, by id. `posts.get` becomes `client.posts().get()`.
+        operations: Map<Operation>,
+        /// The named types.
+        models: Map<Model>,
+    }
+}
+
+define! {
+    Host or url, needs "url" {
+        /// The scheme and host, with a path prefix if there is one.
+        url: Key<String>,
+        /// Whether it sends the headers that `rate_limit` names. The default is true.
+        limit_headers: Key<bool>,
+    }
+}
+
+define! {
+    Credential, needs "header" {
+        /// The header that carries the secret.
+        header: Key<String>,
+        /// What stands before the secret, with any space.
+        prefix: Key<String>,
+    }
+}
+
+define! {
+    RateLimit {
+        /// The time that a bucket's limit is for. The default is 60s.
+        window: Key<Duration>,
+        /// The reply header that holds a bucket's limit.
+        limit_header: Key<String>,
+        /// The reply header that holds what is left of it.
+        remaining_header: Key<String>,
+        /// The reply header that says when the window ends.
+        reset_header: Key<ResetHeader>,
+        /// The pauses after one 429, two in a row, and so on. After the last the call fails.
+        retry_delays: Key<Vec<Duration>>,
+        /// The pacing of a client that chooses none.
+        pacing: Key<Pacing>,
+        /// How the server counts, if that is known.
+        counting: Key<Counting>,
+        /// What the server keeps separate counters for: credentials, and path parameters in braces.
+        per: Words,
+    }
+}
+
+define! {
+    ResetHeader, needs "name" "unit" {
+        /// The header.
+        name: Key<String>,
+        /// Whether it holds seconds from now, or seconds since 1970.
+        unit: Key<ResetUnit>,
+    }
+}
+
+define! {
+    Bucket, needs "limit" {
+        /// Its documentation.
+        doc: Key<String>,
+        /// Requests in a window.
+        limit: Key<NonZeroU32>,
+        /// Replaces `rate_limit.window`.
+        window: Key<Duration>,
+        /// The most requests in flight.
+        concurrency: Key<NonZeroU32>,
+        /// Replaces `rate_limit.per`.
+        per: Words,
+    }
+}
+
+define! {
+    Ceiling, needs "scope" "limits" {
+        /// Its documentation.
+        doc: Key<String>,
+        /// Whose requests it counts.
+        scope: Key<CeilingScope>,
+        /// Requests by window, such as `{ 1m: 30, 1h: 200 }`. All hold at once.
+        limits: Map<NonZeroU32>,
+        /// A host whose every request it covers.
+        host: Key<String>,
+        /// The operations it covers.
+        operations: Words,
+    }
+}
+
+define! {
+    Scope {
+        /// Its documentation.
+        doc: Key<String>,
+        /// The path parameters that the handle holds.
+        params: Words,
+        /// The credentials that the handle holds.
+        credentials: Words,
+    }
+}
+
+define! {
+    Pagination, needs "scheme" "param" {
+        /// What the parameter holds: the server's cursor, a page number, or a count of items to skip.
+        scheme: Key<Scheme>,
+        /// The parameter that picks a page. It joins the query unless the operation declares it.
+        param: Key<String>,
+        /// The first page (1 by default) or offset (0).
+        first: Key<u32>,
+        /// Where a reply holds the next cursor.
+        next: Words,
+        /// Where a reply says whether more pages follow.
+        has_more: Words,
+        /// Where a reply holds the count of all items.
+        total: Words,
+    }
+}
+
+define! {
+    Defaults {
+        /// The credentials to send. A `?` after one makes it optional.
+        auth: Words,
+        /// A key that may wrap a reply.
+        envelope: Key<String>,
+        /// The scope that operations are reached through.
+        scope: Key<String>,
+        /// The types of path parameters, wherever they appear.
+        params: Map<Field>,
+    }
+}
+
+define! {
+    Operation {
+        /// Its documentation.
+        doc: Key<String>,
+        /// Makes this another id for that operation. Only `doc` may stand beside it.
+        alias_of: Key<String>,
+        /// The HTTP method.
+        method: Key<Method>,
+        /// The path, with `{name}` for each parameter.
+        path: Key<String>,
+        /// The host, if it is not the first.
+        host: Key<String>,
+        /// The bucket, if it is not `default`.
+        bucket: Key<String>,
+        /// The credentials to send, or `none`. A `?` after one makes it optional.
+        auth: Words,
+        /// The scope that it is reached through, or `none`.
+        scope: Key<String>,
+        /// Whether it may be repeated after a failure. GET, HEAD and OPTIONS are safe, the rest unsafe.
+        retry: Key<Retry>,
+        /// How long an attempt may take, or a stream stay silent.
+        timeout: Key<Duration>,
+        /// The types of its path parameters. An undeclared one is a string.
+        params: Map<Field>,
+        /// Its query parameters.
+        query: Map<Field>,
+        /// The headers that the caller gives.
+        headers: Map<Field>,
+        /// The headers that it always sends.
+        static_headers: Map<At<String>>,
+        /// A header that gets a fresh UUID for each call, the same for all its attempts.
+        idempotency_key: Key<String>,
+        /// Its JSON body: the fields of an object, or one type for all of it.
+        body: Key<Either<Notation, Map<Field>>>,
+        /// The parts of a multipart form.
+        multipart: Map<Field>,
+        /// The type of its reply, or `none` to ignore it. The default is `json`.
+        response: Key<Response>,
+        /// A key that may wrap the reply, or `none`.
+        envelope: Key<String>,
+        /// How it is paged: a name from `paginations`, or the same keys in place.
+        pagination: Key<Either<String, Pagination>>,
+        /// Makes the reply a stream of events, whose data has the type of `response`.
+        stream: Key<Stream>,
+    }
+}
+
+define! {
+    Response or type_, needs "type" {
+        /// The type of the value.
+        type_: Key<Notation>,
+        /// Where the reply holds it, best place first. `$` is the whole reply.
+        at: Words,
+        /// A model to read from the keys beside a page's items.
+        beside: Key<String>,
+    }
+}
+
+define! {
+    Field or type_, needs "type" {
+        /// `TYPE [?] [| null] [= DEFAULT] [-- DOC]`.
+        type_: Key<Notation>,
+        /// Its documentation.
+        doc: Key<String>,
+        /// Its name in Rust, if the one on the wire will not do.
+        name: Key<String>,
+        /// Where else a reply may hold it, best place first.
+        also: Words,
+        /// The most items that the server takes in this list.
+        max_items: Key<NonZeroU32>,
+        /// The media types that the server takes for this file.
+        mime: Words,
+    }
+}
+
+define! {
+    /// It has exactly one of `fields`, `enum`, `union` and `id`.
+    Model {
+        /// Its documentation.
+        doc: Key<String>,
+        /// Makes it an object with these keys.
+        fields: Map<Field>,
+        /// Whether the object keeps the keys that `fields` lacks.
+        keep_unknown: Key<bool>,
+        /// Inner objects in which a reply may hold the fields instead.
+        also_in: Words,
+        /// Makes it an open enum: a list of strings, or strings or integers by name.
+        enum_: Key<Either<Words, Map<EnumValue>>>,
+        /// Makes it one of these types, by name. The first that fits is taken.
+        union: Map<Variant>,
+        /// Makes it an id that cannot be mixed up with others.
+        id: Key<IdKind>,
+        /// Other ids that may be passed for this one.
+        accepts: Words,
+    }
+}
+
+define! {
+    EnumValue or value, needs "value" {
+        /// The string or integer on the wire.
+        value: Key<Scalar>,
+        /// Its documentation.
+        doc: Key<String>,
+    }
+}
+
+define! {
+    Variant or type_, needs "type" {
+        /// `TYPE [-- DOC]`.
+        type_: Key<Notation>,
+        /// Its documentation.
+        doc: Key<String>,
+        /// The keys and values that an object must have to be this variant.
+        when: Map<Scalar>,
+    }
+}
+
+pub(crate) enum Bearer {
+    Bearer,
+}
+
+pub(crate) enum Stream {
+    Sse,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scheme {
+    Cursor,
+    Page,
+    Offset,
+}
+
+#[derive(Debug)]
+pub(crate) enum Pacing {
+    React,
+    Smooth,
+    Off,
+    Adaptive,
+}
+
+#[derive(Debug)]
+pub(crate) enum Counting {
+    Fixed,
+    Aligned,
+    Weighted,
+    Sliding,
+    Token,
+}
+
+words!(Bearer, "kind of credential", "bearer" => Bearer);
+words!(Stream, "kind of stream", "sse" => Sse);
+words!(Scheme, "scheme", "cursor" => Cursor, "page" => Page, "offset" => Offset);
+words!(Pacing, "pacing", "react" => React, "smooth" => Smooth, "off" => Off, "adaptive" => Adaptive);
+words!(
+    Counting, "counting rule",
+    "fixed" => Fixed, "aligned" => Aligned, "weighted" => Weighted, "sliding" => Sliding, "token" => Token
+);
+words!(CeilingScope, "scope", "address" => Address, "account" => Account);
+words!(IdKind, "kind of id", "string" => String, "integer" => Integer);
+words!(ResetUnit, "unit", "seconds" => Seconds, "epoch" => Epoch);
+words!(Retry, "retry class", "safe" => Safe, "idempotent" => Idempotent, "unsafe" => Unsafe);
+words!(
+    Method, "method",
+    "GET" => Get, "HEAD" => Head, "OPTIONS" => Options, "POST" => Post, "PUT" => Put, "PATCH" => Patch, "DELETE" => Delete
+);

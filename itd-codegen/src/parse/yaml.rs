@@ -1,0 +1,255 @@
+//! YAML text to a tree in which every node knows its place.
+//!
+//! serde_yaml stops at the first error and tells only that one's place. But it lends out keys and
+//! most strings as slices of the text, so a single pass finds the place of everything.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
+
+use crate::diagnostics::{At, Place, Report};
+
+const MAX_DEPTH: usize = 32;
+/// Bounds the tree once aliases are expanded: a node counts for its text and [`NODE_SIZE`].
+const MAX_EXPANDED: usize = 64 << 20;
+const NODE_SIZE: usize = 48;
+/// Far above [`MAX_DEPTH`], because brackets in text are counted too.
+const MAX_OPEN_BRACKETS: usize = 256;
+
+pub(super) type Node = At<Value>;
+
+pub(super) enum Value {
+    Null,
+    Boolean(bool),
+    Integer(i64),
+    /// A fraction, or a number beyond `i64`. No key takes one.
+    OtherNumber,
+    Text(String),
+    List(Vec<Node>),
+    Map(Vec<(At<String>, Node)>),
+}
+
+impl Value {
+    pub(super) fn describe(&self) -> &'static str {
+        match self {
+            Self::Null => "nothing",
+            Self::Boolean(_) => "a boolean",
+            Self::Integer(_) | Self::OtherNumber => "a number",
+            Self::Text(_) => "text",
+            Self::List(_) => "a list",
+            Self::Map(_) => "a mapping",
+        }
+    }
+}
+
+/// Parses the file that begins at `start`.
+pub(super) fn parse(text: &str, start: Place, report: &mut Report) -> Option<Node> {
+    if let Some((offset, message, hint)) = screen(text) {
+        report.error(Place { offset, ..start }, message, hint);
+        return None;
+    }
+    let mut reader = Reader { text, start, report, cursor: 0, depth: 0, size: 0 };
+    let error = match reader.deserialize(serde_yaml::Deserializer::from_str(text)) {
+        Ok(node) => return Some(node),
+        Err(error) => error,
+    };
+    let offset = error.location().map_or(reader.cursor, |location| location.index());
+    let message = error.to_string();
+    let hint = if message.contains("flow") {
+        "inside `{ }` and `[ ]`, close each bracket and quote any text that has one of `{}[],`"
+    } else if message.contains("more than one document") {
+        "remove the `---`, and bring in other files with `include`"
+    } else if message.contains("limit") {
+        "write the spec with less nesting and fewer aliases"
+    } else {
+        "indent with spaces, and quote text that has `: ` or starts with punctuation"
+    };
+    report.error(Place { offset, ..start }, format!("bad YAML: {message}"), hint);
+    None
+}
+
+/// Finds what the YAML scanner would refuse with no place, or take quadratic time over.
+fn screen(text: &str) -> Option<(usize, String, &'static str)> {
+    let mut open = 0_usize;
+    for (offset, c) in text.char_indices() {
+        match c {
+            '[' | '{' if open == MAX_OPEN_BRACKETS => {
+                let message = format!(
+                    "more than {MAX_OPEN_BRACKETS} brackets are open, which is over the limit"
+                );
+                return Some((offset, message, "close them, or nest less deeply"));
+            }
+            '[' | '{' => open += 1,
+            ']' | '}' => open = open.saturating_sub(1),
+            '\n' | '\t' => {}
+            '\0'..='\x1f' | '\x7f'..='\u{9f}' | '\u{fffe}' | '\u{ffff}' => {
+                let message =
+                    format!("the control character U+{:04X} cannot stand in YAML", u32::from(c));
+                return Some((offset, message, "remove it, and save the file as UTF-8"));
+            }
+            _ => {}
+        }
+    }
+    None
+}
+
+struct Reader<'a> {
+    text: &'a str,
+    start: Place,
+    report: &'a mut Report,
+    /// The end of the last scalar.
+    cursor: usize,
+    depth: usize,
+    size: usize,
+}
+
+impl Reader<'_> {
+    /// The place of a scalar, which is exact if it was lent. Otherwise it is the next word of the text.
+    fn locate(&mut self, scalar: &str) -> Place {
+        let lent = scalar.as_ptr().addr().checked_sub(self.text.as_ptr().addr());
+        let (offset, length) = match lent.filter(|&offset| offset < self.text.len()) {
+            Some(offset) => (offset, scalar.len()),
+            None => {
+                let is_gap = |c: char| c.is_whitespace() || ":,[]{}\"'".contains(c);
+                let nearby =
+                    &self.text[self.cursor..self.text.floor_char_boundary(self.cursor + 200)];
+                let word = nearby.trim_start_matches(is_gap);
+                let word = word.strip_prefix("- ").map_or(word, str::trim_start);
+                (self.cursor + nearby.len() - word.len(), word.find(is_gap).unwrap_or(0))
+            }
+        };
+        self.cursor = offset + length;
+        Place { offset, ..self.start }
+    }
+
+    fn node<E: de::Error>(&mut self, at: Place, value: Value) -> Result<Node, E> {
+        self.size += NODE_SIZE + if let Value::Text(text) = &value { text.len() } else { 0 };
+        if self.size > MAX_EXPANDED {
+            return Err(E::custom(format_args!(
+                "it expands past the limit of {} MiB",
+                MAX_EXPANDED >> 20
+            )));
+        }
+        Ok(at.holds(value))
+    }
+
+    fn scalar<E: de::Error>(&mut self, value: Value) -> Result<Node, E> {
+        let at = self.locate("");
+        self.node(at, value)
+    }
+
+    /// Steps into a collection. Returns the place to use if it is empty.
+    fn enter<E: de::Error>(&mut self) -> Result<Place, E> {
+        self.depth += 1;
+        if self.depth > MAX_DEPTH {
+            return Err(E::custom(format_args!(
+                "it is nested past the limit of {MAX_DEPTH} levels"
+            )));
+        }
+        Ok(Place { offset: self.cursor, ..self.start })
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Reader<'_> {
+    type Value = Node;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Node, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Reader<'_> {
+    type Value = Node;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a value with no `!tag`, within 64 bits if it is a number")
+    }
+
+    fn visit_none<E: de::Error>(self) -> Result<Node, E> {
+        self.visit_unit()
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<Node, E> {
+        self.node(Place { offset: self.cursor, ..self.start }, Value::Null)
+    }
+
+    fn visit_bool<E: de::Error>(self, value: bool) -> Result<Node, E> {
+        self.scalar(Value::Boolean(value))
+    }
+
+    fn visit_i64<E: de::Error>(self, value: i64) -> Result<Node, E> {
+        self.scalar(Value::Integer(value))
+    }
+
+    fn visit_u64<E: de::Error>(self, value: u64) -> Result<Node, E> {
+        self.scalar(value.try_into().map_or(Value::OtherNumber, Value::Integer))
+    }
+
+    fn visit_f64<E: de::Error>(self, _: f64) -> Result<Node, E> {
+        self.scalar(Value::OtherNumber)
+    }
+
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Node, E> {
+        let at = self.locate(text);
+        self.node(at, Value::Text(text.to_owned()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Node, A::Error> {
+        let start = self.enter()?;
+        let mut items = Vec::new();
+        while let Some(item) = access.next_element_seed(&mut *self)? {
+            items.push(item);
+        }
+        self.depth -= 1;
+        self.node(items.first().map_or(start, |item| item.at), Value::List(items))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Node, A::Error> {
+        let start = self.enter()?;
+        let mut entries = Vec::new();
+        let mut seen = HashMap::new();
+        while let Some(key) = access.next_key_seed(Key(self))? {
+            let value = access.next_value_seed(&mut *self)?;
+            if key.value == "<<" {
+                let hint = "write the keys out, alias the whole value, or use `defaults`";
+                self.report.error(key.at, "merge keys are not supported", hint);
+            } else if let Some(first) = seen.insert(key.value.clone(), key.at) {
+                self.report.clash(
+                    key.at,
+                    first,
+                    format!("duplicate key `{}`", key.value),
+                    "rename or remove one",
+                );
+            } else {
+                entries.push((key, value));
+            }
+        }
+        self.depth -= 1;
+        self.node(entries.first().map_or(start, |(key, _)| key.at), Value::Map(entries))
+    }
+}
+
+/// Reads a key as it is written, even if it looks like a number or a boolean.
+struct Key<'r, 'a>(&'r mut Reader<'a>);
+
+impl<'de> DeserializeSeed<'de> for Key<'_, '_> {
+    type Value = At<String>;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
+        deserializer.deserialize_str(self)
+    }
+}
+
+impl Visitor<'_> for Key<'_, '_> {
+    type Value = At<String>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a name as the key (text that starts with `{` or `[` needs quotes)")
+    }
+
+    fn visit_str<E: de::Error>(self, key: &str) -> Result<Self::Value, E> {
+        self.0.size += NODE_SIZE + key.len();
+        Ok(self.0.locate(key).holds(key.to_owned()))
+    }
+}
