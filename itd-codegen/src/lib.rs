@@ -6,10 +6,13 @@
 pub mod blueprint;
 mod check;
 mod diagnostics;
+mod diff;
 mod model;
+mod openapi;
 mod parse;
 mod spec;
 
 pub use blueprint::Blueprint;
 pub use diagnostics::{Diagnostic, Diagnostics};
+pub use diff::Diff;
 pub use spec::Spec;

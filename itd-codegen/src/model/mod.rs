@@ -7,6 +7,7 @@ mod ident;
 mod operation;
 mod types;
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use indexmap::IndexMap;
@@ -44,6 +45,28 @@ pub(crate) struct Api {
     pub scopes: Vec<Scope>,
     pub operations: Vec<Operation>,
     pub models: IndexMap<String, Model>,
+}
+
+impl Api {
+    /// The names of the models that some request carries.
+    pub(crate) fn sent_models(&self) -> HashSet<&str> {
+        let params = self.operations.iter().flat_map(|operation| &operation.params);
+        let mut types: Vec<_> = params.map(|param| &param.field.ty).collect();
+        let mut sent = HashSet::new();
+        while let Some(ty) = types.pop() {
+            match ty {
+                Type::List(item) => types.push(item),
+                Type::Map(key, value) => types.extend([&**key, value]),
+                Type::Model(name) if sent.insert(name.as_str()) => match &self.models[name].shape {
+                    Shape::Struct { fields, .. } => types.extend(fields.iter().map(|f| &f.ty)),
+                    Shape::Union(variants) => types.extend(variants.iter().map(|v| &v.ty)),
+                    Shape::Id { .. } | Shape::Enum(_) => {}
+                },
+                _ => {}
+            }
+        }
+        sent
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

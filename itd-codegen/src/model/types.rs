@@ -1,5 +1,7 @@
 //! Types, fields and named models.
 
+use std::fmt;
+
 use super::Ident;
 
 /// The keys that lead to a value in a JSON document; none for the document itself. No key holds
@@ -25,6 +27,19 @@ pub(crate) enum Type {
     Map(Box<Type>, Box<Type>),
     /// By its name in the spec.
     Model(String),
+}
+
+/// As a spec writes it.
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::List(item) => write!(f, "list<{item}>"),
+            Self::Map(key, value) if **key == Self::String => write!(f, "map<{value}>"),
+            Self::Map(key, value) => write!(f, "map<{key} => {value}>"),
+            Self::Model(name) => f.write_str(name),
+            built_in => f.write_str(&format!("{built_in:?}").to_lowercase()),
+        }
+    }
 }
 
 /// A key of an object, or a parameter.

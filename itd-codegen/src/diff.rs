@@ -1,0 +1,347 @@
+//! What changed between two specs, and whether code written for the old one still works.
+//!
+//! Each spec is reduced to a tree of things and their facts, and the trees are compared.
+
+use std::collections::BTreeSet;
+use std::fmt::{self, Display};
+use std::time::Duration;
+
+use indexmap::IndexMap;
+
+use crate::Spec;
+use crate::model::{Api, Auth, Field, KeyPart, Model, Operation, Place, Response, Shape};
+
+/// The changes from one spec to another. `Display` lists them, one on each line.
+#[derive(Debug, Clone)]
+pub struct Diff(Vec<Change>);
+
+#[derive(Debug, Clone)]
+struct Change {
+    text: String,
+    breaking: bool,
+}
+
+impl Spec {
+    /// Lists what `new` adds, removes and changes.
+    pub fn diff(&self, new: &Self) -> Diff {
+        let mut diff = Diff(Vec::new());
+        diff.compare("", &api(&self.api), &api(&new.api));
+        diff
+    }
+}
+
+impl Diff {
+    /// Whether code that uses the old spec's crate could stop compiling, or its calls stop leaving.
+    pub fn is_breaking(&self) -> bool {
+        self.0.iter().any(|change| change.breaking)
+    }
+
+    fn compare(&mut self, subject: &str, old: &Thing, new: &Thing) {
+        let label = if subject.is_empty() { "spec" } else { subject };
+        if old.doc != new.doc {
+            self.push(format!("{label}: documentation changed"), false);
+        }
+        for (name, (was, breaking)) in &old.facts {
+            if let Some((is, _)) = new.facts.get(name).filter(|(is, _)| is != was) {
+                let [was, is] =
+                    [was, is].map(|value| if value.is_empty() { "none" } else { value });
+                self.push(format!("{label}: {name} {was} -> {is}"), *breaking);
+            }
+        }
+        let inner = |name| {
+            if subject.is_empty() { String::from(name) } else { format!("{subject}, {name}") }
+        };
+        for (name, was) in &old.parts {
+            match new.parts.get(name) {
+                Some(is) => self.compare(&inner(name), was, is),
+                None => self.push(format!("{}: removed", inner(name)), !was.is_demand),
+            }
+        }
+        for (name, is) in new.parts.iter().filter(|(name, _)| !old.parts.contains_key(*name)) {
+            self.push(format!("{}: added", inner(name)), is.is_demand);
+        }
+    }
+
+    fn push(&mut self, text: String, breaking: bool) {
+        self.0.push(Change { text: text.replace(char::is_control, " "), breaking });
+    }
+}
+
+impl Display for Diff {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for Change { text, breaking } in &self.0 {
+            writeln!(f, "{:<10} {text}", if *breaking { "breaking" } else { "compatible" })?;
+        }
+        let breaking = self.0.iter().filter(|change| change.breaking).count();
+        match self.0.len() {
+            0 => write!(f, "no changes"),
+            1 => write!(f, "1 change, {breaking} breaking"),
+            count => write!(f, "{count} changes, {breaking} breaking"),
+        }
+    }
+}
+
+#[derive(Default)]
+struct Thing {
+    doc: String,
+    /// Each value, and whether users' code depends on it.
+    facts: IndexMap<&'static str, (String, bool)>,
+    parts: IndexMap<String, Thing>,
+    /// It asks something of users, so adding it breaks them. For all else, removing it does.
+    is_demand: bool,
+}
+
+impl Thing {
+    fn new(doc: &str) -> Self {
+        Self { doc: doc.to_owned(), ..Self::default() }
+    }
+
+    fn fact(mut self, name: &'static str, value: impl Display) -> Self {
+        self.facts.insert(name, (value.to_string(), false));
+        self
+    }
+
+    /// A fact that users' code depends on.
+    fn promise(mut self, name: &'static str, value: impl Display) -> Self {
+        self.facts.insert(name, (value.to_string(), true));
+        self
+    }
+
+    fn parts<N: Display>(mut self, kind: &str, parts: impl IntoIterator<Item = (N, Self)>) -> Self {
+        self.parts.extend(parts.into_iter().map(|(name, part)| (format!("{kind} {name}"), part)));
+        self
+    }
+
+    /// Parts that are only there or not.
+    fn offers<N: Display>(self, kind: &str, names: impl IntoIterator<Item = N>) -> Self {
+        self.parts(kind, names.into_iter().map(|name| (name, Self::default())))
+    }
+}
+
+fn list<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
+}
+
+/// A list whose order means nothing.
+fn set<T: Display>(items: impl IntoIterator<Item = T>) -> String {
+    list(items.into_iter().map(|item| item.to_string()).collect::<BTreeSet<_>>())
+}
+
+fn time(duration: &Duration) -> String {
+    format!("{duration:?}")
+}
+
+fn word(variant: impl fmt::Debug) -> String {
+    format!("{variant:?}").to_lowercase()
+}
+
+fn places(places: &[Place]) -> String {
+    list(places.iter().map(|place| if place.is_empty() { "$".to_owned() } else { place.join(".") }))
+}
+
+fn headers(headers: &[(String, String)]) -> String {
+    set(headers.iter().map(|(name, value)| format!("{name}: {value}")))
+}
+
+fn auth(auth: &[Auth]) -> String {
+    set(auth
+        .iter()
+        .map(|auth| format!("{}{}", auth.credential, if auth.required { "" } else { "?" })))
+}
+
+fn arguments<'a>(fields: impl IntoIterator<Item = &'a Field>) -> String {
+    format!(
+        "({})",
+        list(fields.into_iter().filter(|field| field.is_required()).map(|field| &field.wire))
+    )
+}
+
+fn api(api: &Api) -> Thing {
+    let limits = &api.rate_limit;
+    let hosts = api.hosts.iter().map(|host| {
+        (
+            &host.name,
+            Thing::default().fact("url", &host.url).fact("limit_headers", host.limit_headers),
+        )
+    });
+    let credentials = api.credentials.iter().map(|credential| {
+        (
+            &credential.name,
+            Thing::default().fact("header", &credential.header).fact("prefix", &credential.prefix),
+        )
+    });
+    let buckets = api.buckets.iter().map(|bucket| {
+        let per = bucket.per.iter().map(|(KeyPart::Credential(name) | KeyPart::Param(name))| name);
+        let thing = Thing::new(&bucket.doc)
+            .fact("limit", bucket.limit)
+            .fact("window", list(bucket.window.iter().map(time)))
+            .fact("concurrency", list(bucket.concurrency))
+            .fact("per", set(per));
+        (&bucket.name, thing)
+    });
+    let ceilings = api.ceilings.iter().map(|ceiling| {
+        let thing = Thing::new(&ceiling.doc)
+            .fact("scope", word(ceiling.scope))
+            .fact(
+                "limits",
+                set(ceiling.rates.iter().map(|(limit, window)| format!("{limit} in {window:?}"))),
+            )
+            .fact("host", list(&ceiling.host))
+            .fact("operations", set(&ceiling.operations));
+        (&ceiling.name, thing)
+    });
+    let scopes = api.scopes.iter().map(|scope| {
+        let params = scope.params.iter().map(|field| &field.wire);
+        (
+            &scope.name,
+            Thing::new(&scope.doc).promise("arguments", list(params.chain(&scope.credentials))),
+        )
+    });
+    let sent = api.sent_models();
+    Thing::new(&api.doc)
+        .promise("name", &api.name)
+        .fact("default host", list(api.hosts.first().map(|host| &host.name)))
+        .fact("static_headers", headers(&api.headers))
+        .fact("default auth", auth(&api.default_auth))
+        .fact("window", time(&limits.window))
+        .fact("limit_header", list(&limits.limit_header))
+        .fact("remaining_header", list(&limits.remaining_header))
+        .fact(
+            "reset_header",
+            list(limits.reset_header.iter().map(|(name, unit)| format!("{name} ({})", word(unit)))),
+        )
+        .fact(
+            "retry_delays",
+            limits
+                .retry_delays
+                .as_ref()
+                .map_or("default".to_owned(), |delays| list(delays.iter().map(time))),
+        )
+        .fact("pacing", list(&limits.pacing))
+        .fact("counting", list(&limits.counting))
+        .parts("host", hosts)
+        .parts("credential", credentials)
+        .parts("bucket", buckets)
+        .parts("ceiling", ceilings)
+        .parts("scope", scopes)
+        .parts("operation", api.operations.iter().map(|op| (&op.id, operation(op))))
+        .parts(
+            "model",
+            api.models.iter().map(|(name, m)| (name, model(m, sent.contains(name.as_str())))),
+        )
+}
+
+fn operation(op: &Operation) -> Thing {
+    let (returns, at, paging) = match &op.response {
+        Response::Ignored => ("nothing".to_owned(), String::new(), String::new()),
+        Response::Events(ty) => (format!("events of {ty}"), String::new(), String::new()),
+        Response::Value { ty, at, optional, or_empty } => {
+            let fallback = if *or_empty { ", or empty" } else { "" };
+            (
+                format!("{ty}{}", if *optional { "?" } else { "" }),
+                places(at) + fallback,
+                String::new(),
+            )
+        }
+        Response::Page { item, at, or_empty, beside, pagination: paging } => {
+            let fallback = if *or_empty { ", or empty" } else { "" };
+            let signs =
+                [&paging.next, &paging.has_more, &paging.total].map(|sign| places(sign)).join("; ");
+            let beside = list(beside.iter().map(|model| format!(" with {model}")));
+            let paging = format!("{} by {} ({signs})", word(paging.scheme), paging.param);
+            (format!("pages of {item}{beside}"), places(at) + fallback, paging)
+        }
+    };
+    let params = op.params.iter().map(|param| {
+        let clears = param.field.optional && param.field.nullable;
+        let thing = field(&param.field)
+            .promise("type", &param.field.ty)
+            .fact("position", word(param.position))
+            .offers("setter", clears.then(|| format!("clear_{}", param.field.ident)));
+        (&param.field.wire, thing)
+    });
+    let required = op.auth.iter().filter(|auth| auth.required);
+    Thing::new(&op.doc)
+        .promise("scope", list(&op.scope))
+        .promise("arguments", arguments(op.params.iter().map(|param| &param.field)))
+        .promise("response", returns)
+        .fact("alias_of", list(&op.alias_of))
+        .fact("method", op.method.as_str())
+        .fact("path", &op.path)
+        .fact("host", &op.host)
+        .fact("bucket", &op.bucket)
+        .fact("auth", auth(&op.auth))
+        .fact("retry", word(op.retry))
+        .fact("timeout", list(op.timeout.iter().map(time)))
+        .fact("static_headers", headers(&op.static_headers))
+        .fact("idempotency_key", list(&op.idempotency_key))
+        .fact("body", word(op.body))
+        .fact("envelope", list(&op.envelope))
+        .fact("response at", at)
+        .fact("pagination", paging)
+        .parts(
+            "need of",
+            required.map(|auth| (&auth.credential, Thing { is_demand: true, ..Thing::default() })),
+        )
+        .parts("parameter", params)
+}
+
+fn field(field: &Field) -> Thing {
+    // Each limit is a constant in the generated crate.
+    let limits = [("max_items", list(field.max_items)), ("mime", set(&field.mime))];
+    let limits = limits.into_iter().filter(|(_, value)| !value.is_empty());
+    Thing::new(&field.doc)
+        .promise("Rust name", &field.ident)
+        .fact("optional", field.optional)
+        .fact("nullable", field.nullable)
+        .fact("default", list(&field.default))
+        .fact("also", places(&field.also))
+        .parts("limit", limits.map(|(name, value)| (name, Thing::default().fact("value", value))))
+}
+
+fn model(model: &Model, is_sent: bool) -> Thing {
+    let thing = Thing::new(&model.doc);
+    match &model.shape {
+        Shape::Id { kind, accepts } => {
+            thing.promise("kind", format!("{} id", word(kind))).offers("conversion from", accepts)
+        }
+        Shape::Enum(values) => {
+            let of_strings = values.iter().all(|value| value.wire.is_string());
+            let values = values
+                .iter()
+                .map(|value| (&value.ident, Thing::new(&value.doc).fact("value", &value.wire)));
+            thing
+                .promise("kind", if of_strings { "string enum" } else { "integer enum" })
+                .parts("value", values)
+        }
+        Shape::Union(variants) => {
+            let order = list(variants.iter().map(|variant| &variant.ident));
+            let variants = variants.iter().map(|variant| {
+                let when = set(variant.when.iter().map(|(key, value)| format!("{key}: {value}")));
+                (
+                    &variant.ident,
+                    Thing::new(&variant.doc).promise("type", &variant.ty).fact("when", when),
+                )
+            });
+            thing.promise("kind", "union").fact("order", order).parts("variant", variants)
+        }
+        Shape::Struct { fields, keep_unknown } => {
+            let constructor =
+                is_sent.then(|| ("new", Thing::default().promise("arguments", arguments(fields))));
+            let fields = fields.iter().map(|each| {
+                let ty = match (each.optional, each.nullable) {
+                    (false, false) => each.ty.to_string(),
+                    (true, true) => format!("Patch<{}>", each.ty),
+                    _ => format!("Option<{}>", each.ty),
+                };
+                (&each.wire, field(each).promise("type", ty))
+            });
+            let unknown = keep_unknown.then_some("unknown keys");
+            thing
+                .promise("kind", "object")
+                .parts("field", fields)
+                .parts("constructor", constructor)
+                .offers("field for", unknown)
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! The `itd-codegen` program: each command is a call into the library.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::Parser;
+use itd_codegen::{Diagnostics, Spec};
+
+/// Generates a typed, rate-limited Rust client from a YAML spec
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit codes: 0 done, 1 bad spec or file, 2 bad usage, 3 breaking change"
+)]
+enum Command {
+    /// List every error in a spec
+    Check {
+        /// The spec's main file
+        spec: PathBuf,
+    },
+    /// Print a spec as OpenAPI 3.1, in JSON
+    Openapi {
+        /// The spec's main file
+        spec: PathBuf,
+    },
+    /// List what changed, and fail if code written for the old spec would break
+    Diff {
+        /// The spec as it was
+        old: PathBuf,
+        /// The spec as it is
+        new: PathBuf,
+    },
+    /// Print the JSON Schema of a spec, for editors
+    Schema,
+}
+
+fn main() -> ExitCode {
+    run(Command::parse()).unwrap_or_else(|error| {
+        let label = if error.is::<Diagnostics>() { "" } else { "error: " };
+        // If standard error is closed too, the exit code is all that is left to say.
+        let _ = io::stderr().write_all(format!("{label}{error:#}\n").as_bytes());
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    match command {
+        Command::Check { spec } => print(Spec::load(spec).map(|_| "the spec has no errors")?)?,
+        Command::Openapi { spec } => print(Spec::load(spec)?.openapi().trim_end())?,
+        Command::Diff { old, new } => {
+            let diff = Spec::load(old)?.diff(&Spec::load(new)?);
+            print(&diff)?;
+            if diff.is_breaking() {
+                return Ok(ExitCode::from(3));
+            }
+        }
+        Command::Schema => print(Spec::json_schema().trim_end())?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A reader that has stopped reading, as `head` does, is not an error.
+fn print(text: impl Display) -> io::Result<()> {
+    match writeln!(io::stdout(), "{text}") {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        result => result,
+    }
+}

@@ -1,0 +1,257 @@
+//! The export to OpenAPI 3.1. What OpenAPI has no words for goes into `x-` extensions.
+
+mod schemas;
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use serde_json::{Map, Value, json};
+
+use crate::Spec;
+use crate::model::{Api, Body, Credential, KeyPart, Operation, Position, Response, Scheme};
+
+impl Spec {
+    /// The API as an OpenAPI 3.1 document in JSON, with its buckets and ceilings under `x-rate-limit`.
+    pub fn openapi(&self) -> String {
+        let api = &self.api;
+        let sent = api.sent_models();
+        let models = api
+            .models
+            .iter()
+            .map(|(name, model)| (name, schemas::model(model, sent.contains(name.as_str()))));
+        let credentials = api
+            .credentials
+            .iter()
+            .map(|credential| (&credential.name, security_scheme(credential)));
+        let document = json!({
+            "openapi": "3.1.0",
+            "info": tidy(json!({ "title": api.name, "description": api.doc, "version": "unversioned" })),
+            "servers": servers(api, None),
+            "paths": paths(api),
+            "components": { "schemas": object(models), "securitySchemes": object(credentials) },
+            "x-rate-limit": rate_limit(api),
+        });
+        format!("{document:#}\n")
+    }
+}
+
+fn object<K: ToString>(entries: impl IntoIterator<Item = (K, Value)>) -> Value {
+    entries.into_iter().map(|(key, value)| (key.to_string(), value)).collect()
+}
+
+/// Drops the keys of an object that say nothing.
+fn tidy(mut object: Value) -> Value {
+    if let Value::Object(entries) = &mut object {
+        entries.retain(|_, value| ![json!(null), json!(""), json!([])].contains(value));
+    }
+    object
+}
+
+fn word(variant: impl std::fmt::Debug) -> String {
+    format!("{variant:?}").to_lowercase()
+}
+
+fn seconds(duration: Duration) -> Value {
+    if duration.subsec_nanos() == 0 {
+        duration.as_secs().into()
+    } else {
+        duration.as_secs_f64().into()
+    }
+}
+
+/// The named host, or else the default one.
+fn servers(api: &Api, name: Option<&str>) -> Value {
+    let host = api.hosts.iter().find(|host| name.is_none_or(|name| name == host.name));
+    host.iter().map(|host| json!({ "url": host.url, "description": host.name, "x-limit-headers": host.limit_headers })).collect()
+}
+
+fn security_scheme(credential: &Credential) -> Value {
+    match (credential.header.as_str(), credential.prefix.as_str()) {
+        ("authorization", "Bearer ") => json!({ "type": "http", "scheme": "bearer" }),
+        (header, prefix) => {
+            tidy(json!({ "type": "apiKey", "in": "header", "name": header, "x-prefix": prefix }))
+        }
+    }
+}
+
+fn rate_limit(api: &Api) -> Value {
+    let limits = &api.rate_limit;
+    let buckets = api.buckets.iter().map(|bucket| {
+        let per = bucket.per.iter().map(|part| match part {
+            KeyPart::Credential(name) => json!({ "credential": name }),
+            KeyPart::Param(name) => json!({ "parameter": name }),
+        });
+        let facts = json!({
+            "description": bucket.doc,
+            "limit": bucket.limit,
+            "window-seconds": seconds(bucket.window.unwrap_or(limits.window)),
+            "concurrency": bucket.concurrency,
+            "per": Value::from_iter(per),
+        });
+        (&bucket.name, tidy(facts))
+    });
+    let ceilings = api.ceilings.iter().map(|ceiling| {
+        let rates = ceiling
+            .rates
+            .iter()
+            .map(|&(limit, window)| json!({ "limit": limit, "window-seconds": seconds(window) }));
+        let facts = json!({
+            "description": ceiling.doc,
+            "scope": word(ceiling.scope),
+            "limits": Value::from_iter(rates),
+            "host": ceiling.host,
+            "operations": ceiling.operations,
+        });
+        (&ceiling.name, tidy(facts))
+    });
+    tidy(json!({
+        "limit-header": limits.limit_header,
+        "remaining-header": limits.remaining_header,
+        "reset-header": limits.reset_header.as_ref().map(|(name, unit)| json!({ "name": name, "unit": word(unit) })),
+        "retry-delays-seconds": Value::from_iter(limits.retry_delays.iter().flatten().copied().map(seconds)),
+        "counting": limits.counting,
+        "buckets": object(buckets),
+        "ceilings": object(ceilings),
+    }))
+}
+
+fn paths(api: &Api) -> Map<String, Value> {
+    let mut aliases: HashMap<_, Vec<_>> = HashMap::new();
+    for op in &api.operations {
+        aliases.entry(op.alias_of.as_ref()).or_default().push(&op.id);
+    }
+    let mut templates = HashMap::new();
+    let mut paths = Map::new();
+    for op in api.operations.iter().filter(|op| op.alias_of.is_none()) {
+        // OpenAPI has one entry for all the paths that differ only in their parameters' names.
+        let literals: Vec<_> = op.path.split(['{', '}']).step_by(2).collect();
+        let mut path = (*templates.entry(literals).or_insert(&op.path)).clone();
+        let mut entry = operation(api, op, &path);
+        entry["x-aliases"] = json!(aliases.get(&Some(&op.id)));
+        // It cannot tell hosts apart either; a fragment does, and is never sent.
+        let method = op.method.as_str().to_lowercase();
+        if paths.get(&path).is_some_and(|item: &Value| item.get(&method).is_some()) {
+            path = format!("{path}#{}", op.host);
+        }
+        paths.entry(path).or_insert(json!({}))[method] = tidy(entry);
+    }
+    paths
+}
+
+fn operation(api: &Api, op: &Operation, path: &str) -> Value {
+    let credentials = |all| {
+        object(
+            op.auth
+                .iter()
+                .filter(|auth| all || auth.required)
+                .map(|auth| (&auth.credential, json!([]))),
+        )
+    };
+    let mut security = vec![credentials(true), credentials(false)];
+    security.dedup();
+    let is_elsewhere = api.hosts.first().is_some_and(|first| first.name != op.host);
+    json!({
+        "operationId": op.id,
+        "tags": Vec::from_iter(op.id.split_once('.').map(|(resource, _)| resource)),
+        "description": op.doc,
+        "servers": is_elsewhere.then(|| servers(api, Some(&op.host))),
+        "security": (!op.auth.is_empty()).then_some(security),
+        "parameters": parameters(api, op, path),
+        "requestBody": request_body(op),
+        "responses": {
+            "2XX": success(op),
+            "429": { "description": "Over a limit. The request was not carried out." },
+        },
+        "x-rate-limit-bucket": op.bucket,
+        "x-retry": word(op.retry),
+        "x-timeout-seconds": op.timeout.map(seconds),
+        "x-pagination": pagination(op),
+    })
+}
+
+fn parameters(api: &Api, op: &Operation, path: &str) -> Vec<Value> {
+    let mut path_names = path.split(['{', '}']).skip(1).step_by(2);
+    let given = op.params.iter().filter(|param| param.position != Position::Body).map(|param| {
+        let field = &param.field;
+        let name = if param.position == Position::Path { path_names.next() } else { None };
+        tidy(json!({
+            "name": name.unwrap_or(&field.wire),
+            "in": word(param.position),
+            "required": !field.optional,
+            "description": field.doc,
+            "schema": schemas::field(field, false),
+        }))
+    });
+    let mut all: Vec<_> = given.collect();
+    let header =
+        |name, schema| json!({ "name": name, "in": "header", "required": true, "schema": schema });
+    let key = op
+        .idempotency_key
+        .iter()
+        .map(|name| header(name, json!({ "type": "string", "format": "uuid" })));
+    let fixed = op
+        .static_headers
+        .iter()
+        .chain(&api.headers)
+        .map(|(name, value)| header(name, json!({ "type": "string", "const": value })));
+    for extra in key.chain(fixed) {
+        let name = |param: &Value| param["name"].as_str().map(str::to_lowercase);
+        if !all.iter().any(|param| param["in"] == "header" && name(param) == name(&extra)) {
+            all.push(extra);
+        }
+    }
+    all
+}
+
+fn request_body(op: &Operation) -> Option<Value> {
+    let mut fields =
+        op.params.iter().filter(|param| param.position == Position::Body).map(|param| &param.field);
+    let (media_type, schema) = match op.body {
+        Body::None => return None,
+        Body::Object => ("application/json", schemas::fields(fields, true)),
+        Body::Whole => ("application/json", schemas::of(&fields.next()?.ty)),
+        Body::Multipart => ("multipart/form-data", schemas::fields(fields, true)),
+    };
+    Some(json!({ "required": true, "content": { media_type: { "schema": schema } } }))
+}
+
+fn success(op: &Operation) -> Value {
+    let payload = match &op.response {
+        Response::Ignored => return json!({ "description": "Success, with any body or none." }),
+        Response::Events(ty) => {
+            let stream = json!({ "schema": { "type": "string" }, "x-event-data": schemas::of(ty) });
+            return json!({ "description": "Server-sent events.", "content": { "text/event-stream": stream } });
+        }
+        Response::Value { ty, at, optional, or_empty } => {
+            schemas::value(ty, at, *optional || *or_empty)
+        }
+        Response::Page { item, at, or_empty, beside, pagination } => {
+            schemas::page(item, at, *or_empty, beside.as_deref(), pagination)
+        }
+    };
+    let schema = match &op.envelope {
+        Some(key) => {
+            json!({ "anyOf": [{ "type": "object", "properties": { key: payload }, "required": [key] }, payload] })
+        }
+        None => payload,
+    };
+    json!({ "description": "Success.", "content": { "application/json": { "schema": schema } } })
+}
+
+fn pagination(op: &Operation) -> Option<Value> {
+    let Response::Page { at, pagination, .. } = &op.response else { return None };
+    let (scheme, first) = match pagination.scheme {
+        Scheme::Cursor => ("cursor", None),
+        Scheme::Page { first } => ("page", Some(first)),
+        Scheme::Offset { first } => ("offset", Some(first)),
+    };
+    Some(tidy(json!({
+        "scheme": scheme,
+        "parameter": pagination.param,
+        "first": first,
+        "items": schemas::paths(at),
+        "next": schemas::paths(&pagination.next),
+        "has-more": schemas::paths(&pagination.has_more),
+        "total": schemas::paths(&pagination.total),
+    })))
+}
