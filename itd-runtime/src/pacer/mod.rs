@@ -1,13 +1,40 @@
 //! When may the next call of one counter leave?
 //!
-//! A pure state machine: it reads no clock, does no I/O and can be serialised.
+//! A pure state machine: it reads no clock, does no I/O and can be serialised. Every mode keeps the
+//! same record, so processes that share a counter may pace it differently.
+//!
+//! - `flights`: the calls that have left and are not yet answered.
+//! - `ledger` and `log`: the calls that are over, and the last count that the server reported.
+//! - `rules`: what the ledger implies under each counting rule.
+//! - `evidence`: which rules still fit the host's replies.
+//! - `crowd`: traffic that others spend from the same quota.
+//! - `observe`: how a reply changes all of these.
+//! - `adaptive` and `probe`: what is certain to be admitted, and what to hold back to learn more.
 #![allow(dead_code)]
 
+mod adaptive;
+mod crowd;
+mod evidence;
+mod flights;
+mod ledger;
+mod log;
+mod observe;
 mod options;
+mod probe;
+mod quota;
+mod rules;
+#[cfg(test)]
+mod tests;
 
 use serde::{Deserialize, Serialize};
 
+use adaptive::Forecast;
+use crowd::Crowd;
+pub(crate) use evidence::Evidence;
+use flights::Flights;
+use ledger::Ledger;
 pub use options::{Counting, Pacing, UnknownName};
+use quota::{Quota, Time, millis, time};
 
 /// Milliseconds: a span, or a time since the Unix epoch by the store's clock.
 pub(crate) type Millis = u64;
@@ -27,9 +54,15 @@ pub(crate) struct Policy {
     pub exhausted_pause: Option<Millis>,
 }
 
-/// What a host's buckets have shown about its counting rule.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Evidence {}
+impl Policy {
+    /// One queue per host mixes the headers of many counters, so they can only be reacted to.
+    fn mode(&self) -> Pacing {
+        match self.pacing {
+            Pacing::Smooth | Pacing::Adaptive if self.exhausted_pause.is_some() => Pacing::React,
+            pacing => pacing,
+        }
+    }
+}
 
 /// Names a call in flight. Unique across processes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,7 +83,7 @@ pub(crate) enum Admit {
 pub(crate) struct Headers {
     pub limit: Option<u32>,
     pub remaining: Option<u32>,
-    /// How long from now until the quota is back.
+    /// How long from now until the server says that there is quota again.
     pub reset: Option<Millis>,
 }
 
@@ -69,15 +102,24 @@ pub(crate) enum Outcome {
 /// The state of one counter.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Pacer {
+    /// As last reported.
     limit: Option<u32>,
     remaining: Option<u32>,
-    /// Tickets in flight, with the end of each lease.
-    flights: Vec<(Ticket, Millis)>,
-    last_start: Option<Millis>,
-    paused_until: Millis,
-    /// Calls since the counter was last idle for a whole window.
-    spent: u32,
-    last_end: Millis,
+    /// The latest time seen.
+    clock: Time,
+    flights: Flights,
+    ledger: Ledger,
+    crowd: Option<Crowd>,
+    /// `React` and `Smooth` wait until this time, as a reply said that nothing was left.
+    paused_until: Time,
+    /// The last call's place on the even schedule of `Smooth`, in microseconds.
+    slot: Option<i64>,
+    /// The last reply had no usable `remaining`.
+    silent: bool,
+    /// After a refusal, calls leave one at a time until a reply has a count, or until this time.
+    wary_until: Time,
+    /// One call may leave at this time whatever the forecast says, to find out what is left.
+    trial_at: Time,
 }
 
 impl Pacer {
@@ -85,77 +127,65 @@ impl Pacer {
     pub(crate) fn admit(
         &mut self,
         policy: &Policy,
-        _: &Evidence,
+        evidence: &Evidence,
         now: Millis,
-        _backlog: usize,
+        backlog: usize,
     ) -> Admit {
-        self.flights.retain(|flight| flight.1 > now);
-        let idle_at = self.last_end.saturating_add(policy.window + 1);
-        if self.flights.is_empty() && now >= idle_at {
-            self.spent = 0;
-        }
-        let at = match policy.pacing {
-            Pacing::Off => 0,
-            Pacing::React => self.paused_until,
-            Pacing::Smooth => {
-                self.paused_until.max(self.last_start.map_or(0, |at| at + self.period(policy)))
-            }
-            Pacing::Adaptive if policy.exhausted_pause.is_some() => self.paused_until,
-            Pacing::Adaptive => {
-                let blind = policy.has_headers && self.spent == 1 && !self.flights.is_empty();
-                if !blind && self.spent < self.limit(policy) {
-                    0
-                } else if self.flights.is_empty() {
-                    idle_at
-                } else {
-                    return Admit::AfterReply;
-                }
-            }
+        let now = self.advance(policy, now);
+        let forecast = Forecast::new(self, policy, evidence);
+        let used = forecast.used(now);
+        let at = match policy.mode() {
+            Pacing::Off => Some(now),
+            Pacing::React => Some(self.paused_until),
+            Pacing::Smooth => Some(self.paused_until.max(self.next_slot(policy) / 1000)),
+            Pacing::Adaptive => forecast.next_call(backlog),
         };
-        if at <= now { Admit::Go } else { Admit::At(at) }
+        self.ledger.tighten(used);
+        match at {
+            Some(at) if at <= now => Admit::Go,
+            Some(at) => Admit::At(millis(at)),
+            None => Admit::AfterReply,
+        }
     }
 
     /// Charges a call. One that is not settled within `lease` counts as lost.
-    pub(crate) fn depart(&mut self, _: &Policy, ticket: Ticket, now: Millis, lease: Millis) {
-        self.flights.push((ticket, now.saturating_add(lease)));
-        self.last_start = Some(now);
-        self.spent = self.spent.saturating_add(1);
+    pub(crate) fn depart(&mut self, policy: &Policy, ticket: Ticket, now: Millis, lease: Millis) {
+        let now = self.advance(policy, now);
+        self.flights.depart(ticket, now, now + time(lease), &self.ledger);
+        // Calls of other modes may run ahead of the schedule, but leave no debt beyond one slot.
+        self.slot = Some(self.next_slot(policy).clamp(now * 1000, now * 1000 + 999));
     }
 
     /// Records what became of a call. The headers of an unknown ticket are still read.
     pub(crate) fn settle(
         &mut self,
         policy: &Policy,
-        _: &mut Evidence,
+        evidence: &mut Evidence,
         ticket: Ticket,
         outcome: Outcome,
         now: Millis,
     ) {
-        self.flights.retain(|flight| flight.0 != ticket);
-        if outcome == Outcome::Unsent {
-            self.spent = self.spent.saturating_sub(1);
-            return;
-        }
-        self.last_end = now;
-        if let Outcome::Admitted(headers) | Outcome::Refused(headers) = outcome {
-            self.limit = headers.limit.or(self.limit);
-            self.remaining = headers.remaining.or(self.remaining);
-            if let Some(remaining) = headers.remaining {
-                self.spent = self.spent.max(self.limit(policy).saturating_sub(remaining));
+        let now = self.advance(policy, now);
+        let quota = self.quota(policy);
+        match outcome {
+            Outcome::Unsent => {
+                if self.flights.refund(ticket) {
+                    self.slot = self.slot.map(|slot| slot - quota.period_micros());
+                }
             }
-            if headers.remaining == Some(0) {
-                let pause = policy.exhausted_pause.unwrap_or(self.period(policy));
-                self.paused_until = now.saturating_add(pause);
-            }
+            Outcome::Lost => self.flights.abandon(ticket, now + quota.transit()),
+            Outcome::Admitted(headers) => self.admitted(policy, evidence, ticket, headers),
+            Outcome::Refused(headers) => self.refused(policy, evidence, ticket, headers),
         }
     }
 
+    /// Calls whose reply somebody awaits.
     pub(crate) fn in_flight(&self) -> usize {
-        self.flights.len()
+        self.flights.awaited().count()
     }
 
     pub(crate) fn next_lease_end(&self) -> Option<Millis> {
-        self.flights.iter().map(|flight| flight.1).min()
+        self.flights.awaited().map(|flight| millis(flight.lease_end)).min()
     }
 
     pub(crate) fn limit(&self, policy: &Policy) -> u32 {
@@ -168,9 +198,10 @@ impl Pacer {
     }
 
     /// How many calls are certain to be admitted now.
-    pub(crate) fn available(&self, policy: &Policy, _: &Evidence, now: Millis) -> u32 {
-        let idle = self.flights.is_empty() && now > self.last_end.saturating_add(policy.window);
-        self.limit(policy).saturating_sub(if idle { 0 } else { self.spent })
+    pub(crate) fn available(&self, policy: &Policy, evidence: &Evidence, now: Millis) -> u32 {
+        let pacer = self.at(policy, now);
+        let available = Forecast::new(&pacer, policy, evidence).available(pacer.clock);
+        available.try_into().unwrap_or(0)
     }
 
     /// How long until the last of `calls` more could leave.
@@ -181,17 +212,85 @@ impl Pacer {
         now: Millis,
         calls: usize,
     ) -> Millis {
-        let over = (calls as u64).saturating_sub(self.available(policy, evidence, now).into());
-        over.div_ceil(self.limit(policy).into()).saturating_mul(policy.window)
+        let pacer = self.at(policy, now);
+        let (now, quota) = (pacer.clock, pacer.quota(policy));
+        let calls = i64::try_from(calls).unwrap_or(i64::MAX);
+        let forecast = Forecast::new(&pacer, policy, evidence);
+        let at = match policy.mode() {
+            _ if calls == 0 => now,
+            Pacing::Off => now,
+            Pacing::React => {
+                let at_once = forecast.available(now).max(1);
+                pacer.paused_until.max(now) + quota.time_for((calls - at_once).max(0))
+            }
+            Pacing::Smooth => {
+                let first = pacer.paused_until.max(pacer.next_slot(policy) / 1000);
+                first.max(now) + quota.time_for(calls - 1)
+            }
+            Pacing::Adaptive => forecast.last_of(calls),
+        };
+        millis(at - now)
     }
 
     /// After this time the state may be forgotten.
     pub(crate) fn expires_at(&self, policy: &Policy) -> Millis {
-        let last = self.flights.iter().map(|flight| flight.1).fold(self.last_end, Millis::max);
-        last.saturating_add(policy.window).max(self.paused_until)
+        let quota = self.quota(policy);
+        let last_call = self.flights.iter().map(|flight| flight.lease_end);
+        let last_call = last_call.chain(self.ledger.log.newest()).max().unwrap_or(0);
+        let crowd = self.crowd.as_ref().map_or(0, |crowd| crowd.expires_at(quota));
+        let pauses = self.paused_until.max(self.wary_until).max(self.trial_at);
+        millis((last_call + self.memory(policy)).max(crowd).max(pauses))
     }
 
-    fn period(&self, policy: &Policy) -> Millis {
-        policy.window.div_ceil(self.limit(policy).into())
+    fn quota(&self, policy: &Policy) -> Quota {
+        Quota::new(self.limit(policy), policy.window)
+    }
+
+    /// How long a call matters. Only the weighted rule looks back further than one window.
+    fn memory(&self, policy: &Policy) -> Time {
+        let quota = self.quota(policy);
+        if self.ledger.reading.is_some() || policy.counting == Some(Counting::Weighted) {
+            2 * quota.window + quota.slow_reply()
+        } else {
+            quota.window
+        }
+    }
+
+    fn next_slot(&self, policy: &Policy) -> i64 {
+        self.slot.map_or(0, |slot| slot + self.quota(policy).period_micros())
+    }
+
+    fn at(&self, policy: &Policy, now: Millis) -> Self {
+        let mut pacer = self.clone();
+        pacer.advance(policy, now);
+        pacer
+    }
+
+    /// Ends the leases and forgets the calls whose time is up.
+    fn advance(&mut self, policy: &Policy, now: Millis) -> Time {
+        let (now, quota) = (time(now), self.quota(policy));
+        if now + quota.slack() < self.clock {
+            self.rewind(quota, now);
+        }
+        self.clock = self.clock.max(now);
+        while let Some(flight) = self.flights.take_expired(self.clock) {
+            self.ledger.record_unsure(quota, 1, flight.lease_end);
+        }
+        self.ledger.forget(self.clock - self.memory(policy));
+        self.crowd.take_if(|crowd| crowd.expires_at(quota) <= self.clock);
+        self.clock
+    }
+
+    /// The clock stepped back: waits keep their length, and what was spent counts as spent now.
+    fn rewind(&mut self, quota: Quota, now: Time) {
+        let step = self.clock - now;
+        self.clock = now;
+        self.flights.rewind(step);
+        self.ledger.restart(quota, self.ledger.cap(), now);
+        self.crowd = None;
+        self.slot = self.slot.map(|slot| slot - step * 1000);
+        for at in [&mut self.paused_until, &mut self.wary_until, &mut self.trial_at] {
+            *at = (*at - step).max(0);
+        }
     }
 }

@@ -1,0 +1,106 @@
+//! Which counting rules still fit a host's replies.
+
+use serde::{Deserialize, Serialize};
+
+use super::Counting;
+use super::quota::Time;
+use super::rules::{CELLS, Rules};
+
+/// What a host's buckets have shown about its rule, for each length of window.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Evidence(Vec<Findings>);
+
+impl Evidence {
+    pub(super) fn get(&self, window: Time, now: Time) -> Findings {
+        let found = self.0.iter().find(|findings| findings.window == window);
+        found.map_or(Findings::new(window, now), |findings| findings.aged(now))
+    }
+
+    pub(super) fn update(&mut self, window: Time, now: Time, change: impl FnOnce(&mut Findings)) {
+        let before = self.get(window, now);
+        let mut findings = before;
+        change(&mut findings);
+        if findings != before {
+            self.0.retain(|findings| findings.window != window);
+            self.0.push(findings);
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Findings {
+    window: Time,
+    /// Candidates that never promised less than the server gave. The true one stays here whatever
+    /// others spend.
+    possible: Rules,
+    /// Those that also never promised more. The true one stays here while nobody else spends.
+    likely: Rules,
+    /// The time as of which the phases hold.
+    as_of: Time,
+    /// Readings teach nothing until this time.
+    deaf_until: Time,
+}
+
+/// Two clocks are taken to drift apart by no more than one part in this many.
+const DRIFT: i64 = 10_000;
+
+impl Findings {
+    fn new(window: Time, now: Time) -> Self {
+        Self { window, possible: Rules::ALL, likely: Rules::ALL, as_of: now, deaf_until: 0 }
+    }
+
+    /// Widens the phases by the drift since they were found.
+    fn aged(self, now: Time) -> Self {
+        if now + self.window / CELLS < self.as_of {
+            let (possible, likely) = (self.possible.widen(CELLS), self.likely.widen(CELLS));
+            return Self { possible, likely, as_of: now, deaf_until: 0, ..self };
+        }
+        let per_cell = (self.window / CELLS).max(1).saturating_mul(DRIFT);
+        let cells = (now - self.as_of) / per_cell;
+        Self {
+            possible: self.possible.widen(cells),
+            likely: self.likely.widen(cells),
+            as_of: self.as_of + cells * per_cell,
+            ..self
+        }
+    }
+
+    /// The candidates to pace by. A declared rule is believed until the server proves it wrong.
+    pub(super) fn candidates(&self, declared: Option<Counting>, crowded: bool) -> Rules {
+        let best = if crowded { self.possible } else { self.likely };
+        let declared = declared.and_then(|rule| best.only(rule).or(self.possible.only(rule)));
+        declared.unwrap_or(best)
+    }
+
+    /// Keeps the candidates that pass `test`, which the true rule passes in any traffic.
+    pub(super) fn refute(&mut self, now: Time, test: impl FnOnce(Rules) -> Rules) {
+        if now < self.deaf_until {
+            return;
+        }
+        match test(self.possible).non_empty() {
+            Some(possible) => {
+                self.possible = possible;
+                self.likely = self.likely.and(possible).non_empty().unwrap_or(possible);
+            }
+            // The server lost its counters, or has a rule of its own. Every ledger of the host
+            // would give false evidence until its present calls are forgotten.
+            None => {
+                *self = Self { deaf_until: now + 2 * self.window, ..Self::new(self.window, now) }
+            }
+        }
+    }
+
+    /// Prefers the candidates that pass `test`, which the true rule passes if nobody else spends.
+    pub(super) fn prefer(&mut self, now: Time, test: impl FnOnce(Rules) -> Rules) {
+        if now >= self.deaf_until {
+            self.likely = test(self.likely).non_empty().unwrap_or(self.likely);
+        }
+    }
+
+    /// After a refusal nothing learned is trusted, except that a declared rule was wrong.
+    pub(super) fn distrust(&mut self, declared: Option<Counting>) {
+        let wrong = declared.filter(|rule| !self.possible.has(*rule));
+        self.possible = wrong.map_or(Rules::ALL, Rules::all_but);
+        self.likely = self.possible;
+    }
+}

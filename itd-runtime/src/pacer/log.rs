@@ -1,0 +1,70 @@
+//! When the recent units were spent, in bounded space.
+
+use serde::{Deserialize, Serialize};
+
+use super::quota::Time;
+
+/// Units that the server counted, if at all, between two times.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Stored", into = "Stored")]
+pub(super) struct Batch {
+    pub first: Time,
+    pub last: Time,
+    /// The most that it holds. The units that are not sure may be older than `first`.
+    pub units: i64,
+    /// Our calls that are known to have been counted.
+    pub sure: i64,
+}
+
+/// The state is written for every call, so it has no field names and no second date.
+type Stored = (Time, Time, i64, i64);
+
+impl From<Stored> for Batch {
+    fn from((last, span, units, sure): Stored) -> Self {
+        Self { first: last.saturating_sub(span), last, units, sure }
+    }
+}
+
+impl From<Batch> for Stored {
+    fn from(Batch { first, last, units, sure }: Batch) -> Self {
+        (last, last - first, units, sure)
+    }
+}
+
+/// Batches in the order of `last`.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Log(Vec<Batch>);
+
+/// Merging only blurs times, which makes forecasts later but never wrong.
+const MOST_BATCHES: usize = 32;
+
+impl Log {
+    pub(super) fn add(&mut self, batch: Batch) {
+        let batches = &mut self.0;
+        batches.insert(batches.partition_point(|other| other.last <= batch.last), batch);
+        if batches.len() > MOST_BATCHES {
+            let blur = |index: &usize| {
+                let (older, newer) = (batches[index - 1], batches[*index]);
+                (older.units + newer.units).saturating_mul(newer.last - older.first)
+            };
+            let index = (1..batches.len()).min_by_key(blur).unwrap_or(1);
+            let older = batches.remove(index - 1);
+            let newer = &mut batches[index - 1];
+            newer.first = newer.first.min(older.first);
+            newer.units += older.units;
+            newer.sure += older.sure;
+        }
+    }
+
+    pub(super) fn forget(&mut self, until: Time) {
+        self.0.drain(..self.0.partition_point(|batch| batch.last <= until));
+    }
+
+    pub(super) fn newest(&self) -> Option<Time> {
+        self.0.last().map(|batch| batch.last)
+    }
+
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Batch> {
+        self.0.iter()
+    }
+}
