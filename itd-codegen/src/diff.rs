@@ -256,6 +256,7 @@ fn operation(op: &Operation) -> Thing {
         let clears = param.field.optional && param.field.nullable;
         let thing = field(&param.field)
             .promise("type", &param.field.ty)
+            .promise("required", param.field.is_required())
             .fact("position", word(param.position))
             .offers("setter", clears.then(|| format!("clear_{}", param.field.ident)));
         (&param.field.wire, thing)
@@ -290,11 +291,14 @@ fn field(field: &Field) -> Thing {
     // Each limit is a constant in the generated crate.
     let limits = [("max_items", list(field.max_items)), ("mime", set(&field.mime))];
     let limits = limits.into_iter().filter(|(_, value)| !value.is_empty());
-    Thing::new(&field.doc)
+    let mut thing = Thing::new(&field.doc);
+    if !field.is_required() {
+        let without = if field.optional { "absent" } else { "null" };
+        let default = field.default.as_ref().map_or(without.to_owned(), ToString::to_string);
+        thing = thing.fact("default", default);
+    }
+    thing
         .promise("Rust name", &field.ident)
-        .fact("optional", field.optional)
-        .fact("nullable", field.nullable)
-        .fact("default", list(&field.default))
         .fact("also", places(&field.also))
         .parts("limit", limits.map(|(name, value)| (name, Thing::default().fact("value", value))))
 }

@@ -148,7 +148,9 @@ pub(super) fn page(
             (&pagination.total, Type::Integer),
         ];
         for (places, ty) in signs {
-            places.iter().for_each(|place| insert(&mut page, place, or_null(of(&ty)), false));
+            if let Some(place) = places.first() {
+                insert(&mut page, place, or_null(of(&ty)), false);
+            }
         }
         if let (Some(name), Some((_, holder))) = (beside, place.split_last()) {
             page["allOf"] =

@@ -1,0 +1,11 @@
+//! The generator, as its users see it.
+
+mod diff;
+mod errors;
+mod manual;
+mod mutants;
+mod openapi;
+#[cfg(feature = "cli")]
+mod program;
+mod saved_files;
+mod support;

@@ -1,0 +1,50 @@
+//! The `itd-codegen` program: its output and exit codes.
+
+use std::path::Path;
+use std::process::Command;
+
+use crate::support::{HEAD, folder};
+
+/// The exit code, standard output and standard error.
+fn run(folder: &Path, arguments: &str) -> (Option<i32>, String, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_itd-codegen"));
+    let output = command.current_dir(folder).args(arguments.split(' ')).output().expect("a run");
+    let [out, err] =
+        [output.stdout, output.stderr].map(|text| String::from_utf8(text).expect("UTF-8"));
+    (output.status.code(), out, err)
+}
+
+fn specs() -> tempfile::TempDir {
+    let good = format!("{HEAD}operations:\n  ping: {{ method: GET, path: /ping }}");
+    folder(&[
+        ("good.yaml", good.clone()),
+        ("faster.yaml", good.replace("limit: 9", "limit: 90")),
+        ("renamed.yaml", good.replace("ping:", "pong:")),
+        ("bad.yaml", good.replace("GET", "GOT")),
+    ])
+}
+
+#[test]
+fn each_command_has_its_output_and_exit_code() {
+    let specs = specs();
+    for (arguments, code, out, err) in [
+        ("check good.yaml", 0, "no errors", ""),
+        ("check bad.yaml", 1, "", "bad.yaml:6:19: error: unknown method `GOT`"),
+        ("check missing.yaml", 1, "", "cannot read missing.yaml"),
+        ("check", 2, "", "<SPEC>"),
+        ("openapi good.yaml", 0, "\"openapi\": \"3.1.0\"", ""),
+        ("openapi bad.yaml", 1, "", "did you mean `GET`?"),
+        ("diff good.yaml faster.yaml", 0, "compatible bucket feed: limit 9 -> 90", ""),
+        ("diff good.yaml renamed.yaml", 3, "breaking   operation ping: removed", ""),
+        ("diff good.yaml bad.yaml", 1, "", "bad.yaml:6:19"),
+        ("schema", 0, "\"$schema\"", ""),
+    ] {
+        let got = run(specs.path(), arguments);
+        let fits =
+            |text: &str, part: &str| text.contains(part) && text.is_empty() == part.is_empty();
+        assert!(
+            got.0 == Some(code) && fits(&got.1, out) && fits(&got.2, err),
+            "{arguments}: {got:?}"
+        );
+    }
+}
