@@ -148,9 +148,14 @@ fn suggest(name: &str, known: Vec<&str>) -> String {
     }
 }
 
-/// Keeps a spec's text from acting on the terminal.
+/// Keeps a spec's text from acting on the terminal, and shows the spaces that YAML takes for text.
 fn printable(text: impl Iterator<Item = char>) -> String {
-    text.map(|c| if c.is_control() { ' ' } else { c }).collect()
+    let visible = |c: char| match c {
+        _ if c.is_control() => ' ',
+        _ if c.is_whitespace() && !c.is_ascii() => '⍽',
+        _ => c,
+    };
+    text.map(visible).collect()
 }
 
 #[derive(Clone)]

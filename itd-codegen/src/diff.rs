@@ -9,7 +9,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use crate::Spec;
-use crate::model::{Api, Auth, Field, KeyPart, Model, Operation, Place, Response, Shape};
+use crate::model::{Api, Auth, Field, KeyPart, Model, Operation, Place, Response, Shape, word};
 
 /// The changes from one spec to another. `Display` lists them, one on each line.
 #[derive(Debug, Clone)]
@@ -129,10 +129,6 @@ fn set<T: Display>(items: impl IntoIterator<Item = T>) -> String {
 
 fn time(duration: &Duration) -> String {
     format!("{duration:?}")
-}
-
-fn word(variant: impl fmt::Debug) -> String {
-    format!("{variant:?}").to_lowercase()
 }
 
 fn places(places: &[Place]) -> String {

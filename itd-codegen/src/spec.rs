@@ -17,8 +17,8 @@ impl Spec {
     ///
     /// # Errors
     ///
-    /// Gives every error in the spec, each with its place and a hint. If a file cannot be read or is
-    /// not YAML, names and references are left unchecked.
+    /// Gives every error in the spec, each with its place and a hint. If a file cannot be read
+    /// or is not YAML, names and references are left unchecked.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Diagnostics> {
         let mut report = Report::default();
         let api = parse::load(path.as_ref(), &mut report)

@@ -7,6 +7,7 @@ use super::names::Claims;
 use crate::diagnostics::At;
 use crate::parse::shape::Map;
 
+const MAX_PATH: usize = 2048;
 /// The HTTP library writes these, and a second one would break the request.
 const FRAMING_HEADERS: [&str; 4] = ["connection", "content-length", "host", "transfer-encoding"];
 
@@ -25,6 +26,9 @@ impl Template {
                 "it does not start with `/`".to_owned(),
                 "write what follows the host, such as `/posts`",
             ));
+        }
+        if path.len() > MAX_PATH {
+            return Err((format!("it is over the limit of {MAX_PATH} bytes"), "shorten it"));
         }
         let mut pieces = path.split('{');
         let mut route = pieces.next().unwrap_or_default().to_owned();

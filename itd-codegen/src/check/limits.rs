@@ -1,6 +1,5 @@
 //! Buckets, ceilings and the other facts of rate limiting.
 
-use std::fmt::Debug;
 use std::num::NonZeroU32;
 use std::time::Duration;
 
@@ -9,13 +8,9 @@ use indexmap::IndexSet;
 use super::names::Claims;
 use super::{Checker, copied, doc};
 use crate::diagnostics::At;
-use crate::model::{Bucket, Ceiling, DEFAULT_BUCKET, KeyPart, Namespace, RateLimit};
+use crate::model::{Bucket, Ceiling, DEFAULT_BUCKET, KeyPart, Namespace, RateLimit, word};
 use crate::parse::format::{self, Pacing, Words};
 use crate::parse::shape::duration;
-
-fn word(variant: &impl Debug) -> String {
-    format!("{variant:?}").to_lowercase()
-}
 
 impl Checker<'_> {
     pub(super) fn rate_limit(&mut self) -> RateLimit {

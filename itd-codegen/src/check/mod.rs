@@ -100,7 +100,7 @@ impl Checker<'_> {
             || !name.split(['-', '_']).all(is_word)
             || name.len() > 60
         {
-            let hint = "use up to 60 lower-case ASCII letters and digits, a letter first, with `-` between words";
+            let hint = "use up to 60 of `a-z` and `0-9`, a letter first, with `-` between words";
             self.report.error(name.at, format!("`{}` cannot name a crate", name.value), hint);
             return None;
         }

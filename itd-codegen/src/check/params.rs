@@ -60,7 +60,8 @@ impl Checker<'_> {
         };
         let at = raw.type_.as_ref()?.at;
         if !fits {
-            let hint = "scalars are string, secret, integer, number, boolean, timestamp, cursor, ids and enums";
+            let hint =
+                "a scalar is a string, secret, number, boolean, timestamp, cursor, id or enum";
             self.report.error(at, takes, hint);
         } else if field.nullable {
             self.report.error(

@@ -22,6 +22,11 @@ pub(crate) use self::types::{EnumValue, Field, IdKind, Model, Place, Shape, Type
 /// The bucket of an operation that names no other. Every model has it.
 pub(crate) const DEFAULT_BUCKET: &str = "default";
 
+/// The word that a spec has for a variant with no data: its name in lower case.
+pub(crate) fn word(variant: impl std::fmt::Debug) -> String {
+    format!("{variant:?}").to_lowercase()
+}
+
 /// One API.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Api {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::Ident;
+use super::{Ident, word};
 
 /// The keys that lead to a value in a JSON document; none for the document itself. No key holds
 /// a dot.
@@ -37,7 +37,7 @@ impl fmt::Display for Type {
             Self::Map(key, value) if **key == Self::String => write!(f, "map<{value}>"),
             Self::Map(key, value) => write!(f, "map<{key} => {value}>"),
             Self::Model(name) => f.write_str(name),
-            built_in => f.write_str(&format!("{built_in:?}").to_lowercase()),
+            built_in => f.write_str(&word(built_in)),
         }
     }
 }

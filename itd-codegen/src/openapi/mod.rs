@@ -8,10 +8,12 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 
 use crate::Spec;
-use crate::model::{Api, Body, Credential, KeyPart, Operation, Position, Response, Scheme};
+use crate::model::{
+    Api, Body, Credential, Host, KeyPart, Operation, Position, Response, Scheme, word,
+};
 
 impl Spec {
-    /// The API as an OpenAPI 3.1 document in JSON, with its buckets and ceilings under `x-rate-limit`.
+    /// The API as an OpenAPI 3.1 document in JSON. Its limits are under `x-rate-limit`.
     pub fn openapi(&self) -> String {
         let api = &self.api;
         let sent = api.sent_models();
@@ -23,9 +25,10 @@ impl Spec {
             .credentials
             .iter()
             .map(|credential| (&credential.name, security_scheme(credential)));
+        let info = json!({ "title": api.name, "description": api.doc, "version": "unversioned" });
         let document = json!({
             "openapi": "3.1.0",
-            "info": tidy(json!({ "title": api.name, "description": api.doc, "version": "unversioned" })),
+            "info": tidy(info),
             "servers": servers(api, None),
             "paths": paths(api),
             "components": { "schemas": object(models), "securitySchemes": object(credentials) },
@@ -47,10 +50,6 @@ fn tidy(mut object: Value) -> Value {
     object
 }
 
-fn word(variant: impl std::fmt::Debug) -> String {
-    format!("{variant:?}").to_lowercase()
-}
-
 fn seconds(duration: Duration) -> Value {
     if duration.subsec_nanos() == 0 {
         duration.as_secs().into()
@@ -62,7 +61,9 @@ fn seconds(duration: Duration) -> Value {
 /// The named host, or else the default one.
 fn servers(api: &Api, name: Option<&str>) -> Value {
     let host = api.hosts.iter().find(|host| name.is_none_or(|name| name == host.name));
-    host.iter().map(|host| json!({ "url": host.url, "description": host.name, "x-limit-headers": host.limit_headers })).collect()
+    Value::from_iter(host.map(|Host { name, url, limit_headers }| {
+        json!({ "url": url, "description": name, "x-limit-headers": limit_headers })
+    }))
 }
 
 fn security_scheme(credential: &Credential) -> Value {
@@ -104,11 +105,13 @@ fn rate_limit(api: &Api) -> Value {
         });
         (&ceiling.name, tidy(facts))
     });
+    let reset = limits.reset_header.as_ref();
+    let delays = limits.retry_delays.iter().flatten().copied().map(seconds);
     tidy(json!({
         "limit-header": limits.limit_header,
         "remaining-header": limits.remaining_header,
-        "reset-header": limits.reset_header.as_ref().map(|(name, unit)| json!({ "name": name, "unit": word(unit) })),
-        "retry-delays-seconds": Value::from_iter(limits.retry_delays.iter().flatten().copied().map(seconds)),
+        "reset-header": reset.map(|(name, unit)| json!({ "name": name, "unit": word(unit) })),
+        "retry-delays-seconds": Value::from_iter(delays),
         "counting": limits.counting,
         "buckets": object(buckets),
         "ceilings": object(ceilings),
@@ -220,7 +223,8 @@ fn success(op: &Operation) -> Value {
         Response::Ignored => return json!({ "description": "Success, with any body or none." }),
         Response::Events(ty) => {
             let stream = json!({ "schema": { "type": "string" }, "x-event-data": schemas::of(ty) });
-            return json!({ "description": "Server-sent events.", "content": { "text/event-stream": stream } });
+            let content = json!({ "text/event-stream": stream });
+            return json!({ "description": "Server-sent events.", "content": content });
         }
         Response::Value { ty, at, optional, or_empty } => {
             schemas::value(ty, at, *optional || *or_empty)
@@ -231,7 +235,8 @@ fn success(op: &Operation) -> Value {
     };
     let schema = match &op.envelope {
         Some(key) => {
-            json!({ "anyOf": [{ "type": "object", "properties": { key: payload }, "required": [key] }, payload] })
+            let wrapped = schemas::holding(std::slice::from_ref(key), payload.clone(), false);
+            json!({ "anyOf": [wrapped, payload] })
         }
         None => payload,
     };

@@ -53,7 +53,11 @@ pub(super) fn paths(places: &[Place]) -> Vec<String> {
 
 pub(super) fn field(field: &Field, nullable: bool) -> Value {
     let mut schema = if nullable { or_null(of(&field.ty)) } else { of(&field.ty) };
-    let extras = json!({ "maxItems": field.max_items, "x-media-types": field.mime, "x-also": paths(&field.also) });
+    let extras = json!({
+        "maxItems": field.max_items,
+        "x-media-types": field.mime,
+        "x-also": paths(&field.also),
+    });
     if let (Value::Object(schema), Value::Object(extras)) = (&mut schema, tidy(extras)) {
         schema.extend(extras);
         schema.extend(field.default.clone().map(|default| ("default".to_owned(), default)));
@@ -67,7 +71,8 @@ pub(super) fn fields<'a>(fields: impl Iterator<Item = &'a Field> + Clone, is_sen
         let nullable = each.nullable || !is_sent && !each.is_required();
         (&each.wire, described(field(each, nullable), &each.doc))
     });
-    let required = fields.filter(|field| if is_sent { !field.optional } else { field.is_required() } && field.also.is_empty());
+    let is_there = |field: &Field| if is_sent { !field.optional } else { field.is_required() };
+    let required = fields.filter(|field| is_there(field) && field.also.is_empty());
     let required: Vec<_> = required.map(|field| &field.wire).collect();
     tidy(json!({ "type": "object", "properties": object(properties), "required": required }))
 }
@@ -123,7 +128,7 @@ fn insert(root: &mut Value, place: &[String], schema: Value, required: bool) {
 }
 
 /// A reply that has `schema` at `place`.
-fn holding(place: &Place, schema: Value, may_lack: bool) -> Value {
+pub(super) fn holding(place: &[String], schema: Value, may_lack: bool) -> Value {
     let mut root = Value::Null;
     insert(&mut root, place, if may_lack { or_null(schema) } else { schema }, !may_lack);
     root
@@ -153,8 +158,7 @@ pub(super) fn page(
             }
         }
         if let (Some(name), Some((_, holder))) = (beside, place.split_last()) {
-            page["allOf"] =
-                json!([holding(&holder.to_vec(), of(&Type::Model(name.to_owned())), false)]);
+            page["allOf"] = json!([holding(holder, of(&Type::Model(name.to_owned())), false)]);
         }
         page
     };

@@ -144,7 +144,7 @@ define! {
 
 define! {
     Pagination, needs "scheme" "param" {
-        /// What the parameter holds: the server's cursor, a page number, or a count of items to skip.
+        /// What the parameter holds: a cursor, a page number, or a count of items to skip.
         scheme: Key<Scheme>,
         /// The parameter that picks a page. It joins the query unless the operation declares it.
         param: Key<String>,
@@ -190,7 +190,7 @@ define! {
         auth: Words,
         /// The scope that it is reached through, or `none`.
         scope: Key<String>,
-        /// Whether it may be repeated after a failure. GET, HEAD and OPTIONS are safe, the rest unsafe.
+        /// Whether it may be repeated after a failure. By default only GET, HEAD and OPTIONS are.
         retry: Key<Retry>,
         /// How long an attempt may take, or a stream stay silent.
         timeout: Key<Duration>,
@@ -324,10 +324,14 @@ pub(crate) enum Counting {
 words!(Bearer, "kind of credential", "bearer" => Bearer);
 words!(Stream, "kind of stream", "sse" => Sse);
 words!(Scheme, "scheme", "cursor" => Cursor, "page" => Page, "offset" => Offset);
-words!(Pacing, "pacing", "react" => React, "smooth" => Smooth, "off" => Off, "adaptive" => Adaptive);
+words!(
+    Pacing, "pacing",
+    "react" => React, "smooth" => Smooth, "off" => Off, "adaptive" => Adaptive
+);
 words!(
     Counting, "counting rule",
-    "fixed" => Fixed, "aligned" => Aligned, "weighted" => Weighted, "sliding" => Sliding, "token" => Token
+    "fixed" => Fixed, "aligned" => Aligned, "weighted" => Weighted,
+    "sliding" => Sliding, "token" => Token
 );
 words!(CeilingScope, "scope", "address" => Address, "account" => Account);
 words!(IdKind, "kind of id", "string" => String, "integer" => Integer);
@@ -335,5 +339,6 @@ words!(ResetUnit, "unit", "seconds" => Seconds, "epoch" => Epoch);
 words!(Retry, "retry class", "safe" => Safe, "idempotent" => Idempotent, "unsafe" => Unsafe);
 words!(
     Method, "method",
-    "GET" => Get, "HEAD" => Head, "OPTIONS" => Options, "POST" => Post, "PUT" => Put, "PATCH" => Patch, "DELETE" => Delete
+    "GET" => Get, "HEAD" => Head, "OPTIONS" => Options,
+    "POST" => Post, "PUT" => Put, "PATCH" => Patch, "DELETE" => Delete
 );

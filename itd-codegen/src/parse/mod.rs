@@ -21,7 +21,7 @@ const MAX_FILES: usize = 256;
 
 /// Reads the spec at `path` with all that it includes.
 ///
-/// Gives `None` if a file cannot be read as YAML: the errors that followed from the gap would mislead.
+/// Gives `None` if a file cannot be read as YAML, since checking the rest would mislead.
 pub(crate) fn load(path: &Path, report: &mut Report) -> Option<Spec> {
     let mut loader = Loader { report, seen: Vec::new(), open: Vec::new(), complete: true };
     let spec = loader.file(path, None);

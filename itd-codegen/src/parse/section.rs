@@ -52,10 +52,11 @@ macro_rules! section {
                 $(if !matches!(node.value, Value::Map(_)) {
                     return Some(Self { $short: Shape::read(node, report)?, ..Self::default() });
                 })?
-                let (keys, [$($field),+]) = section::split(node, [$(stringify!($field)),+], report)?;
+                let fields = [$(stringify!($field)),+];
+                let (keys, [$($field),+]) = section::split(node, fields, report)?;
                 $($(keys.require($required, node.at, report);)+)?
-                $(let $field = $field.and_then(|node| Shape::read(node, report)).unwrap_or_default();)+
-                Some(Self { keys, $($field),+ })
+                $(let $field = $field.and_then(|node| Shape::read(node, report));)+
+                Some(Self { keys, $($field: $field.unwrap_or_default()),+ })
             }
 
             fn schema() -> Json {

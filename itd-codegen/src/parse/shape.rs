@@ -1,4 +1,4 @@
-//! Reading typed values out of the YAML tree. A bad value is reported and left out, and reading goes on.
+//! Typed values from the YAML tree. A bad value is reported and left out, and reading goes on.
 
 use std::num::NonZeroU32;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use serde_json::{Value as Json, json};
 use super::yaml::{Node, Value};
 use crate::diagnostics::{At, Place, Report};
 
-/// Something that a spec can hold. Its reader and its JSON Schema stand together, so that they agree.
+/// Something that a spec can hold. Its reader and its JSON Schema stand together, so they agree.
 pub(super) trait Shape: Sized {
     /// Returns `None` only after reporting why.
     fn read(node: &Node, report: &mut Report) -> Option<Self>;

@@ -56,7 +56,16 @@ pub(super) fn parse(text: &str, start: Place, report: &mut Report) -> Option<Nod
     };
     let offset = error.location().map_or(reader.cursor, |location| location.index());
     let message = error.to_string();
-    let hint = if message.contains("flow") {
+    // A stray character may only upset the line after its own.
+    let (before, after) = text.split_at(text.floor_char_boundary(offset));
+    let mut nearby = before.rsplit('\n').take(2).chain(after.lines().take(1));
+    let hint = if after.starts_with('\t') {
+        "YAML does not allow a tab here; use spaces"
+    } else if after.starts_with("```") {
+        "remove the Markdown fence"
+    } else if nearby.any(|line| line.contains('\u{a0}')) {
+        "replace the no-break space (U+00A0) on this line or the one before with a plain space"
+    } else if message.contains("flow") {
         "inside `{ }` and `[ ]`, close each bracket and quote any text that has one of `{}[],`"
     } else if message.contains("more than one document") {
         "remove the `---`, and bring in other files with `include`"
@@ -105,7 +114,7 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    /// The place of a scalar, which is exact if it was lent. Otherwise it is the next word of the text.
+    /// The place of a scalar, which is exact if it was lent, and otherwise that of the next word.
     fn locate(&mut self, scalar: &str) -> Place {
         let lent = scalar.as_ptr().addr().checked_sub(self.text.as_ptr().addr());
         let (offset, length) = match lent.filter(|&offset| offset < self.text.len()) {

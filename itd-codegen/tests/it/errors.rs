@@ -236,6 +236,9 @@ fn yaml_that_would_be_misread_is_refused() {
     top_level("doc: »1.10", &["put it in quotes"]);
     top_level("doc: a»\u{1b}[31m", &["U+001B"]);
     top_level("doc: one»: two", &["quote text that has `: `"]);
+    check("name:\u{a0}acme\nmodels»: {}", &["no-break space"]);
+    top_level("models:\n»\tA: { id: string }", &["a tab"]);
+    top_level("»```", &["Markdown fence"]);
     top_level("doc: »!important text", &["no `!tag`"]);
     operation("method: GET, path: /posts/»{id}", "quote any text");
 }
@@ -269,7 +272,8 @@ fn a_spec_past_a_limit_is_refused() {
 #[test]
 fn included_files_share_names_and_report_their_own_places() {
     let main = format!(
-        "{HEAD}include: [parts/a.yaml, parts/b.yaml]\noperations: {{ a: {{ method: GET, path: /, response: B }} }}"
+        "{HEAD}include: [parts/a.yaml, parts/b.yaml]\n\
+        operations: {{ a: {{ method: GET, path: /, response: B }} }}"
     );
     let errors = |b: &str| {
         let files =

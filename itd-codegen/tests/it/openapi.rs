@@ -21,6 +21,7 @@ fn an_operation_keeps_its_limits_parameters_and_reply() {
     response: {{ at: post.likes, type: boolean }}
   articles.get: {{ alias_of: posts.get }}"
     ));
+    let strings = json!({ "type": "array", "items": { "type": "string" } });
     let get = &document["paths"]["/posts/{id}"]["get"];
     assert_eq!(get["x-rate-limit-bucket"], "feed");
     assert_eq!(
@@ -33,7 +34,7 @@ fn an_operation_keeps_its_limits_parameters_and_reply() {
         get["parameters"],
         json!([
             { "name": "id", "in": "path", "required": true, "schema": { "type": "string" } },
-            { "name": "tag", "in": "query", "required": false, "schema": { "type": "array", "items": { "type": "string" } } },
+            { "name": "tag", "in": "query", "required": false, "schema": strings },
         ])
     );
     let reply = &get["responses"]["2XX"]["content"]["application/json"]["schema"];
