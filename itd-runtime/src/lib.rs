@@ -1,5 +1,58 @@
-//! Rate limiter and request path for generated API clients.
+//! The rate limiter and the one request path under clients that `itd-codegen` generates.
+//!
+//! It knows no API: a generated crate hands it the facts in [`table`], and re-exports what its
+//! users need from here. Every request goes the same way:
+//!
+//! ```text
+//! retry ─► auth ─► limiter ─► transport ─► decode
+//! ```
+//!
+//! # Features
+//!
+//! - `local`: `LocalStore`, which shares quota between the processes of one machine.
+//! - `redis`: `RedisStore`, which shares it between machines.
+//! - `metrics`: waits, refusals and retries are reported to the `metrics` crate.
 
+mod cache;
+mod client;
+mod debounce;
+mod error;
+mod limiter;
 mod pacer;
+mod request;
+mod secret;
+mod store;
+pub mod table;
+mod time;
+mod transport;
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use cache::CacheOptions;
+pub use client::{Client, ClientBuilder};
+pub use debounce::DebouncedWriter;
+pub use error::{Error, ErrorKind, FieldError};
+pub use limiter::{
+    BucketContext, BucketOverride, BucketState, Quota, RateLimitEvent, RateLimitOptions, WaitReason,
+};
 pub use pacer::{Counting, Pacing, UnknownName};
+pub use request::{
+    Attempt, Authenticator, CallOptions, Draft, Event, Events, Progress, RawRequest, Reply,
+    RetryOptions, Signed, Upload,
+};
+pub use secret::Secret;
+#[cfg(feature = "local")]
+pub use store::LocalStore;
+#[cfg(feature = "redis")]
+pub use store::RedisStore;
+pub use store::{Change, MemoryStore, QuotaStore, Snapshot};
+pub use table::{Method, Rate, RetryClass, Scope};
+pub use transport::{Body, Transport, TransportError};
+
+/// A future that can be stored and sent to another thread.
+pub type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;
+
+/// No user code runs under our locks, so a panic elsewhere leaves what they guard in order.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,247 @@
+//! Setting a client up.
+
+use std::fmt;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use http::HeaderMap;
+use url::Url;
+
+use super::{Client, Config, Identity, Life, Shared};
+use crate::cache::Cache;
+use crate::limiter::Limiter;
+use crate::request::parse_header;
+use crate::table::{Api, Host};
+use crate::transport::Network;
+use crate::{
+    Authenticator, CacheOptions, Error, RateLimitOptions, RetryOptions, Secret, Transport,
+};
+
+/// Builds a [`Client`]. Wrong options are reported by [`build`](Self::build).
+#[derive(Clone)]
+#[must_use]
+pub struct ClientBuilder {
+    api: &'static Api,
+    base_url: Option<String>,
+    host_urls: Vec<(String, String)>,
+    headers: Vec<(String, Secret)>,
+    identity: Identity,
+    rate_limit: RateLimitOptions,
+    limiter_of: Option<Client>,
+    retry: RetryOptions,
+    timeout: Duration,
+    max_wait: Option<Duration>,
+    max_reply_size: usize,
+    proxy: Option<Secret>,
+    transport: Option<Arc<dyn Transport>>,
+    cache: Option<CacheOptions>,
+}
+
+impl ClientBuilder {
+    pub(super) fn new(api: &'static Api) -> Self {
+        Self {
+            api,
+            base_url: None,
+            host_urls: Vec::new(),
+            headers: Vec::new(),
+            identity: Identity::default(),
+            rate_limit: RateLimitOptions::default(),
+            limiter_of: None,
+            retry: RetryOptions::default(),
+            timeout: Duration::from_secs(30),
+            max_wait: None,
+            max_reply_size: 16 * 1024 * 1024,
+            proxy: None,
+            transport: None,
+            cache: None,
+        }
+    }
+
+    /// Points every host that [`host_url`](Self::host_url) does not name at `url`, so that a client
+    /// set up for a test server reaches no real one.
+    pub fn base_url(mut self, url: impl Into<String>) -> Self {
+        self.base_url = Some(url.into());
+        self
+    }
+
+    /// Points one of the spec's hosts at `url`.
+    pub fn host_url(mut self, host: impl Into<String>, url: impl Into<String>) -> Self {
+        self.host_urls.push((host.into(), url.into()));
+        self
+    }
+
+    /// Sets one of the spec's credentials. It is sent only with operations that declare it.
+    pub fn credential(mut self, name: &'static str, secret: impl Into<Secret>) -> Self {
+        self.identity.set(name, &secret.into());
+        self
+    }
+
+    /// Names the account whose ceilings the calls count against. Without a name, clients are of
+    /// one account if their first credential is the same.
+    pub fn account(mut self, name: impl Into<String>) -> Self {
+        self.identity.account = Some(name.into());
+        self
+    }
+
+    /// Lets `authenticator` supply and renew credentials.
+    pub fn authenticator(mut self, authenticator: Arc<dyn Authenticator>) -> Self {
+        self.identity.authenticator = Some(authenticator);
+        self
+    }
+
+    /// Sets how calls are queued and paced.
+    pub fn rate_limit(mut self, options: RateLimitOptions) -> Self {
+        self.rate_limit = options;
+        self
+    }
+
+    /// Joins the queues of another client of the same API, whose rate-limit options then apply.
+    pub fn share_limiter(mut self, other: &Client) -> Self {
+        self.limiter_of = Some(other.clone());
+        self
+    }
+
+    /// Sets ordinary retries.
+    pub fn retry(mut self, options: RetryOptions) -> Self {
+        self.retry = options;
+        self
+    }
+
+    /// How long an attempt may take where the spec names no time: 30 s.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = timeout;
+        self
+    }
+
+    /// How long each call may wait in all, unless it says otherwise: for ever.
+    pub fn max_wait(mut self, max_wait: Duration) -> Self {
+        self.max_wait = Some(max_wait);
+        self
+    }
+
+    /// The most bytes that a reply may take: 16 MiB.
+    pub fn max_reply_size(mut self, bytes: usize) -> Self {
+        self.max_reply_size = bytes;
+        self
+    }
+
+    /// Sends everything through an HTTP or SOCKS5 proxy. Without it, the usual environment
+    /// variables apply.
+    pub fn proxy(mut self, url: impl Into<Secret>) -> Self {
+        self.proxy = Some(url.into());
+        self
+    }
+
+    /// Replaces the network, as with a mock in the same process.
+    pub fn transport(mut self, transport: impl Transport) -> Self {
+        self.transport = Some(Arc::new(transport));
+        self
+    }
+
+    /// Sets the `User-Agent` header.
+    pub fn user_agent(self, user_agent: impl AsRef<str>) -> Self {
+        self.header("user-agent", user_agent)
+    }
+
+    /// Sends a header with every request, to every host.
+    pub fn header(mut self, name: impl Into<String>, value: impl AsRef<str>) -> Self {
+        self.headers.push((name.into(), value.as_ref().into()));
+        self
+    }
+
+    /// Turns the read cache on.
+    pub fn cache(mut self, options: CacheOptions) -> Self {
+        self.cache = Some(options);
+        self
+    }
+
+    /// Makes the client. It opens no connection and starts no task.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Config`](crate::ErrorKind::Config), naming the option that is wrong.
+    pub fn build(self) -> Result<Client, Error> {
+        let urls = self.urls()?;
+        let hosts: Vec<String> =
+            urls.iter().map(|url| url.as_str().trim_end_matches('/').to_owned()).collect();
+        let headers = self.default_headers().map_err(|error| Error::config(error.message()))?;
+        for (name, secret) in &self.identity.credentials {
+            if secret.expose().is_empty() || secret.expose().contains(char::is_control) {
+                return Err(Error::config(format!(
+                    "the {name} is empty or has a control character"
+                )));
+            }
+        }
+        let limiter = match &self.limiter_of {
+            Some(other) if other.api().name == self.api.name && other.config().hosts == hosts => {
+                other.life()?.limiter
+            }
+            Some(_) => return Err(Error::config("clients that share queues need the same hosts")),
+            None => Limiter::new(self.api, &hosts, self.rate_limit)?,
+        };
+        let transport = match self.transport {
+            Some(_) if self.proxy.is_some() => {
+                return Err(Error::config("a proxy cannot be combined with a custom transport"));
+            }
+            Some(transport) => transport,
+            None => Arc::new(Network::new(&urls, self.proxy.as_ref())?),
+        };
+        let Self { api, retry, timeout, max_wait, max_reply_size, .. } = self;
+        let shared = Shared {
+            config: Config { api, hosts, headers, retry, timeout, max_wait, max_reply_size },
+            transport,
+            cache: self.cache.map(Cache::new),
+            life: Mutex::new(Some(Life { limiter, closed: Default::default() })),
+        };
+        Ok(Client { shared: Arc::new(shared), identity: Arc::new(self.identity) })
+    }
+
+    fn urls(&self) -> Result<Vec<Url>, Error> {
+        for (name, _) in &self.host_urls {
+            if self.api.hosts.iter().all(|host| host.name != name) {
+                return Err(Error::config(format!("the API has no host {name:?}")));
+            }
+        }
+        self.api.hosts.iter().map(|host| self.url_of(host)).collect()
+    }
+
+    fn url_of(&self, Host { name, url, .. }: &Host) -> Result<Url, Error> {
+        let own = self.host_urls.iter().rfind(|(host, _)| host == name);
+        let given = own.map(|(_, url)| url).or(self.base_url.as_ref());
+        Url::parse(given.map_or(url, String::as_str)).ok().filter(is_base).ok_or_else(|| {
+            let rule = "must start with http:// or https:// and have no password or query";
+            Error::config(format!("the URL of the host {name:?} {rule}"))
+        })
+    }
+
+    fn default_headers(&self) -> Result<HeaderMap, Error> {
+        let agent = format!("{}-api/{}", self.api.name, env!("CARGO_PKG_VERSION"));
+        let public = [("user-agent", agent.as_str())].into_iter().chain(self.api.headers.to_vec());
+        let mut headers = HeaderMap::new();
+        for (name, value) in public {
+            let (name, mut value) = parse_header(name, value)?;
+            value.set_sensitive(false);
+            headers.insert(name, value);
+        }
+        for (name, value) in &self.headers {
+            let (name, value) = parse_header(name, value.expose())?;
+            headers.insert(name, value);
+        }
+        Ok(headers)
+    }
+}
+
+fn is_base(url: &Url) -> bool {
+    matches!(url.scheme(), "http" | "https")
+        && url.username().is_empty()
+        && (url.password(), url.query(), url.fragment()) == (None, None, None)
+}
+
+impl fmt::Debug for ClientBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClientBuilder")
+            .field("api", &self.api.name)
+            .field("rate_limit", &self.rate_limit)
+            .finish_non_exhaustive()
+    }
+}

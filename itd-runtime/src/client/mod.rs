@@ -1,0 +1,271 @@
+//! The client that generated clients wrap.
+
+mod builder;
+
+use std::fmt;
+use std::future::ready;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
+
+use http::HeaderMap;
+use tokio_util::sync::CancellationToken;
+use tracing::{Instrument, debug_span};
+
+pub use self::builder::ClientBuilder;
+use crate::cache::Cache;
+use crate::limiter::{Limiter, Target};
+use crate::request::Call;
+use crate::table::{Api, Endpoint, Method};
+use crate::{
+    Authenticator, BoxFuture, BucketState, CallOptions, Draft, Error, Events, Quota, RawRequest,
+    Reply, RetryOptions, Secret, Transport, lock,
+};
+
+/// Sends the requests of one API within its limits. Clones share everything.
+///
+/// Calls run on tokio. The first one starts a timer task there, which ends with the last clone.
+#[derive(Clone)]
+pub struct Client {
+    shared: Arc<Shared>,
+    identity: Arc<Identity>,
+}
+
+struct Shared {
+    config: Config,
+    transport: Arc<dyn Transport>,
+    cache: Option<Cache>,
+    /// Empty once the client is disposed of.
+    life: Mutex<Option<Life>>,
+}
+
+pub(crate) struct Config {
+    pub api: &'static Api,
+    /// The URL of each of the API's hosts, with no slash at the end.
+    pub hosts: Vec<String>,
+    pub headers: HeaderMap,
+    pub retry: RetryOptions,
+    pub timeout: Duration,
+    pub max_wait: Option<Duration>,
+    pub max_reply_size: usize,
+}
+
+#[derive(Clone)]
+pub(crate) struct Life {
+    pub limiter: Arc<Limiter>,
+    /// Cancelled by the next `close`.
+    pub closed: CancellationToken,
+}
+
+/// Who is calling: the part in which views of one client differ.
+#[derive(Clone, Default)]
+struct Identity {
+    credentials: Vec<(&'static str, Secret)>,
+    account: Option<String>,
+    authenticator: Option<Arc<dyn Authenticator>>,
+}
+
+impl Identity {
+    fn set(&mut self, name: &'static str, secret: &Secret) {
+        self.credentials.retain(|(other, _)| *other != name);
+        // A token read from a file may come with a byte order mark and a line break.
+        let text = secret.expose().trim_start_matches('\u{feff}').trim();
+        self.credentials.push((name, text.into()));
+    }
+}
+
+impl Client {
+    /// Starts setting up a client of `api`.
+    pub fn builder(api: &'static Api) -> ClientBuilder {
+        ClientBuilder::new(api)
+    }
+
+    /// Makes a call, and returns its reply if the status is 2xx.
+    ///
+    /// Dropping the future frees its place at once. Its quota is given back if nothing was sent.
+    pub fn execute(
+        &self,
+        draft: Draft,
+        options: CallOptions,
+    ) -> BoxFuture<'static, Result<Reply, Error>> {
+        let endpoint = draft.endpoint();
+        if let Some(authenticator) = self.authenticator().filter(|a| a.takes_over(endpoint)) {
+            return authenticator.take_over(self, draft, options);
+        }
+        let span = debug_span!("call", operation = endpoint.id);
+        match (Call::new(self, draft, options).map(Box::new), &self.shared.cache) {
+            (Ok(call), Some(cache)) => Box::pin(cache.clone().run(call).instrument(span)),
+            (Ok(call), None) => Box::pin(call.reply().instrument(span)),
+            (Err(error), _) => Box::pin(ready(Err(error))),
+        }
+    }
+
+    /// Opens a stream of server-sent events. Opening it is paced and retried like any call; once
+    /// open it holds no slot, and the timeout is how long it may stay silent.
+    pub fn open(
+        &self,
+        draft: Draft,
+        options: CallOptions,
+    ) -> BoxFuture<'static, Result<Events, Error>> {
+        let span = debug_span!("stream", operation = draft.endpoint().id);
+        let call = Call::new(self, draft, options).map(Box::new);
+        Box::pin(async move { call?.events().await }.instrument(span))
+    }
+
+    /// Starts a request to a route that the spec does not have. `path` is sent as it is written.
+    pub fn request(&self, method: Method, path: &str) -> RawRequest {
+        RawRequest::new(self.clone(), method, path)
+    }
+
+    /// A view of this client with one credential set. All else is shared.
+    #[must_use]
+    pub fn with_credential(&self, name: &'static str, secret: impl Into<Secret>) -> Self {
+        self.view(|identity| identity.set(name, &secret.into()))
+    }
+
+    /// A view of this client with another authenticator. All else is shared.
+    #[must_use]
+    pub fn with_authenticator(&self, authenticator: Arc<dyn Authenticator>) -> Self {
+        self.view(|identity| identity.authenticator = Some(authenticator))
+    }
+
+    /// The queue of each bucket that has been used, sorted by destination and name.
+    pub fn rate_limit_state(&self) -> Vec<BucketState> {
+        self.life().map(|life| life.limiter.state()).unwrap_or_default()
+    }
+
+    /// What is left of every bucket and ceiling of the first host, after what all users of the
+    /// store have spent. A counter that is kept for each value of a path parameter is left out.
+    pub async fn quota(&self) -> Vec<Quota> {
+        match self.life() {
+            Ok(life) => life.limiter.quota(self).await,
+            Err(_) => Vec::new(),
+        }
+    }
+
+    /// How long it would be until the last of `calls` more calls of `endpoint` could leave, behind
+    /// those that are waiting now. The replies' own time is not included.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Closed`](crate::ErrorKind::Closed) if the client was disposed of.
+    pub async fn estimate(
+        &self,
+        endpoint: &'static Endpoint,
+        calls: usize,
+    ) -> Result<Duration, Error> {
+        self.estimate_draft(&Draft::new(endpoint), calls).await
+    }
+
+    /// Like [`estimate`](Self::estimate), for counters that depend on a request's path parameters.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Closed`](crate::ErrorKind::Closed) if the client was disposed of.
+    pub async fn estimate_draft(&self, draft: &Draft, calls: usize) -> Result<Duration, Error> {
+        let (limiter, endpoint) = (self.life()?.limiter, draft.endpoint());
+        let bucket = limiter.custom_bucket(Some(endpoint.id), draft.method, &draft.path);
+        let (host, bucket, params) = (self.host_of(endpoint)?, bucket.as_deref(), &draft.params);
+        let route = limiter.route(&Target { client: self, endpoint, host, bucket, params })?;
+        Ok(limiter.estimate(&route, calls).await)
+    }
+
+    /// Changes a bucket's declared limit while the client runs, for APIs whose limits are agreed
+    /// elsewhere. A limit header still takes precedence.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Config`](crate::ErrorKind::Config) for an unknown bucket or a limit of zero.
+    pub fn set_limit(&self, bucket: impl AsRef<str>, limit: u32) -> Result<(), Error> {
+        self.life()?.limiter.set_limit(bucket.as_ref(), limit)
+    }
+
+    /// Fails the calls that are waiting and ends the open streams; requests in flight finish. What
+    /// was spent and paused is kept, so later calls go on at the same pace. It returns when the
+    /// quota store has what is known so far.
+    pub async fn close(&self) {
+        let life = lock(&self.shared.life).as_mut().map(|life| Life {
+            limiter: life.limiter.clone(),
+            closed: std::mem::take(&mut life.closed),
+        });
+        end(life).await;
+    }
+
+    /// Closes the client for good and forgets its rate-limit state. A quota store keeps its own.
+    pub async fn dispose(&self) {
+        let life = lock(&self.shared.life).take();
+        end(life).await;
+    }
+
+    /// The time of day by the transport's clock.
+    pub fn now(&self) -> SystemTime {
+        self.shared.transport.now()
+    }
+
+    /// The URL of the API's first host, with no slash at the end.
+    pub fn base_url(&self) -> &str {
+        self.config().hosts.first().map_or("", String::as_str)
+    }
+
+    fn view(&self, change: impl FnOnce(&mut Identity)) -> Self {
+        let mut view = self.clone();
+        change(Arc::make_mut(&mut view.identity));
+        view
+    }
+
+    pub(crate) fn api(&self) -> &'static Api {
+        self.config().api
+    }
+
+    pub(crate) fn config(&self) -> &Config {
+        &self.shared.config
+    }
+
+    pub(crate) fn transport(&self) -> &dyn Transport {
+        &*self.shared.transport
+    }
+
+    pub(crate) fn life(&self) -> Result<Life, Error> {
+        lock(&self.shared.life).clone().ok_or_else(Error::closed)
+    }
+
+    pub(crate) fn host_of(&self, endpoint: &Endpoint) -> Result<usize, Error> {
+        let mut hosts = self.api().hosts.iter();
+        let host = hosts.position(|host| endpoint.host.is_none_or(|name| name == host.name));
+        host.ok_or_else(|| Error::config("the operation's host is not one of the API's"))
+    }
+
+    pub(crate) fn authenticator(&self) -> Option<&dyn Authenticator> {
+        self.identity.authenticator.as_deref()
+    }
+
+    pub(crate) fn credentials(&self) -> &[(&'static str, Secret)] {
+        &self.identity.credentials
+    }
+
+    pub(crate) fn credential(&self, name: &str) -> Option<&Secret> {
+        self.credentials().iter().find(|(other, _)| *other == name).map(|(_, secret)| secret)
+    }
+
+    pub(crate) fn account(&self) -> String {
+        (self.identity.account.clone())
+            .or_else(|| self.authenticator()?.account())
+            .or_else(|| Some(self.credentials().first()?.1.digest()))
+            .unwrap_or_default()
+    }
+}
+
+async fn end(life: Option<Life>) {
+    if let Some(Life { limiter, closed }) = life {
+        closed.cancel();
+        limiter.flush().await;
+    }
+}
+
+impl fmt::Debug for Client {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client")
+            .field("api", &self.api().name)
+            .field("hosts", &self.config().hosts)
+            .finish_non_exhaustive()
+    }
+}

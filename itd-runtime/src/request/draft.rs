@@ -1,0 +1,135 @@
+//! A request as the typed layer fills it in.
+
+use std::fmt;
+
+use bytes::Bytes;
+use http::{HeaderName, HeaderValue};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+
+use super::multipart::{Multipart, Part};
+use super::options::parse_header;
+use crate::table::{Endpoint, Method, RetryClass};
+use crate::{Error, Secret, Upload};
+
+/// What is escaped in a path segment: the same as by JavaScript's `encodeURIComponent`.
+const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~')
+    .remove(b'!')
+    .remove(b'*')
+    .remove(b'\'')
+    .remove(b'(')
+    .remove(b')');
+
+/// The values of one request. A wrong value is kept, and reported when the call is made.
+#[derive(Clone)]
+pub struct Draft {
+    pub(crate) endpoint: &'static Endpoint,
+    pub(crate) method: Method,
+    pub(crate) retry: RetryClass,
+    pub(crate) path: String,
+    pub(crate) params: Vec<(&'static str, String)>,
+    pub(crate) query: String,
+    pub(crate) headers: Vec<(HeaderName, HeaderValue)>,
+    pub(crate) payload: Payload,
+    pub(crate) secrets: Vec<Secret>,
+    pub(crate) error: Option<Error>,
+}
+
+#[derive(Clone)]
+pub(crate) enum Payload {
+    Empty,
+    Json(Bytes),
+    Multipart(Multipart),
+}
+
+impl Draft {
+    /// A request to `endpoint` with no values yet.
+    pub fn new(endpoint: &'static Endpoint) -> Self {
+        Self {
+            endpoint,
+            method: endpoint.method,
+            retry: endpoint.retry,
+            path: endpoint.path.to_owned(),
+            params: Vec::new(),
+            query: String::new(),
+            headers: Vec::new(),
+            payload: Payload::Empty,
+            secrets: Vec::new(),
+            error: None,
+        }
+    }
+
+    /// The operation.
+    pub fn endpoint(&self) -> &'static Endpoint {
+        self.endpoint
+    }
+
+    /// Fills `{name}` in the path. A blank value, `.` and `..` would name another route, and are
+    /// refused.
+    pub fn path_param(&mut self, name: &'static str, value: &str) {
+        if matches!(value.trim(), "" | "." | "..") {
+            self.fail(Error::invalid(format!("{name} cannot be blank, \".\" or \"..\"")));
+        }
+        let escaped = utf8_percent_encode(value, SEGMENT).to_string();
+        self.path = self.path.replace(&format!("{{{name}}}"), &escaped);
+        self.params.push((name, escaped));
+    }
+
+    /// Adds a query parameter.
+    pub fn query(&mut self, name: &str, value: &str) {
+        url::form_urlencoded::Serializer::for_suffix(&mut self.query, 0).append_pair(name, value);
+    }
+
+    /// Sets a header.
+    pub fn header(&mut self, name: &str, value: &str) {
+        match parse_header(name, value) {
+            Ok(header) => self.headers.push(header),
+            Err(error) => self.fail(error),
+        }
+    }
+
+    /// Sets a JSON body.
+    pub fn json(&mut self, body: &(impl Serialize + ?Sized)) {
+        match serde_json::to_vec(body) {
+            Ok(json) => self.payload = Payload::Json(json.into_boxed_slice().into()),
+            Err(cause) => self.fail(Error::invalid("the body is not JSON").with_source(cause)),
+        }
+    }
+
+    /// Adds a file to a multipart body.
+    pub fn file(&mut self, name: &str, file: Upload) {
+        self.part(Part::file(name, file));
+    }
+
+    /// Adds a text field to a multipart body.
+    pub fn text_part(&mut self, name: &str, value: &str) {
+        self.part(Part::text(name, value));
+    }
+
+    /// Keeps a secret of this request out of the error, should the server repeat it.
+    pub fn conceal(&mut self, secret: &Secret) {
+        self.secrets.push(secret.clone());
+    }
+
+    /// Makes the call fail with `error` before anything is sent. The first error stands.
+    pub fn fail(&mut self, error: Error) {
+        self.error.get_or_insert(error);
+    }
+
+    fn part(&mut self, part: Part) {
+        match &mut self.payload {
+            Payload::Multipart(form) => form.push(part),
+            payload => *payload = Payload::Multipart(Multipart::new(part)),
+        }
+    }
+}
+
+impl fmt::Debug for Draft {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Draft").field("operation", &self.endpoint.id).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,128 @@
+//! A file to send.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bytes::Bytes;
+use serde::{Deserialize, Deserializer, de};
+
+/// A file for a multipart request. It is streamed, and read again for each attempt.
+///
+/// It deserialises from `"@path"`.
+#[derive(Clone)]
+#[must_use]
+pub struct Upload {
+    pub(super) source: Source,
+    pub(super) file_name: String,
+    pub(super) content_type: String,
+    pub(super) on_progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
+}
+
+#[derive(Clone)]
+pub(super) enum Source {
+    Path(PathBuf),
+    Bytes(Bytes),
+}
+
+/// How much of an [`Upload`] has been handed to the connection. A new attempt starts from zero.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Progress {
+    /// Bytes so far.
+    pub sent: u64,
+    /// Bytes in all.
+    pub total: u64,
+}
+
+impl Upload {
+    /// A file on disk, with the type that its extension suggests.
+    pub fn path(path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+        Self::new(name, Source::Path(path))
+    }
+
+    /// A file in memory, with the type that the extension of its name suggests.
+    pub fn bytes(file_name: impl Into<String>, bytes: impl Into<Bytes>) -> Self {
+        Self::new(file_name.into(), Source::Bytes(bytes.into()))
+    }
+
+    fn new(file_name: String, source: Source) -> Self {
+        let content_type = mime_guess::from_path(&file_name).first_or_octet_stream().to_string();
+        Self { source, file_name, content_type, on_progress: None }
+    }
+
+    /// Sets the name that the server is told.
+    pub fn file_name(mut self, file_name: impl Into<String>) -> Self {
+        self.file_name = file_name.into();
+        self
+    }
+
+    /// Sets the media type that the server is told.
+    pub fn content_type(mut self, content_type: impl Into<String>) -> Self {
+        self.content_type = content_type.into();
+        self
+    }
+
+    /// Calls `report` after each piece that is sent.
+    pub fn on_progress(mut self, report: impl Fn(Progress) + Send + Sync + 'static) -> Self {
+        self.on_progress = Some(Arc::new(report));
+        self
+    }
+
+    /// The name that the server is told.
+    pub fn name(&self) -> &str {
+        &self.file_name
+    }
+
+    /// The media type that the server is told.
+    pub fn media_type(&self) -> &str {
+        &self.content_type
+    }
+
+    /// Where it is, if on disk.
+    pub fn as_path(&self) -> Option<&Path> {
+        match &self.source {
+            Source::Path(path) => Some(path),
+            Source::Bytes(_) => None,
+        }
+    }
+
+    /// Its content, if in memory.
+    pub fn as_bytes(&self) -> Option<&[u8]> {
+        match &self.source {
+            Source::Path(_) => None,
+            Source::Bytes(bytes) => Some(bytes),
+        }
+    }
+}
+
+impl From<PathBuf> for Upload {
+    fn from(path: PathBuf) -> Self {
+        Self::path(path)
+    }
+}
+
+impl From<&Path> for Upload {
+    fn from(path: &Path) -> Self {
+        Self::path(path)
+    }
+}
+
+impl<'de> Deserialize<'de> for Upload {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(deserializer)?;
+        let path = text.strip_prefix('@');
+        path.map(Self::path).ok_or_else(|| de::Error::custom("a file is written as \"@path\""))
+    }
+}
+
+impl fmt::Debug for Upload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Upload")
+            .field("file_name", &self.file_name)
+            .field("content_type", &self.content_type)
+            .finish_non_exhaustive()
+    }
+}

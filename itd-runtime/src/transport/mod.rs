@@ -1,0 +1,59 @@
+//! What carries a request to the server.
+
+mod body;
+mod network;
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+pub use self::body::Body;
+pub(crate) use self::network::Network;
+use crate::BoxFuture;
+use crate::error::BoxError;
+
+/// Sends one request, once. It must not retry or follow redirects: the limiter would not see it.
+pub trait Transport: Send + Sync + 'static {
+    /// Returns as soon as the reply's headers have arrived. The client enforces the timeout.
+    fn send(
+        &self,
+        request: http::Request<Body>,
+    ) -> BoxFuture<'_, Result<http::Response<Body>, TransportError>>;
+
+    /// The time of day, by which tokens expire. A simulated server gives its own.
+    fn now(&self) -> SystemTime {
+        SystemTime::now()
+    }
+}
+
+impl<T: Transport + ?Sized> Transport for Arc<T> {
+    fn send(
+        &self,
+        request: http::Request<Body>,
+    ) -> BoxFuture<'_, Result<http::Response<Body>, TransportError>> {
+        T::send(self, request)
+    }
+
+    fn now(&self) -> SystemTime {
+        T::now(self)
+    }
+}
+
+/// A request that got no reply.
+#[derive(Debug, thiserror::Error)]
+#[error("{cause}")]
+pub struct TransportError {
+    pub(crate) cause: BoxError,
+    pub(crate) sent: bool,
+}
+
+impl TransportError {
+    /// The request certainly did not reach the server, as when no connection could be made.
+    pub fn unsent(cause: impl Into<BoxError>) -> Self {
+        Self { cause: cause.into(), sent: false }
+    }
+
+    /// The request may have reached the server.
+    pub fn lost(cause: impl Into<BoxError>) -> Self {
+        Self { cause: cause.into(), sent: true }
+    }
+}
