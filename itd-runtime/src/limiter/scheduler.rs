@@ -201,7 +201,7 @@ impl Scheduler {
             }
             let key = host.rota.pop_front()?;
             queue.listed = false;
-            if let Some(earlier) = std::mem::replace(&mut queue.alarm, None) {
+            if let Some(earlier) = queue.alarm.take() {
                 self.alarms.remove(&(earlier, key.clone()));
             }
             queue.alarm = queue.opens_at(now);
