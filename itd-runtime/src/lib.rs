@@ -25,6 +25,7 @@ mod store;
 pub mod table;
 mod time;
 mod transport;
+pub mod typed;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

@@ -1,0 +1,235 @@
+//! Reading a page in one pass.
+//!
+//! The list is nearly all of the reply, so it is decoded where it is met. Every other value on the
+//! way is kept as a slice of the text, and the few that matter are decoded afterwards.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::Deserializer;
+use serde::de::value::MapDeserializer;
+use serde::de::{DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::places::At;
+use super::{Key, Places, below, ignore_scalars, join, mismatch};
+use crate::typed::{Cursor, Page};
+use crate::{Error, Reply};
+
+/// Where a reply holds a list and the facts about the next page.
+#[derive(Debug, Clone, Copy)]
+#[must_use]
+pub struct PageLayout {
+    items: Places,
+    or_empty: bool,
+    next: &'static [&'static str],
+    has_more: &'static [&'static str],
+    total: &'static [&'static str],
+}
+
+impl PageLayout {
+    /// A list at `items`. The other places are inside its envelope or outside it.
+    pub const fn new(items: Places) -> Self {
+        Self { items, or_empty: false, next: &[], has_more: &[], total: &[] }
+    }
+
+    /// Takes a reply with no list for an empty page.
+    pub const fn or_empty(mut self) -> Self {
+        self.or_empty = true;
+        self
+    }
+
+    /// The places of the next page's cursor.
+    pub const fn next(mut self, places: &'static [&'static str]) -> Self {
+        self.next = places;
+        self
+    }
+
+    /// The places of the flag that announces more.
+    pub const fn has_more(mut self, places: &'static [&'static str]) -> Self {
+        self.has_more = places;
+        self
+    }
+
+    /// The places of the whole list's length.
+    pub const fn total(mut self, places: &'static [&'static str]) -> Self {
+        self.total = places;
+        self
+    }
+
+    /// Reads the page.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Decode`](crate::ErrorKind::Decode) if the list is missing, or it, the cursor or
+    /// the flag does not fit.
+    pub fn read<T: DeserializeOwned>(self, reply: &Reply) -> Result<Page<T>, Error> {
+        self.read_with(reply, |_| Ok(()))
+    }
+
+    /// Reads the page, and an `X` from the object that holds the list.
+    ///
+    /// # Errors
+    ///
+    /// As for [`read`](Self::read), and if `X` does not fit.
+    pub fn read_beside<T, X>(self, reply: &Reply) -> Result<Page<T, X>, Error>
+    where
+        T: DeserializeOwned,
+        X: DeserializeOwned,
+    {
+        self.read_with(reply, |found| {
+            let list = self.items.places.get(found.rank.unwrap_or(0)).unwrap_or(&"");
+            let parent = list.rsplit_once('.').map_or("", |(parent, _)| parent);
+            let siblings = found.others.iter().filter_map(|(place, json)| {
+                Some((if parent.is_empty() { place } else { below(place, parent)? }, *json))
+            });
+            let siblings = MapDeserializer::new(siblings.collect::<BTreeMap<_, _>>().into_iter());
+            serde_path_to_error::deserialize(siblings).map_err(|error| {
+                mismatch(reply, &join(parent, &error.path().to_string()), error.inner())
+            })
+        })
+    }
+
+    fn read_with<T: DeserializeOwned, X>(
+        self,
+        reply: &Reply,
+        beside: impl FnOnce(&Found<'_, T>) -> Result<X, Error>,
+    ) -> Result<Page<T, X>, Error> {
+        let found = reply.decode(Document(self.items, PhantomData::<fn() -> T>))?;
+        if found.rank.is_none() && !found.saw_null && !self.or_empty {
+            let place = self.items.places.first().unwrap_or(&"");
+            return Err(mismatch(reply, place, "the list is missing"));
+        }
+        let next_cursor: Option<Cursor> = first(reply, &found.others, self.next)?;
+        let next_cursor = next_cursor.filter(|cursor| !cursor.as_str().is_empty());
+        let flag = first(reply, &found.others, self.has_more)?;
+        let guess = match self.next {
+            [] => !found.items.is_empty(),
+            _ => next_cursor.is_some(),
+        };
+        Ok(Page {
+            next_cursor,
+            has_more: flag.unwrap_or(guess),
+            announced: flag.is_some(),
+            // Paging works without it, so a strange total does not cost the page.
+            total: first(reply, &found.others, self.total).unwrap_or(None),
+            beside: beside(&found)?,
+            items: found.items,
+        })
+    }
+}
+
+/// The value at the first of `places` that has one.
+fn first<T: DeserializeOwned>(
+    reply: &Reply,
+    others: &[(String, &RawValue)],
+    places: &[&str],
+) -> Result<Option<T>, Error> {
+    for place in places {
+        for (parent, json) in others {
+            let Some(rest) = below(place, parent) else { continue };
+            let value = At::new(rest).deserialize(*json).map_err(|e| mismatch(reply, place, e))?;
+            if value.is_some() {
+                return Ok(value);
+            }
+        }
+    }
+    Ok(None)
+}
+
+struct Found<'de, T> {
+    items: Vec<T>,
+    /// Which of the places the list was at; the earlier wins.
+    rank: Option<usize>,
+    /// Whether one of them held `null`, which stands for an empty list.
+    saw_null: bool,
+    /// By place, which never includes the envelope.
+    others: Vec<(String, &'de RawValue)>,
+}
+
+struct Document<T>(Places, PhantomData<fn() -> T>);
+
+impl<T> Clone for Document<T> {
+    fn clone(&self) -> Self {
+        Self(self.0, self.1)
+    }
+}
+
+impl<'de, T: DeserializeOwned> DeserializeSeed<'de> for Document<T> {
+    type Value = Found<'de, T>;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
+        let mut found = Found { items: vec![], rank: None, saw_null: false, others: vec![] };
+        Node { list: self.0, place: "", is_root: true, found: &mut found }
+            .deserialize(deserializer)?;
+        Ok(found)
+    }
+}
+
+/// A value that is the list, or may have it inside.
+struct Node<'a, 'de, T> {
+    list: Places,
+    place: &'a str,
+    is_root: bool,
+    found: &'a mut Found<'de, T>,
+}
+
+impl<T> Node<'_, '_, T> {
+    fn rank(&self) -> Option<usize> {
+        self.list.places.iter().position(|place| *place == self.place)
+    }
+}
+
+impl<'de, T: DeserializeOwned> DeserializeSeed<'de> for Node<'_, 'de, T> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de, T: DeserializeOwned> Visitor<'de> for Node<'_, 'de, T> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        while let Some(Key(key)) = map.next_key()? {
+            let place = join(self.place, &key);
+            let on_the_way =
+                !key.is_empty() && self.list.places.iter().any(|at| below(at, &place).is_some());
+            if on_the_way || self.is_root && self.list.envelope == Some(&key) {
+                let place = if on_the_way { &place } else { "" };
+                let found = &mut *self.found;
+                map.next_value_seed(Node { list: self.list, place, is_root: false, found })?;
+            } else {
+                self.found.others.push((place, map.next_value()?));
+            }
+        }
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
+        let is_better = |rank: &usize| self.found.rank.is_none_or(|best| *rank < best);
+        let Some(rank) = self.rank().filter(is_better) else {
+            return IgnoredAny.visit_seq(list).map(drop);
+        };
+        self.found.rank = Some(rank);
+        self.found.items.clear();
+        while let Some(item) = list.next_element()? {
+            self.found.items.push(item);
+        }
+        Ok(())
+    }
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        // A reply that is empty altogether is no evidence that the list is.
+        self.found.saw_null |= !self.is_root && self.rank().is_some();
+        Ok(())
+    }
+
+    ignore_scalars!(());
+}

@@ -1,0 +1,192 @@
+//! Finding one value in a reply.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::value::{MapDeserializer, UnitDeserializer};
+use serde::de::{
+    self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor,
+};
+use serde::{Deserialize, Deserializer};
+
+use super::{Key, ignore_scalars, join, mismatch};
+use crate::{Error, Reply};
+
+/// Where a reply may hold its value.
+#[derive(Debug, Clone, Copy)]
+#[must_use]
+pub struct Places {
+    pub(super) places: &'static [&'static str],
+    pub(super) envelope: Option<&'static str>,
+}
+
+impl Places {
+    /// The whole reply.
+    pub const BODY: Self = Self::new(&[""]);
+
+    /// The first of these that is there and not `null`. Each is a chain of keys joined by dots;
+    /// the empty one is the whole reply.
+    pub const fn new(places: &'static [&'static str]) -> Self {
+        Self { places, envelope: None }
+    }
+
+    /// Allows the reply to be wrapped in an object with this key.
+    pub const fn envelope(mut self, key: &'static str) -> Self {
+        self.envelope = Some(key);
+        self
+    }
+
+    /// Reads the value. An empty reply will do for a type that needs no field.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Decode`](crate::ErrorKind::Decode) if it is missing or does not fit.
+    pub fn required<T: DeserializeOwned>(self, reply: &Reply) -> Result<T, Error> {
+        type Nothing = de::value::Error;
+
+        let from_null = || T::deserialize(UnitDeserializer::<Nothing>::new()).ok();
+        let from_empty = || {
+            let object = MapDeserializer::<_, Nothing>::new(std::iter::empty::<((), ())>());
+            self.places.contains(&"").then(|| T::deserialize(object).ok())?
+        };
+        self.optional(reply)?.or_else(from_null).or_else(from_empty).ok_or_else(|| {
+            mismatch(reply, self.places.first().unwrap_or(&""), "the value is missing")
+        })
+    }
+
+    /// Reads the value, if there is one.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Decode`](crate::ErrorKind::Decode) if it does not fit.
+    pub fn optional<T: DeserializeOwned>(self, reply: &Reply) -> Result<Option<T>, Error> {
+        let read = |parent| {
+            let mut values = self.places.iter().map(|at| reply.decode(At::new(&join(parent, at))));
+            values.find_map(Result::transpose).transpose()
+        };
+        let Some(envelope) = self.envelope else { return read("") };
+        match self.wrapping(reply, envelope, fields_of::<T>()) {
+            Wrapping::Bare => read(""),
+            Wrapping::Wrapped => read(envelope),
+            Wrapping::Unclear => match read("") {
+                Ok(Some(value)) => Ok(Some(value)),
+                _ => read(envelope),
+            },
+        }
+    }
+
+    /// A server may put new keys beside the envelope, and a bare value may have a key of the same
+    /// name. Whether the value's own keys are there tells the two apart.
+    fn wrapping(self, reply: &Reply, envelope: &str, fields: Option<&[&str]>) -> Wrapping {
+        let keys: BTreeMap<String, IgnoredAny> =
+            serde_json::from_slice(reply.body()).unwrap_or_default();
+        let may_be_bare = |place: &&str| match (place.split('.').next(), fields) {
+            (Some("") | None, Some(fields)) => fields.iter().any(|field| keys.contains_key(*field)),
+            (Some("") | None, None) => keys.len() > 1,
+            (Some(first), _) => keys.contains_key(first),
+        };
+        if !keys.contains_key(envelope) {
+            Wrapping::Bare
+        } else if self.places.iter().any(may_be_bare) {
+            Wrapping::Unclear
+        } else {
+            Wrapping::Wrapped
+        }
+    }
+}
+
+enum Wrapping {
+    Bare,
+    Wrapped,
+    Unclear,
+}
+
+/// The keys of `T`, if it is a struct with a fixed set of them.
+fn fields_of<T: DeserializeOwned>() -> Option<&'static [&'static str]> {
+    struct Probe<'a>(&'a mut Option<&'static [&'static str]>);
+
+    impl<'de> Deserializer<'de> for Probe<'_> {
+        type Error = de::value::Error;
+
+        fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
+            Err(de::Error::custom("only a probe"))
+        }
+
+        fn deserialize_struct<V: Visitor<'de>>(
+            self,
+            _: &'static str,
+            fields: &'static [&'static str],
+            visitor: V,
+        ) -> Result<V::Value, Self::Error> {
+            *self.0 = Some(fields);
+            self.deserialize_any(visitor)
+        }
+
+        serde::forward_to_deserialize_any! {
+            bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit
+            unit_struct newtype_struct seq tuple tuple_struct map enum identifier ignored_any
+        }
+    }
+
+    let mut fields = None;
+    let _ = T::deserialize(Probe(&mut fields));
+    fields
+}
+
+/// Reads the value at one place, skipping the rest of the document.
+pub(super) struct At<'a, T>(&'a str, PhantomData<T>);
+
+impl<'a, T> At<'a, T> {
+    pub(super) fn new(place: &'a str) -> Self {
+        Self(place, PhantomData)
+    }
+}
+
+impl<T> Clone for At<'_, T> {
+    fn clone(&self) -> Self {
+        Self::new(self.0)
+    }
+}
+
+impl<'de, T: Deserialize<'de>> DeserializeSeed<'de> for At<'_, T> {
+    type Value = Option<T>;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Option<T>, D::Error> {
+        match self.0 {
+            "" => Option::deserialize(deserializer),
+            _ => deserializer.deserialize_any(self),
+        }
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for At<'_, T> {
+    type Value = Option<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("JSON")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Option<T>, A::Error> {
+        let (first, rest) = self.0.split_once('.').unwrap_or((self.0, ""));
+        let mut found = None;
+        while let Some(Key(key)) = map.next_key()? {
+            if key == first {
+                found = map.next_value_seed(At::new(rest))?;
+            } else {
+                map.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(found)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, list: A) -> Result<Option<T>, A::Error> {
+        IgnoredAny.visit_seq(list).map(|_| None)
+    }
+
+    fn visit_unit<E>(self) -> Result<Option<T>, E> {
+        Ok(None)
+    }
+
+    ignore_scalars!(None);
+}

@@ -1,0 +1,44 @@
+//! What generated code is built from.
+//!
+//! A request is a plain value that implements [`Request`] or [`Subscribe`]. It names its endpoint,
+//! writes its values into a [`Form`], and says where in a reply the answer is. Everything that
+//! does not differ between operations is written here, once.
+
+mod decode;
+mod events;
+mod form;
+mod macros;
+mod paging;
+mod request;
+mod value;
+
+pub use self::decode::{
+    Numbers, PageLayout, Places, Respell, Union, Whole, or_default, or_true, tagged, yes,
+};
+pub use self::events::{EventStream, ServerEvent, Subscribe, subscribe};
+pub use self::form::{Form, Param, Piece};
+#[doc(hidden)]
+pub use self::macros::same_text;
+pub use self::paging::{Items, Page, Paged, Pages, Position};
+pub use self::request::{Pending, Request, draft, send, send_for_reply};
+pub use self::value::{Cursor, Patch, Timestamp};
+
+/// What a generated crate re-exports, so that its users need not depend on this one.
+pub mod exports {
+    pub use {jiff, serde_json};
+
+    pub use super::{
+        Cursor, EventStream, Items, Page, Paged, Pages, Patch, Pending, Request, ServerEvent,
+        Subscribe, Timestamp,
+    };
+    #[cfg(feature = "local")]
+    pub use crate::LocalStore;
+    #[cfg(feature = "redis")]
+    pub use crate::RedisStore;
+    pub use crate::{
+        BucketContext, BucketOverride, BucketState, CacheOptions, CallOptions, Counting,
+        DebouncedWriter, Error, ErrorKind, FieldError, MemoryStore, Method, Pacing, Progress,
+        Quota, QuotaStore, Rate, RateLimitEvent, RateLimitOptions, RawRequest, Reply, RetryClass,
+        RetryOptions, Secret, Transport, Upload, WaitReason,
+    };
+}

@@ -1,0 +1,52 @@
+//! A typed request, and sending one.
+
+use std::fmt::Debug;
+
+use futures_util::FutureExt;
+use serde::Serialize;
+
+use super::Form;
+use crate::table::Endpoint;
+use crate::{BoxFuture, CallOptions, Client, Draft, Error, Reply};
+
+/// The values of an operation that has one reply.
+pub trait Request: Clone + Debug + Send + Sync + 'static {
+    /// What the reply decodes to.
+    type Output: Serialize + Debug + Send + 'static;
+
+    /// The operation.
+    const ENDPOINT: &'static Endpoint;
+
+    /// Writes the values into `form`.
+    fn fill(&self, _form: &mut Form) {}
+
+    /// Finds the answer in a successful reply.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Decode`](crate::ErrorKind::Decode), with the path of what did not fit.
+    fn decode(reply: &Reply) -> Result<Self::Output, Error>;
+}
+
+/// A call on its way. Dropping it gives up its place in the queue, or abandons its reply.
+pub type Pending<T> = BoxFuture<'static, Result<T, Error>>;
+
+/// The untyped form of `request`.
+pub fn draft<R: Request>(request: &R) -> Draft {
+    Form::write(R::ENDPOINT, |form| request.fill(form))
+}
+
+/// Makes the call and decodes its reply.
+pub fn send<R: Request>(client: &Client, request: &R, options: CallOptions) -> Pending<R::Output> {
+    Box::pin(client.execute(draft(request), options).map(|reply| R::decode(&reply?)))
+}
+
+/// Like [`send`], and keeps the reply beside its value.
+pub fn send_for_reply<R: Request>(
+    client: &Client,
+    request: &R,
+    options: CallOptions,
+) -> Pending<(R::Output, Reply)> {
+    let decode = |reply| Ok((R::decode(&reply)?, reply));
+    Box::pin(client.execute(draft(request), options).map(move |reply| reply.and_then(decode)))
+}

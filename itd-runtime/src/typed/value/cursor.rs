@@ -1,0 +1,95 @@
+use std::fmt;
+
+use serde::de::{self, Deserialize, Deserializer, Visitor};
+use serde::{Serialize, Serializer};
+use serde_json::Number;
+
+/// A place in a list, as the server names it. Whether text or a number, it goes back as it came.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Cursor {
+    text: String,
+    number: Option<Number>,
+}
+
+impl Cursor {
+    /// The text, or the digits of the number.
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    fn number(number: impl Into<Number>) -> Self {
+        let number = number.into();
+        Self { text: number.to_string(), number: Some(number) }
+    }
+}
+
+impl From<String> for Cursor {
+    fn from(text: String) -> Self {
+        Self { text, number: None }
+    }
+}
+
+impl From<&str> for Cursor {
+    fn from(text: &str) -> Self {
+        text.to_owned().into()
+    }
+}
+
+impl From<i64> for Cursor {
+    fn from(number: i64) -> Self {
+        Self::number(number)
+    }
+}
+
+impl From<&Cursor> for Cursor {
+    fn from(cursor: &Cursor) -> Self {
+        cursor.clone()
+    }
+}
+
+impl fmt::Display for Cursor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
+impl Serialize for Cursor {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.number {
+            Some(number) => number.serialize(serializer),
+            None => serializer.serialize_str(&self.text),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Cursor {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(TextOrNumber)
+    }
+}
+
+struct TextOrNumber;
+
+impl Visitor<'_> for TextOrNumber {
+    type Value = Cursor;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a cursor: a string or a number")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Cursor, E> {
+        Ok(text.into())
+    }
+
+    fn visit_i64<E>(self, number: i64) -> Result<Cursor, E> {
+        Ok(Cursor::number(number))
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Cursor, E> {
+        Ok(Cursor::number(number))
+    }
+
+    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Cursor, E> {
+        Number::from_f64(number).map(Cursor::number).ok_or_else(|| E::custom("not a number"))
+    }
+}

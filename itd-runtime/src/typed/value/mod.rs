@@ -1,0 +1,9 @@
+//! Values that JSON has no type for.
+
+mod cursor;
+mod patch;
+mod timestamp;
+
+pub use self::cursor::Cursor;
+pub use self::patch::Patch;
+pub use self::timestamp::Timestamp;
