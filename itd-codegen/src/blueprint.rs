@@ -131,6 +131,10 @@ pub struct Route {
     /// A whole reply, or the data of one event. `None` for a reply that needs no body. A page is
     /// the last one.
     pub sample: Option<serde_json::Value>,
+    /// Valid arguments for a call, optional ones included, by wire name. A file is `"@sample"`.
+    pub sample_args: serde_json::Map<String, serde_json::Value>,
+    /// The names of the arguments that are secrets.
+    pub secret_args: Vec<String>,
 }
 
 /// A credential that a route takes.

@@ -1,3 +1,71 @@
 //! Development tasks of this workspace.
+//!
+//! It depends on the generator alone, so it builds while generated code is broken or missing.
 
-fn main() {}
+mod codegen;
+
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "Development tasks of this workspace")]
+enum Task {
+    /// Regenerate code and reference pages from the specs
+    Codegen {
+        /// Write nothing, and fail if a file is stale, missing or left over
+        #[arg(long)]
+        check: bool,
+    },
+    /// Regenerate, then show the client pacing itself against the mock
+    Demo,
+    /// Run the benchmarks
+    Bench {
+        /// Run only the one with this name
+        name: Option<String>,
+        /// Arguments for it
+        #[arg(last = true)]
+        arguments: Vec<String>,
+    },
+}
+
+fn main() -> ExitCode {
+    match run(Task::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("{error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(task: Task) -> Result<()> {
+    // Read when it runs, not when it was built: two checkouts may share a build folder.
+    let xtask = std::env::var_os("CARGO_MANIFEST_DIR").context("run this as `cargo xtask`")?;
+    let root = Path::new(&xtask).parent().context("xtask is outside its workspace")?;
+    std::env::set_current_dir(root)?;
+    match task {
+        Task::Codegen { check: true } => codegen::check(root),
+        Task::Codegen { check: false } => codegen::write(root),
+        Task::Demo => {
+            codegen::write(root)?;
+            finish(cargo().args(["run", "--package", "itd-cli", "--", "demo"]))
+        }
+        Task::Bench { name, arguments } => {
+            let name = name.as_deref().unwrap_or("*");
+            finish(cargo().args(["bench", "--workspace", "--bench", name, "--"]).args(arguments))
+        }
+    }
+}
+
+fn cargo() -> Command {
+    Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+fn finish(command: &mut Command) -> Result<()> {
+    let status = command.status().context("cannot start cargo")?;
+    ensure!(status.success(), "cargo failed with {status}");
+    Ok(())
+}

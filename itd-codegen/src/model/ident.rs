@@ -21,7 +21,7 @@ pub(crate) enum Namespace {
     Resource,
     /// The module of a resource.
     Module,
-    /// A type in the root of the crate.
+    /// The client's type.
     Root,
     /// A request type in a resource's module.
     Request,
@@ -55,24 +55,28 @@ impl Namespace {
         match self {
             Self::Client => &[
                 TRAIT_METHODS,
-                "builder call close dispose estimate new quota rate_limit_state request runtime",
+                "builder call close dispose estimate new quota rate_limit_state request runtime \
+                 set_limit",
             ],
             Self::Builder => &[
                 TRAIT_METHODS,
                 "account base_url build cache client credential default header host_url \
-                 max_reply_size on_event proxy rate_limit retry share_limiter timeout transport \
+                 max_reply_size max_wait proxy rate_limit retry share_limiter timeout transport \
                  user_agent",
             ],
             Self::Resource => &[TRAIT_METHODS],
-            Self::Module => &["core models rt serde serde_json std typed"],
-            Self::Root => &[PRELUDE, "Bucket Call Error Operation Request"],
-            Self::Request => &[PRELUDE, "Call Operation Resource"],
+            Self::Module => {
+                &["core generated itd_runtime lookups models requests rt runtime serde serde_json \
+                 std typed"]
+            }
+            Self::Root => &["Client"],
+            Self::Request => &[PRELUDE, "Call D Operation Resource"],
             Self::Param => &[
                 TRAIT_METHODS,
-                "fresh header into_future max_wait new options rate_limit_bucket reply retry \
+                "estimate fresh header into_future max_wait new options rate_limit_bucket reply retry \
                  timeout",
             ],
-            Self::Model => &[PRELUDE, "Wire"],
+            Self::Model => &[PRELUDE, "D S Wire"],
             Self::Field => &[TRAIT_METHODS, "default new unknown"],
             Self::EnumValue => &["Unknown"],
             Self::Variant => &[],
@@ -106,6 +110,11 @@ impl Ident {
             text.push('_');
         }
         Some(Self(text))
+    }
+
+    /// The same name with a `_` after it, for a place where one more name is taken.
+    pub(crate) fn avoiding(&self, taken: &str) -> Self {
+        Self(if self.0 == taken { format!("{taken}_") } else { self.0.clone() })
     }
 
     pub(crate) fn as_str(&self) -> &str {

@@ -72,6 +72,20 @@ impl Api {
         }
         sent
     }
+
+    /// The ceilings that name `operation`, or the operation that it is an alias of.
+    pub(crate) fn ceilings_naming(&self, operation: &Operation) -> impl Iterator<Item = &Ceiling> {
+        let names = |id: &String| *id == operation.id || Some(id) == operation.alias_of.as_ref();
+        self.ceilings.iter().filter(move |ceiling| ceiling.operations.iter().any(names))
+    }
+
+    /// The shape of `ty`, if it is a model.
+    pub(crate) fn shape(&self, ty: &Type) -> Option<&Shape> {
+        match ty {
+            Type::Model(name) => Some(&self.models[name].shape),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

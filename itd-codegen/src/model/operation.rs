@@ -72,11 +72,10 @@ impl Names {
             let module = Ident::new(name, Namespace::Module)?;
             Some(Step { name: name.to_owned(), method: method(depth, name)?, module })
         };
-        let request = if parts.is_empty() { Namespace::Root } else { Namespace::Request };
         Some(Self {
             resource: parts.iter().enumerate().map(step).collect::<Option<_>>()?,
             method: method(parts.len(), last)?,
-            request: Ident::new(last, request)?,
+            request: Ident::new(last, Namespace::Request)?,
             variant: Ident::new(id, Namespace::Variant)?,
         })
     }

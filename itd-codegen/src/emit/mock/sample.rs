@@ -1,0 +1,118 @@
+//! A valid value of any type.
+
+use serde_json::{Map, Value, json};
+
+use crate::model::{Api, IdKind, Response, Shape, Type};
+
+/// Models that nest deeper than this get only what they must have, which keeps samples small.
+const FULL_DEPTH: usize = 3;
+
+pub(super) struct Sampler<'a> {
+    api: &'a Api,
+    /// The models being built, outermost first.
+    open: Vec<&'a str>,
+}
+
+impl<'a> Sampler<'a> {
+    pub(super) fn new(api: &'a Api) -> Self {
+        Self { api, open: Vec::new() }
+    }
+
+    pub(super) fn reply(mut self, response: &'a Response) -> Option<Value> {
+        let mut reply = Value::Null;
+        match response {
+            Response::Ignored => return None,
+            Response::Events(ty) => reply = self.value(ty)?,
+            Response::Value { ty, at, .. } => *slot(&mut reply, at.first()?)? = self.value(ty)?,
+            Response::Page { item, at, beside, pagination, .. } => {
+                let at = at.first()?;
+                if let (Some(beside), Some((_, parent))) = (beside, at.split_last()) {
+                    *slot(&mut reply, parent)? = self.model(beside)?;
+                }
+                *slot(&mut reply, at)? = json!([self.value(item)?]);
+                let facts = [(&pagination.has_more, json!(false)), (&pagination.total, json!(1))];
+                for (places, value) in facts {
+                    if let Some(slot) = places.first().and_then(|at| slot(&mut reply, at)) {
+                        *slot = value;
+                    }
+                }
+            }
+        }
+        Some(reply)
+    }
+
+    /// `None` if every value of `ty` holds one of the models being built.
+    pub(super) fn value(&mut self, ty: &'a Type) -> Option<Value> {
+        Some(match ty {
+            Type::String | Type::Cursor => json!("sample"),
+            Type::Secret => json!("sample-secret"),
+            Type::Integer => json!(1),
+            Type::Number => json!(1.5),
+            Type::Boolean => json!(false),
+            Type::Timestamp => json!("2026-01-01T00:00:00Z"),
+            Type::File => json!("@sample"),
+            Type::Json => json!({}),
+            Type::List(item) => self.spare(item).into_iter().collect(),
+            Type::Map(key, value) => {
+                let key = self.value(key)?.as_str()?.to_owned();
+                Value::Object(self.spare(value).map(|value| (key, value)).into_iter().collect())
+            }
+            Type::Model(name) => self.model(name)?,
+        })
+    }
+
+    /// A value that could also be left out.
+    fn spare(&mut self, ty: &'a Type) -> Option<Value> {
+        (self.open.len() < FULL_DEPTH).then(|| self.value(ty))?
+    }
+
+    fn model(&mut self, name: &'a str) -> Option<Value> {
+        if self.open.contains(&name) {
+            return None;
+        }
+        self.open.push(name);
+        let value = self.shape(&self.api.models[name].shape);
+        self.open.pop();
+        value
+    }
+
+    fn shape(&mut self, shape: &'a Shape) -> Option<Value> {
+        match shape {
+            Shape::Id { kind: IdKind::String, .. } => Some(json!("sample-id")),
+            Shape::Id { kind: IdKind::Integer, .. } => Some(json!(1)),
+            Shape::Enum(values) => Some(values.first()?.wire.clone()),
+            // A tagged variant is often the exception, such as a deleted record.
+            Shape::Union(variants) => {
+                let (plain, tagged): (Vec<_>, _) = variants.iter().partition(|v| v.when.is_empty());
+                plain.into_iter().chain(tagged).find_map(|variant| {
+                    let mut value = self.value(&variant.ty)?;
+                    if let Some(object) = value.as_object_mut() {
+                        object.extend(variant.when.iter().cloned());
+                    }
+                    Some(value)
+                })
+            }
+            Shape::Struct { fields, .. } => {
+                let mut object = Map::new();
+                for field in fields {
+                    let value = match &field.default {
+                        _ if field.is_required() => Some(self.value(&field.ty)?),
+                        Some(flag @ Value::Bool(_)) => Some(flag.clone()),
+                        _ => self.spare(&field.ty),
+                    };
+                    let value =
+                        value.or((field.nullable && !field.optional).then_some(Value::Null));
+                    object.extend(value.map(|value| (field.wire.clone(), value)));
+                }
+                Some(Value::Object(object))
+            }
+        }
+    }
+}
+
+/// The value at `place`, made if need be. `None` if something that is no object is in the way.
+fn slot<'v>(root: &'v mut Value, place: &[String]) -> Option<&'v mut Value> {
+    place.iter().try_fold(root, |value, key| {
+        (value.is_null() || value.is_object()).then(|| &mut value[key])
+    })
+}

@@ -1,0 +1,246 @@
+//! The request type of one operation.
+
+use std::collections::HashSet;
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+use super::fields::{Member, Naming, serde_attribute};
+use super::places;
+use super::source::{doc, number};
+use super::types::{Types, holds_floats, innermost};
+use crate::emit::prose::code;
+use crate::model::{
+    Body, Field, Operation, Pagination, Param, Place, Position, Response, Scheme, Shape, Type,
+};
+
+pub(super) fn members<'a>(types: Types<'a>, operation: &'a Operation) -> Vec<Member<'a>> {
+    let member = |param: &'a Param| Member { types, field: &param.field, boxed: false };
+    operation.params.iter().map(member).collect()
+}
+
+/// The type, its setters on `Call`, and its traits.
+pub(super) fn request(types: Types<'_>, operation: &Operation) -> TokenStream {
+    let ident = &operation.names.request;
+    let members = members(types, operation);
+    let naming = Naming::of(&members);
+
+    let doc = doc(&format!(
+        "The values of {}. It can be deserialised from one flat object with their wire names.",
+        code(&operation.id)
+    ));
+    let serde = serde_attribute(naming.rule().into_iter().chain([quote!(deny_unknown_fields)]));
+    let sealed = members.is_empty().then(|| quote!(#[non_exhaustive]));
+    let declarations = members.iter().zip(argument_keys(operation)).map(|(member, key)| {
+        let (field, ty) = (&member.field.ident, member.ty());
+        let options = naming.rename(field, &key).into_iter().chain(member.reading(ident));
+        let serde = serde_attribute(options);
+        quote!(#serde pub(crate) #field: #ty)
+    });
+
+    let mut inherent: TokenStream = members.iter().map(|member| limits(member.field)).collect();
+    inherent.extend(members.iter().filter_map(Member::own_default));
+    let inherent = (!inherent.is_empty()).then(|| quote!(impl #ident { #inherent }));
+
+    let taken = if matches!(operation.response, Response::Events(_)) { "open" } else { "" };
+    let setters = |m: &Member<'_>| m.setters(&m.field.ident.avoiding(taken), &quote!(self.request));
+    let setters: TokenStream = members.iter().map(setters).collect();
+    let setters = (!setters.is_empty()).then(|| quote!(impl Call<#ident> { #setters }));
+
+    let traits = traits(types, operation);
+    quote! {
+        #doc
+        #[derive(Debug, Clone, Deserialize)]
+        #serde
+        #sealed
+        pub struct #ident { #(#declarations),* }
+        #inherent
+        #setters
+        #traits
+    }
+}
+
+/// The key of each parameter in the flat object: its wire name, unless an earlier one has that too.
+pub(in crate::emit) fn argument_keys(operation: &Operation) -> Vec<String> {
+    let mut taken: HashSet<String> = HashSet::new();
+    let key = |Param { field, .. }: &Param| {
+        let renamed = (0..).map(|n| format!("{}{}", field.ident, "_".repeat(n)));
+        let mut keys = std::iter::once(field.wire.clone()).chain(renamed);
+        keys.find(|key| taken.insert(key.clone())).unwrap_or_default()
+    };
+    operation.params.iter().map(key).collect()
+}
+
+/// What the spec says that the server takes, as constants.
+fn limits(Field { wire, ident, max_items, mime, .. }: &Field) -> TokenStream {
+    let name = |suffix| format_ident!("{}_{suffix}", ident.as_str().to_uppercase());
+    let max_items = max_items.map(|most| {
+        let doc = doc(&format!("The most items that the server takes in {}.", code(wire)));
+        let (name, most) = (name("MAX_ITEMS"), number(most));
+        quote!(#doc pub const #name: usize = #most;)
+    });
+    let mime = (!mime.is_empty()).then(|| {
+        let doc = doc(&format!("The media types that the server takes in {}.", code(wire)));
+        let name = name("MIME");
+        quote!(#doc pub const #name: &'static [&'static str] = &[#(#mime),*];)
+    });
+    quote!(#max_items #mime)
+}
+
+fn traits(types: Types<'_>, operation: &Operation) -> TokenStream {
+    let (ident, variant) = (&operation.names.request, &operation.names.variant);
+    let fill = fill(operation);
+    let sending = quote! {
+        const ENDPOINT: &'static rt::table::Endpoint = Operation::#variant.endpoint();
+        #fill
+    };
+    let request = |output, reply, decode| {
+        quote! {
+            impl typed::Request for #ident {
+                type Output = #output;
+                #sending
+                fn decode(#reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+                    #decode
+                }
+            }
+        }
+    };
+    match &operation.response {
+        Response::Ignored => request(quote!(()), quote!(_), quote!(Ok(()))),
+        Response::Value { ty, at, optional, or_empty } => {
+            let (ty, at) = (types.rust(ty), value_places(operation, at));
+            let (output, read) = match (optional, or_empty) {
+                (true, _) => (quote!(Option<#ty>), quote!(optional(reply))),
+                (_, true) => (ty, quote!(optional(reply).map(Option::unwrap_or_default))),
+                _ => (ty, quote!(required(reply))),
+            };
+            request(output, quote!(reply), quote!(#at.#read))
+        }
+        Response::Page { item, at, or_empty, beside, pagination } => {
+            let Pagination { next, has_more, total, .. } = pagination;
+            let at = value_places(operation, at);
+            let mut layout = quote!(typed::PageLayout::new(#at));
+            layout.extend(or_empty.then(|| quote!(.or_empty())));
+            for (name, at) in [("next", next), ("has_more", has_more), ("total", total)] {
+                let (name, list) = (format_ident!("{name}"), places(at));
+                layout.extend((!at.is_empty()).then(|| quote!(.#name(#list))));
+            }
+            let rust = types.rust(item);
+            let beside = beside.clone().map(|name| types.rust(&Type::Model(name)));
+            let (output, read) = match &beside {
+                Some(beside) => (quote!(typed::Page<#rust, #beside>), quote!(read_beside)),
+                None => (quote!(typed::Page<#rust>), quote!(read)),
+            };
+            let request = request(output, quote!(reply), quote!(#layout.#read(reply)));
+            let beside = beside.unwrap_or(quote!(()));
+            let (position, identity) = (position(operation, pagination), identity(types, item));
+            quote! {
+                #request
+                impl typed::Paged for #ident {
+                    type Item = #rust;
+                    type Beside = #beside;
+                    fn position(&mut self) -> typed::Position<'_> { #position }
+                    #identity
+                }
+            }
+        }
+        Response::Events(ty) => {
+            let ty = types.rust(ty);
+            quote! {
+                impl typed::Subscribe for #ident {
+                    type Event = #ty;
+                    #sending
+                }
+                impl IntoFuture for Call<#ident> {
+                    type Output = Result<typed::EventStream<#ty>, rt::Error>;
+                    type IntoFuture = typed::Pending<typed::EventStream<#ty>>;
+                    fn into_future(self) -> Self::IntoFuture { self.open() }
+                }
+            }
+        }
+    }
+}
+
+fn fill(operation: &Operation) -> Option<TokenStream> {
+    let write = |Param { position, field }: &Param| {
+        let Field { wire, ident, optional, nullable, ty, .. } = field;
+        let value = quote!(&self.#ident);
+        let method = match (position, operation.body) {
+            (Position::Path, _) => quote!(path),
+            (Position::Query, _) => quote!(query),
+            (Position::Header, _) => quote!(header),
+            (Position::Body, Body::Multipart) => quote!(part),
+            (Position::Body, body) => {
+                let is_secret = *innermost(ty) == Type::Secret && !matches!(ty, Type::Map(..));
+                let conceal = is_secret.then(|| quote!(form.conceal(#value);));
+                let whole = |value| quote!(&typed::Whole(#value));
+                let floats = holds_floats(ty);
+                let json = if floats { whole(&value) } else { value.clone() };
+                let write = match (body, optional, nullable) {
+                    (Body::Whole, ..) => quote!(json(#json)),
+                    (_, false, _) => quote!(field(#wire, #json)),
+                    (_, true, false) if floats => {
+                        quote!(optional(#wire, &self.#ident.as_ref().map(typed::Whole)))
+                    }
+                    (_, true, false) => quote!(optional(#wire, #value)),
+                    (_, true, true) if floats => {
+                        quote!(optional(#wire, &(!self.#ident.is_absent()).then_some(#json)))
+                    }
+                    (_, true, true) => quote!(patch(#wire, #value)),
+                };
+                return quote!(form.#write; #conceal);
+            }
+        };
+        quote!(form.#method(#wire, #value);)
+    };
+    let mut statements: TokenStream = operation.params.iter().map(write).collect();
+    let has_fields = operation.params.iter().any(|param| param.position == Position::Body);
+    if operation.body == Body::Object && !has_fields {
+        statements.extend(quote!(form.object();));
+    }
+    (!statements.is_empty()).then(|| quote!(fn fill(&self, form: &mut typed::Form) { #statements }))
+}
+
+fn value_places(operation: &Operation, at: &[Place]) -> TokenStream {
+    let envelope = operation.envelope.as_ref().map(|key| quote!(.envelope(#key)));
+    if at.iter().all(Vec::is_empty) {
+        return quote!(typed::Places::BODY #envelope);
+    }
+    let at = places(at);
+    quote!(typed::Places::new(#at) #envelope)
+}
+
+fn position(operation: &Operation, pagination: &Pagination) -> Option<TokenStream> {
+    let mut fields = operation.params.iter().map(|param| &param.field);
+    let field = fields.rfind(|field| field.wire == pagination.param && !field.is_required())?;
+    let ident = &field.ident;
+    let (variant, first) = match pagination.scheme {
+        Scheme::Cursor => return Some(quote!(typed::Position::Cursor(&mut self.#ident))),
+        Scheme::Page { first } => (quote!(Page), number(first)),
+        Scheme::Offset { first } => (quote!(Offset), number(first)),
+    };
+    Some(match field.default {
+        Some(_) => quote!(typed::Position::#variant(&mut self.#ident)),
+        None => quote!(typed::Position::#variant(self.#ident.get_or_insert(#first))),
+    })
+}
+
+/// An item is known by its field `id`, or is itself an id.
+fn identity(types: Types<'_>, item: &Type) -> Option<TokenStream> {
+    let is_id = |ty| matches!(types.api.shape(ty), Some(Shape::Id { .. }));
+    let identity = match types.api.shape(item)? {
+        Shape::Id { .. } => quote!(Some(item)),
+        Shape::Struct { fields, .. } => {
+            let id = fields.iter().find(|field| field.ident.as_str() == "id")?;
+            let is_scalar = is_id(&id.ty) || matches!(id.ty, Type::String | Type::Integer);
+            match (id.optional, id.nullable) {
+                _ if !is_scalar || id.default.is_some() => return None,
+                (false, false) => quote!(Some(&item.id)),
+                (true, true) => quote!(item.id.value()),
+                _ => quote!(item.id.as_ref()),
+            }
+        }
+        Shape::Enum(_) | Shape::Union(_) => return None,
+    };
+    Some(quote!(fn identity(item: &Self::Item) -> Option<impl std::hash::Hash> { #identity }))
+}
