@@ -1,0 +1,4 @@
+//! The client against in-memory transports and the mock.
+
+#[rustfmt::skip]
+mod generated;
