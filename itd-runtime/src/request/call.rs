@@ -239,7 +239,7 @@ impl Call {
             operation: self.endpoint.id,
             attempt: self.history.failures + 1,
             delay,
-            error,
+            error: error.in_operation(self.endpoint.id),
         });
         let paused = self.closed.run_until_cancelled(tokio::time::sleep(delay)).await;
         paused.map(|()| None).ok_or_else(Error::closed)

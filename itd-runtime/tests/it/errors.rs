@@ -1,0 +1,125 @@
+use std::collections::BTreeMap;
+
+use itd_runtime::*;
+
+use crate::support::*;
+
+async fn error_of(code: u16, body: &'static str) -> Error {
+    let client = Server::new(move |_| status(code).body(body)).client(defaults());
+    call(&client, &CREATE).await.unwrap_err()
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_shape_of_error_body_gives_its_status_code_and_message() {
+    use ErrorKind::*;
+    for (status, body, kind, code, message) in [
+        (404, r#"{"error":{"code":"GONE","message":"no"}}"#, NotFound, Some("GONE"), "no"),
+        (409, r#"{"code":"TAKEN","message":"no"}"#, Conflict, Some("TAKEN"), "no"),
+        (403, r#"{"code":7,"detail":"no"}"#, Forbidden, Some("7"), "no"),
+        (400, r#"{"title":"no","error":{"message":[]}}"#, Validation, None, "no"),
+        (401, r#"{"error":"Invalid token"}"#, Unauthorized, None, "Invalid token"),
+        (409, r#"{"error":"not_locked","message":"no"}"#, Conflict, Some("not_locked"), "no"),
+        (401, r#"{"message":"token expired"}"#, Unauthorized, None, "token expired"),
+        (
+            422,
+            r#"{"type":"validation","on":"query"}"#,
+            Validation,
+            Some("VALIDATION_ERROR"),
+            "the request's query is not valid",
+        ),
+        (404, "NOT_FOUND\n", NotFound, Some("NOT_FOUND"), "Not Found"),
+        (500, "Уже удалён", Server, None, "Уже удалён"),
+        (413, "<html>413</html>", Rejected, None, "Payload Too Large"),
+        (502, "", Server, None, "Bad Gateway"),
+        (302, "[1,", Rejected, None, "Found"),
+        (
+            200,
+            " <!doctype html><script>check()</script>",
+            WebPage,
+            None,
+            "a web page came in place of the reply",
+        ),
+    ] {
+        let error = error_of(status, body).await;
+        assert_eq!((error.kind(), error.code(), error.message()), (kind, code, message), "{body}");
+        assert_eq!(
+            (error.status().unwrap().as_u16(), error.body()),
+            (status, Some(body.as_bytes()))
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_shape_of_field_errors_is_read() {
+    for body in [
+        r#"{"errors":{"name":["short"]}}"#,
+        r#"{"error":{"errors":{"name":"short"}}}"#,
+        r#"{"violations":[{"field":"name","message":"short"},7]}"#,
+        r#"{"error":{"violations":[{"property":"name","message":"short"}]}}"#,
+    ] {
+        let error = error_of(422, body).await;
+        let fields: Vec<_> =
+            error.field_errors().iter().map(|e| (&*e.field, &*e.message)).collect();
+        assert_eq!(fields, [("name", "short")]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn secrets_that_the_server_repeats_show_nowhere() {
+    for body in [
+        r#"{"type":"validation","on":"body","found":{"password":"other-secret"}}"#,
+        r#"{"message":"pass\"word-1 is weak, and first-token is old"}"#,
+        "Failed query: pass\"word-1 first-token",
+    ] {
+        let client = Server::new(move |_| status(422).body(body)).client(defaults());
+        let mut draft = Draft::new(&GET);
+        draft.conceal(&"pass\"word-1".into());
+        let error = client.execute(draft, CallOptions::default()).await.unwrap_err();
+        let shown = format!(
+            "{error} {error:?} {client:?} {}",
+            String::from_utf8_lossy(error.body().unwrap())
+        );
+        assert!(
+            ["word-1", "first-token", "other-secret"].iter().all(|s| !shown.contains(s)),
+            "{shown}"
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_servers_text_cannot_control_the_terminal() {
+    let error =
+        error_of(400, r#"{"code":"\u001b[2J","message":"a\n\u009bb","errors":{"\u0007":"\r"}}"#)
+            .await;
+    assert!(!format!("{error} {error:?}").contains(char::is_control));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_decode_failure_names_the_path_and_keeps_the_body() {
+    let body = r#"{"posts":[{"id":1},{"id":"two"}]}"#;
+    let client = Server::new(move |_| ok().body(body)).client(defaults());
+    let reply = call(&client, &FEED).await.unwrap();
+    let error = reply.json::<BTreeMap<String, Vec<BTreeMap<String, u32>>>>().unwrap_err();
+    assert_eq!((error.kind(), error.json_path()), (ErrorKind::Decode, Some("posts[1].id")));
+    assert_eq!((error.operation(), error.body()), (Some("feed"), Some(body.as_bytes())));
+}
+
+#[tokio::test(start_paused = true)]
+async fn trailing_garbage_and_deep_nesting_are_decode_errors() {
+    for body in ["{} x".to_owned(), "[".repeat(100_000)] {
+        let client = Server::new(move |_| ok().body(body.clone())).client(defaults());
+        let reply = call(&client, &FEED).await.unwrap();
+        assert_eq!(reply.json::<serde_json::Value>().unwrap_err().kind(), ErrorKind::Decode);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_endless_reply_is_refused_at_the_size_limit() {
+    let endless =
+        || Body::from_stream(futures_util::stream::repeat_with(|| Ok(vec![b' '; 4096].into())));
+    for (code, kind) in [(200, ErrorKind::TooLarge), (404, ErrorKind::NotFound)] {
+        let server = Server::new(move |_| status(code).body(endless()));
+        let client = server.builder().max_reply_size(100_000).build().unwrap();
+        assert_eq!(call(&client, &FEED).await.unwrap_err().kind(), kind);
+    }
+}

@@ -1,0 +1,18 @@
+//! The runtime against a scripted server, on a paused clock wherever no socket or file is involved.
+#![allow(clippy::unwrap_used)]
+
+mod cache;
+mod cancellation;
+mod ceilings;
+mod debounce;
+mod errors;
+mod events;
+mod lifecycle;
+mod network;
+mod pacing;
+mod queues;
+mod requests;
+mod stores;
+mod support;
+mod uploads;
+mod waits;

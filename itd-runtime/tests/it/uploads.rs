@@ -1,0 +1,69 @@
+use std::sync::{Arc, Mutex};
+
+use itd_runtime::*;
+
+use crate::support::*;
+
+fn send(server: &Server, file: Upload) -> BoxFuture<'static, Outcome> {
+    let mut draft = Draft::new(&UPLOAD);
+    draft.text_part("note", "hello");
+    draft.file("file", file);
+    server.client(defaults().retry_delays([ms(0)])).execute(draft, CallOptions::default())
+}
+
+fn form(seen: &Seen) -> String {
+    assert_eq!(seen.headers["content-length"], seen.body.len().to_string());
+    let (_, boundary) =
+        seen.headers["content-type"].to_str().unwrap().split_once("boundary=").unwrap();
+    String::from_utf8_lossy(&seen.body).replace(boundary, "B")
+}
+
+#[tokio::test]
+async fn a_file_is_sent_whole_again_after_a_429_with_progress() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, content) = (folder.path().join("кот.PNG"), "x".repeat(100_000));
+    std::fs::write(&path, &content).unwrap();
+    let progress = Arc::new(Mutex::new(Vec::new()));
+    let log = progress.clone();
+    let server = Server::first(|| status(429));
+    let file = Upload::path(path).on_progress(move |p| log.lock().unwrap().push((p.sent, p.total)));
+    send(&server, file).await.unwrap();
+
+    let expected = format!(
+        "--B\r\nContent-Disposition: form-data; name=\"note\"\r\n\r\nhello\r\n\
+         --B\r\nContent-Disposition: form-data; name=\"file\"; filename=\"кот.PNG\"\r\n\
+         Content-Type: image/png\r\n\r\n{content}\r\n--B--\r\n"
+    );
+    assert_eq!(server.seen().iter().map(form).collect::<Vec<_>>(), [expected.clone(), expected]);
+    assert_eq!(*progress.lock().unwrap(), [(65_536, 100_000), (100_000, 100_000)].repeat(2));
+}
+
+#[tokio::test]
+async fn a_file_that_is_missing_or_has_changed_fails_before_it_is_sent() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.txt");
+    let changed = path.clone();
+    let server = Server::first(move || {
+        std::fs::write(&changed, "longer").unwrap();
+        status(429)
+    });
+    for wrong in [&path, folder.path()] {
+        assert_eq!(
+            send(&server, Upload::path(wrong)).await.unwrap_err().kind(),
+            ErrorKind::Storage
+        );
+    }
+    std::fs::write(&path, "short").unwrap();
+    let error = send(&server, Upload::path(path)).await.unwrap_err();
+    assert!(error.message().contains("has changed") && !error.outcome_unknown());
+    assert_eq!(server.seen().len(), 1);
+}
+
+#[tokio::test]
+async fn a_name_or_type_cannot_add_a_header() {
+    let server = Server::new(|_| ok());
+    send(&server, Upload::bytes("a\"\r\nX: y", "z").content_type("a/b\r\nX: y")).await.unwrap();
+    assert!(
+        form(&server.seen()[0]).contains("\"a%22%0D%0AX: y\"\r\nContent-Type: a/b%0D%0AX: y\r\n")
+    );
+}
