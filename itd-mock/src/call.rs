@@ -1,0 +1,109 @@
+//! A request, read and routed.
+
+use axum::body::Body;
+use axum::extract::{DefaultBodyLimit, FromRequest, Multipart};
+use bytes::Bytes;
+use futures_util::StreamExt;
+use http::{StatusCode, header};
+use itd_codegen::blueprint::Route;
+
+use crate::clock::Clock;
+use crate::record::Request;
+use crate::routes::{Params, Routes};
+
+pub(crate) struct Call<'a> {
+    pub(crate) routes: &'a Routes,
+    pub(crate) route: Option<&'a Route>,
+    params: Params<'a>,
+    pub(crate) request: Request,
+    /// The last file of an upload.
+    pub(crate) file: Option<FilePart>,
+}
+
+pub(crate) struct FilePart {
+    pub(crate) name: String,
+    pub(crate) content_type: String,
+    pub(crate) size: u64,
+}
+
+impl<'a> Call<'a> {
+    /// Reads a request to its end. A body that is not an upload may have 2 MiB, which is axum's
+    /// own limit. The error is the status for a body that is too large, malformed or cut short.
+    pub(crate) async fn read(
+        routes: &'a Routes,
+        clock: Clock,
+        request: axum::extract::Request,
+    ) -> Result<Self, StatusCode> {
+        let (method, uri) = (request.method().clone(), request.uri().clone());
+        let headers = request.headers().clone();
+        let content_type = headers.get(header::CONTENT_TYPE);
+        let (body, file) = if content_type.is_some_and(|v| v.as_bytes().starts_with(b"multipart/"))
+        {
+            (Bytes::new(), drain_upload(request).await?)
+        } else {
+            (Bytes::from_request(request, &()).await.map_err(|error| error.status())?, None)
+        };
+        let (route, params) = routes.find(method.as_str(), uri.path()).unzip();
+        let (operation, at) = (route.map(|route| route.id.clone()), clock.elapsed());
+        let request = Request { operation, method, uri, headers, body, at, status: None };
+        Ok(Self { routes, route, params: params.unwrap_or_default(), request, file })
+    }
+
+    pub(crate) fn param(&self, name: &str) -> Option<&str> {
+        self.params.iter().find(|(key, _)| *key == name).map(|(_, value)| &**value)
+    }
+
+    /// What the path names: its first parameter, whatever the spec calls that.
+    pub(crate) fn target(&self) -> &str {
+        self.params.first().map_or("", |(_, value)| value)
+    }
+
+    pub(crate) fn header(&self, name: &str) -> Option<&str> {
+        str::from_utf8(self.request.headers.get(name)?.as_bytes()).ok()
+    }
+
+    pub(crate) fn cookie(&self, name: &str) -> Option<&str> {
+        let lines = self.request.headers.get_all(header::COOKIE).iter().flat_map(|v| v.to_str());
+        let mut pairs =
+            lines.flat_map(|line| line.split(';')).flat_map(|p| p.trim().split_once('='));
+        pairs.find_map(|(key, value)| (key == name).then_some(value))
+    }
+
+    /// The secret of the spec's credential with this name.
+    pub(crate) fn credential(&self, name: &str) -> Option<&str> {
+        let credential = self.routes.credential(name)?;
+        let secret = self.header(&credential.header)?.strip_prefix(&credential.prefix)?;
+        (!secret.is_empty()).then_some(secret)
+    }
+
+    /// The first credential that the route takes and the request has.
+    pub(crate) fn token(&self) -> Option<&str> {
+        self.route?.auth.iter().find_map(|auth| self.credential(&auth.credential))
+    }
+}
+
+/// Counts an upload's bytes, holding one chunk at a time.
+async fn drain_upload(mut request: axum::extract::Request) -> Result<Option<FilePart>, StatusCode> {
+    DefaultBodyLimit::disable().apply(&mut request);
+    // The parser gathers all that is ready before it hands anything on, and a body made in this
+    // process may always be ready.
+    let request = request.map(|body| {
+        Body::from_stream(body.into_data_stream().then(|chunk| async {
+            tokio::task::yield_now().await;
+            chunk
+        }))
+    });
+    let mut parts = Multipart::from_request(request, &()).await.map_err(|error| error.status())?;
+    let mut file = None;
+    while let Some(mut part) = parts.next_field().await.map_err(|_| StatusCode::BAD_REQUEST)? {
+        let mut size = 0;
+        while let Some(chunk) = part.chunk().await.map_err(|_| StatusCode::BAD_REQUEST)? {
+            size += chunk.len() as u64;
+        }
+        if let Some(name) = part.file_name() {
+            let content_type = part.content_type().unwrap_or_default().to_owned();
+            file = Some(FilePart { name: name.to_owned(), content_type, size });
+        }
+    }
+    Ok(file)
+}

@@ -1,0 +1,137 @@
+//! The one path of every request, however it arrived: read, record, fault, limits, answer.
+
+use std::sync::Mutex;
+
+use axum::response::{IntoResponse, Response};
+use futures_util::{StreamExt, stream};
+use http::{HeaderMap, StatusCode};
+use itd_codegen::Blueprint;
+use itd_codegen::blueprint::Route;
+
+use crate::call::Call;
+use crate::clock::Clock;
+use crate::fault::Effect;
+use crate::limits::Limits;
+use crate::record::Log;
+use crate::routes::Routes;
+use crate::script::{self, Dropped, Script};
+use crate::{lock, reply};
+
+/// What a mock knows of one API beyond its spec. The defaults know nothing.
+pub(crate) trait Backend: Send + Sync {
+    /// The account behind the request's [`token`](Call::token), or `None` if that is no good.
+    fn account(&self, call: &Call) -> Option<String> {
+        call.token().map(str::to_owned)
+    }
+
+    /// The reply to an admitted request, or `None` to send the operation's sample.
+    fn answer(&self, _call: &Call) -> Option<Response> {
+        None
+    }
+}
+
+impl Backend for () {}
+
+pub(crate) struct Engine {
+    pub(crate) name: String,
+    pub(crate) clock: Clock,
+    pub(crate) routes: Routes,
+    pub(crate) limits: Mutex<Limits>,
+    pub(crate) log: Mutex<Log>,
+    pub(crate) script: Mutex<Script>,
+    backend: Box<dyn Backend>,
+}
+
+impl Engine {
+    pub(crate) fn new(spec: Blueprint, clock: Clock, backend: Box<dyn Backend>) -> Self {
+        Self {
+            name: spec.name.clone(),
+            clock,
+            routes: Routes::new(spec.routes.clone(), spec.credentials.clone()),
+            limits: Mutex::new(Limits::new(spec, clock)),
+            log: Mutex::default(),
+            script: Mutex::default(),
+            backend,
+        }
+    }
+
+    pub(crate) async fn handle(
+        &self,
+        request: axum::extract::Request,
+    ) -> Result<Response, Dropped> {
+        let call = match Call::read(&self.routes, self.clock, request).await {
+            Ok(call) => call,
+            Err(status) => return Ok(status.into_response()),
+        };
+        let number = lock(&self.log).push(&call.request);
+        let fault = lock(&self.script).pick(&call.request);
+        let mut headers = HeaderMap::new();
+        let mut reply = match &fault {
+            None => self.serve(&call, &mut headers),
+            Some((effect, false)) => {
+                effect.interrupt().await?.unwrap_or_else(|| self.serve(&call, &mut headers))
+            }
+            Some((effect, true)) => {
+                let reply = self.serve(&call, &mut headers);
+                effect.interrupt().await?.unwrap_or(reply)
+            }
+        };
+        match fault {
+            Some((Effect::Truncate, _)) => reply = script::truncate(reply).await,
+            Some((Effect::BadLimitHeaders, _)) => {
+                script::spoil(&mut headers, lock(&self.limits).header_names(), number);
+            }
+            _ => {}
+        }
+        reply.headers_mut().extend(headers);
+        lock(&self.log).set_status(number, reply.status().as_u16());
+        Ok(reply)
+    }
+
+    fn serve(&self, call: &Call, limit_headers: &mut HeaderMap) -> Response {
+        if let Some(refusal) = self.refusal(call, limit_headers) {
+            return refusal;
+        }
+        let Some(route) = call.route else {
+            return (StatusCode::NOT_FOUND, "NOT_FOUND").into_response();
+        };
+        self.backend.answer(call).unwrap_or_else(|| sample(route))
+    }
+
+    /// Passes a call through the server's layers, outermost first. One that an inner layer turns
+    /// down has still spent the quota of those before it.
+    fn refusal(&self, call: &Call, limit_headers: &mut HeaderMap) -> Option<Response> {
+        let (account, mut limits) = (self.backend.account(call), lock(&self.limits));
+        limits.sweep();
+        if limits.charge_ceilings(call, None).is_err() {
+            let message = "Over the address ceiling; a real server may block the address instead";
+            return Some(reply::coded(StatusCode::TOO_MANY_REQUESTS, "ADDRESS_CEILING", message));
+        }
+        if !limits.charge_bucket(call, limit_headers) {
+            return Some(reply::uncoded(StatusCode::TOO_MANY_REQUESTS, "Too Many Requests"));
+        }
+        let mut required = call.route?.auth.iter().filter(|auth| auth.required);
+        if required.any(|auth| call.credential(&auth.credential).is_none()) {
+            return Some(reply::coded(StatusCode::UNAUTHORIZED, "UNAUTHORIZED", "No credential"));
+        }
+        if account.is_none() && call.token().is_some() {
+            return Some(reply::uncoded(StatusCode::UNAUTHORIZED, "Invalid or expired token"));
+        }
+        limits
+            .charge_ceilings(call, Some(&account.unwrap_or_default()))
+            .err()
+            .map(reply::retry_after)
+    }
+}
+
+/// An operation's sample. A stream sends it as one event and stays open.
+fn sample(route: &Route) -> Response {
+    match &route.sample {
+        sample if route.stream => {
+            let first = sample.as_ref().map(|data| reply::frame(None, data));
+            reply::events(stream::iter(first).chain(stream::pending()))
+        }
+        Some(sample) => reply::json(StatusCode::OK, sample),
+        None => StatusCode::NO_CONTENT.into_response(),
+    }
+}

@@ -1,0 +1,137 @@
+//! What a test can make go wrong.
+
+use std::fmt;
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use crate::record::Request;
+
+/// Something that goes wrong, and the requests it happens to. Pass it to
+/// [`Mock::inject`](crate::Mock::inject).
+///
+/// Unless told otherwise it happens once, to the next request, and before the write: the request
+/// spends no quota and changes nothing.
+///
+/// ```
+/// # use itd_mock::{Fault, ItdMock};
+/// // The next two posts are published, but their replies are 502s.
+/// ItdMock::new().inject(Fault::status(502).after_write().on("posts.create").times(2))?;
+/// # Ok::<_, itd_mock::Error>(())
+/// ```
+#[must_use = "a fault does nothing until it is injected"]
+pub struct Fault {
+    pub(crate) effect: Effect,
+    pub(crate) after_write: bool,
+    pub(crate) operation: Option<String>,
+    pub(crate) times: Option<u64>,
+    pub(crate) conditions: Vec<Condition>,
+}
+
+type Condition = Box<dyn FnMut(&Request) -> bool + Send>;
+
+#[derive(Clone)]
+pub(crate) enum Effect {
+    Delay(Duration),
+    Stall,
+    Disconnect,
+    Reply { status: u16, content_type: &'static str, body: Bytes },
+    Truncate,
+    BadLimitHeaders,
+}
+
+impl Fault {
+    fn new(effect: Effect) -> Self {
+        Self { effect, after_write: false, operation: None, times: None, conditions: Vec::new() }
+    }
+
+    /// The request is held for a while, and then goes on as usual.
+    pub fn delay(duration: Duration) -> Self {
+        Self::new(Effect::Delay(duration))
+    }
+
+    /// No reply ever comes.
+    pub fn stall() -> Self {
+        Self::new(Effect::Stall)
+    }
+
+    /// The connection closes with no reply.
+    pub fn disconnect() -> Self {
+        Self::new(Effect::Disconnect)
+    }
+
+    /// The reply has this status and no body, as a proxy's may.
+    pub fn status(status: u16) -> Self {
+        Self::new(Effect::Reply { status, content_type: "text/plain", body: Bytes::new() })
+    }
+
+    /// The reply has this status and body, labelled as JSON.
+    pub fn reply(status: u16, body: impl Into<Bytes>) -> Self {
+        Self::new(Effect::Reply { status, content_type: "application/json", body: body.into() })
+    }
+
+    /// The reply is a browser check: an HTML page with status 200.
+    pub fn html() -> Self {
+        let body = "<!doctype html><title>Checking your browser</title><p>One moment…".into();
+        Self::new(Effect::Reply { status: 200, content_type: "text/html; charset=utf-8", body })
+    }
+
+    /// After the write, the connection breaks halfway through the reply's body, or through a
+    /// stream's first event. A reply with no body arrives whole.
+    pub fn truncated_body() -> Self {
+        Self::new(Effect::Truncate).after_write()
+    }
+
+    /// After the write, the reply's limit headers are missing, repeated, or not whole numbers of a
+    /// sensible size. Each reply gets the next mixture of these.
+    pub fn bad_limit_headers() -> Self {
+        Self::new(Effect::BadLimitHeaders).after_write()
+    }
+
+    /// Strikes once the request has been counted and carried out, so that only its reply suffers.
+    pub fn after_write(mut self) -> Self {
+        self.after_write = true;
+        self
+    }
+
+    /// Happens only to the operation with this id, and to its aliases.
+    pub fn on(mut self, operation: impl Into<String>) -> Self {
+        self.operation = Some(operation.into());
+        self
+    }
+
+    /// Happens this many times.
+    pub fn times(mut self, times: u64) -> Self {
+        self.times = Some(times);
+        self
+    }
+
+    /// Happens until [`Mock::clear_faults`](crate::Mock::clear_faults).
+    pub fn always(self) -> Self {
+        self.times(u64::MAX)
+    }
+
+    /// Happens to every request that `condition` picks, unless [`times`](Self::times) bounds it.
+    /// The condition runs under a lock, and must not inject or clear faults.
+    pub fn when(mut self, condition: impl FnMut(&Request) -> bool + Send + 'static) -> Self {
+        self.conditions.push(Box::new(condition));
+        self
+    }
+
+    /// Happens to each request with a probability from 0 to 1, unless [`times`](Self::times)
+    /// bounds it. The same seed gives the same draws.
+    pub fn chance(self, probability: f64, seed: u64) -> Self {
+        let mut random = fastrand::Rng::with_seed(seed);
+        self.when(move |_| random.f64() < probability)
+    }
+}
+
+impl fmt::Debug for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Fault")
+            .field("operation", &self.operation)
+            .field("after_write", &self.after_write)
+            .field("times", &self.times)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,94 @@
+//! The two ways in: a socket on loopback, and a transport within the process.
+
+use std::io;
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use axum::Router;
+use axum::body::{Body, HttpBody};
+use axum::extract::Request;
+use axum::response::Response;
+use axum::serve::ListenerExt;
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use itd_runtime::{Transport, TransportError};
+use tokio::net::TcpListener;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::engine::Engine;
+use crate::script::Dropped;
+use crate::{Error, Mock};
+
+/// A mock that listens on loopback. Dropping it closes the port and every connection.
+#[derive(Debug)]
+#[must_use = "the server stops when this is dropped"]
+pub struct Server {
+    url: String,
+    _stop: DropGuard,
+}
+
+impl Server {
+    /// `http://127.0.0.1:PORT`. It stands for all the hosts of the spec.
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+}
+
+impl<S> Mock<S> {
+    /// Serves the mock on a free port of 127.0.0.1, in a task of the current runtime.
+    pub async fn serve(&self) -> Result<Server, Error> {
+        self.serve_on(0).await
+    }
+
+    /// Serves the mock on this port of 127.0.0.1, or on a free one if it is 0.
+    pub async fn serve_on(&self, port: u16) -> Result<Server, Error> {
+        let failed = |source| Error::Listen { port, source };
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(failed)?;
+        let url = format!("http://{}", listener.local_addr().map_err(failed)?);
+        // Without this, small replies and events wait for the client's acknowledgement.
+        let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+
+        let (engine, stop) = (Arc::clone(&self.engine), CancellationToken::new());
+        let stopped = stop.clone();
+        let app = Router::new().fallback(|request| respond(engine, stopped, request));
+        let server =
+            axum::serve(listener, app).with_graceful_shutdown(stop.clone().cancelled_owned());
+        tokio::spawn(server.into_future());
+        Ok(Server { url, _stop: stop.drop_guard() })
+    }
+}
+
+/// A graceful shutdown waits for replies, so stalls and streams have to end by themselves.
+async fn respond(engine: Arc<Engine>, stop: CancellationToken, request: Request) -> Response {
+    match stop.run_until_cancelled(engine.handle(request)).await {
+        Some(Ok(reply)) if reply.body().size_hint().exact().is_some() => reply,
+        Some(Ok(reply)) => reply.map(|body| {
+            Body::from_stream(body.into_data_stream().take_until(stop.cancelled_owned()))
+        }),
+        // A body that fails at once closes the connection before the head is flushed.
+        Some(Err(Dropped)) | None => {
+            Response::new(Body::from_stream(stream::iter([Err::<Bytes, _>(Dropped)])))
+        }
+    }
+}
+
+/// Answers within the process, whatever host the request names.
+impl<S: Send + Sync + 'static> Transport for Mock<S> {
+    fn send(
+        &self,
+        request: http::Request<itd_runtime::Body>,
+    ) -> BoxFuture<'_, Result<http::Response<itd_runtime::Body>, TransportError>> {
+        Box::pin(async move {
+            let reply = self.engine.handle(request.map(Body::from_stream)).await;
+            Ok(reply.map_err(TransportError::lost)?.map(|body| {
+                itd_runtime::Body::from_stream(body.into_data_stream().map_err(io::Error::other))
+            }))
+        })
+    }
+
+    fn now(&self) -> SystemTime {
+        Mock::now(self)
+    }
+}

@@ -1,0 +1,42 @@
+//! A spec that is not итд.com's.
+
+use std::time::Duration;
+
+use itd_mock::Mock;
+use serde_json::Value;
+
+use crate::wire::Wire;
+
+fn shelf() -> Wire {
+    Wire::to(&Mock::from_spec("tests/it/shelf.yaml").unwrap()).header("x-api-key", "one")
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_operation_answers_with_a_sample_of_its_type() {
+    let wire = shelf();
+    let book = wire.call("GET /shelves/a/books/1").await.body;
+    assert!(book["title"].is_string() && book["pages"].is_i64(), "{book}");
+    assert!(wire.call("GET /shelves/b/books/count").await.body.is_i64());
+    assert_eq!(wire.events("GET /shelves/c/events", Value::Null).await.next().await, Some(book));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_required_credential_must_be_there() {
+    assert_eq!(shelf().header("x-api-key", "").call("GET /shelves/a/books/1").await.status, 401);
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_key_has_its_own_counter_under_the_declared_rule_and_headers() {
+    let wire = shelf();
+    wire.call("GET /shelves/a/books/1").await;
+    tokio::time::advance(Duration::from_millis(6500)).await;
+    wire.call("GET /shelves/a/books/2").await;
+
+    let refused = wire.call("GET /shelves/%61/books/3").await;
+    assert_eq!(refused.status, 429);
+    assert_eq!(refused.header("ratelimit-limit"), Some("2"));
+    assert_eq!(refused.header("ratelimit-reset"), Some("4"));
+    assert_eq!(refused.header("x-ratelimit-remaining"), None);
+    assert_eq!(wire.call("GET /shelves/b/books/1").await.status, 200);
+    assert_eq!(wire.header("x-api-key", "two").call("GET /shelves/a/books/1").await.status, 200);
+}
