@@ -9,7 +9,9 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use crate::Spec;
-use crate::model::{Api, Auth, Field, KeyPart, Model, Operation, Place, Response, Shape, word};
+use crate::model::{
+    Api, Auth, Field, KeyPart, Operation, Place, Response, Shape, is_recursive, word,
+};
 
 /// The changes from one spec to another. `Display` lists them, one on each line.
 #[derive(Debug, Clone)]
@@ -108,7 +110,14 @@ impl Thing {
     }
 
     fn parts<N: Display>(mut self, kind: &str, parts: impl IntoIterator<Item = (N, Self)>) -> Self {
-        self.parts.extend(parts.into_iter().map(|(name, part)| (format!("{kind} {name}"), part)));
+        for (name, part) in parts {
+            let mut label = format!("{kind} {name}");
+            // Parameters in different positions may have one name on the wire.
+            while self.parts.contains_key(&label) {
+                label += " again";
+            }
+            self.parts.insert(label, part);
+        }
         self
     }
 
@@ -194,6 +203,7 @@ fn api(api: &Api) -> Thing {
         )
     });
     let sent = api.sent_models();
+    let models = api.models.keys().map(|name| (name, model(api, name, sent.contains(&**name))));
     Thing::new(&api.doc)
         .promise("name", &api.name)
         .fact("default host", list(api.hosts.first().map(|host| &host.name)))
@@ -221,10 +231,7 @@ fn api(api: &Api) -> Thing {
         .parts("ceiling", ceilings)
         .parts("scope", scopes)
         .parts("operation", api.operations.iter().map(|op| (&op.id, operation(op))))
-        .parts(
-            "model",
-            api.models.iter().map(|(name, m)| (name, model(m, sent.contains(name.as_str())))),
-        )
+        .parts("model", models)
 }
 
 fn operation(op: &Operation) -> Thing {
@@ -299,7 +306,11 @@ fn field(field: &Field) -> Thing {
         .parts("limit", limits.map(|(name, value)| (name, Thing::default().fact("value", value))))
 }
 
-fn model(model: &Model, is_sent: bool) -> Thing {
+fn model(api: &Api, name: &str, is_sent: bool) -> Thing {
+    let model = &api.models[name];
+    // Closing a cycle of models puts a box into each, and so changes types that were not edited.
+    let boxed =
+        |ty| if is_recursive(api, name, ty) { format!("Box<{ty}>") } else { format!("{ty}") };
     let thing = Thing::new(&model.doc);
     match &model.shape {
         Shape::Id { kind, accepts } => {
@@ -320,7 +331,7 @@ fn model(model: &Model, is_sent: bool) -> Thing {
                 let when = set(variant.when.iter().map(|(key, value)| format!("{key}: {value}")));
                 (
                     &variant.ident,
-                    Thing::new(&variant.doc).promise("type", &variant.ty).fact("when", when),
+                    Thing::new(&variant.doc).promise("type", boxed(&variant.ty)).fact("when", when),
                 )
             });
             thing.promise("kind", "union").fact("order", order).parts("variant", variants)
@@ -331,8 +342,8 @@ fn model(model: &Model, is_sent: bool) -> Thing {
             let fields = fields.iter().map(|each| {
                 let ty = match (each.optional, each.nullable) {
                     (false, false) => each.ty.to_string(),
-                    (true, true) => format!("Patch<{}>", each.ty),
-                    _ => format!("Option<{}>", each.ty),
+                    (true, true) => format!("Patch<{}>", boxed(&each.ty)),
+                    _ => format!("Option<{}>", boxed(&each.ty)),
                 };
                 (&each.wire, field(each).promise("type", ty))
             });

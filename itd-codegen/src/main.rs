@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use itd_codegen::{Diagnostics, Spec};
+use itd_codegen::{Diagnostics, Runtime, Spec};
 
 /// Generates a typed, rate-limited Rust client from a YAML spec
 #[derive(Parser)]
@@ -19,6 +19,17 @@ enum Command {
     Check {
         /// The spec's main file
         spec: PathBuf,
+    },
+    /// Write a crate with a client for a spec
+    Generate {
+        /// The spec's main file
+        spec: PathBuf,
+        /// The folder of the crate; files in it that were not generated are left alone
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+        /// Where the crate gets itd-runtime
+        #[arg(long, value_name = "PATH_OR_GIT_URL")]
+        runtime: Runtime,
     },
     /// Print a spec as OpenAPI 3.1, in JSON
     Openapi {
@@ -48,6 +59,10 @@ fn main() -> ExitCode {
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Check { spec } => print(Spec::load(spec).map(|_| "the spec has no errors")?)?,
+        Command::Generate { spec, out, runtime } => {
+            let changes = Spec::load(spec)?.generate(&out, &runtime)?;
+            print(format_args!("{changes}the crate in {} is up to date", out.display()))?;
+        }
         Command::Openapi { spec } => print(Spec::load(spec)?.openapi().trim_end())?,
         Command::Diff { old, new } => {
             let diff = Spec::load(old)?.diff(&Spec::load(new)?);

@@ -7,7 +7,7 @@ use serde_json::{Value as Json, json};
 use super::names::Claims;
 use super::{Checker, copied, doc};
 use crate::diagnostics::{At, Place};
-use crate::model::{self, Field, IdKind, Namespace, Type};
+use crate::model::{self, Field, IdKind, Namespace, Type, innermost};
 use crate::parse::format::{self, Key, Words};
 use crate::parse::notation::{BUILT_IN, Notation};
 use crate::parse::shape::Either;
@@ -248,10 +248,7 @@ impl Checker<'_> {
 }
 
 fn has_file(ty: &Type) -> bool {
-    match ty {
-        Type::List(inner) | Type::Map(_, inner) => has_file(inner),
-        other => *other == Type::File,
-    }
+    *innermost(ty) == Type::File
 }
 
 fn is_media_type(text: &str) -> bool {

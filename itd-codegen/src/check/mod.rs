@@ -55,14 +55,14 @@ impl Checker<'_> {
         let credentials = self.credentials();
         let default_auth = self.auth(&spec.defaults.auth);
         let scopes = self.scopes(&credentials);
-        let operations = self.operations(client.as_ref());
+        let operations = self.operations();
         let rate_limit = self.rate_limit();
         let buckets = self.buckets();
         let ceilings = self.ceilings();
         let models = self.models();
         Some(Api {
             name: spec.name.as_deref()?.clone(),
-            client: client?.value,
+            client: client?,
             doc: doc(&spec.doc),
             hosts,
             headers,
@@ -90,7 +90,7 @@ impl Checker<'_> {
         }
     }
 
-    fn client(&mut self) -> Option<At<Ident>> {
+    fn client(&mut self) -> Option<Ident> {
         self.spec.keys.require("name", Place::default(), self.report);
         let name = self.spec.name.as_ref()?;
         let is_word = |word: &str| {
@@ -104,7 +104,7 @@ impl Checker<'_> {
             self.report.error(name.at, format!("`{}` cannot name a crate", name.value), hint);
             return None;
         }
-        Some(name.at.holds(Ident::new(&format!("{} client", name.value), Namespace::Root)?))
+        Ident::new(&format!("{} client", name.value), Namespace::Root)
     }
 
     fn hosts(&mut self) -> Vec<Host> {

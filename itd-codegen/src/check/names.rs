@@ -61,17 +61,6 @@ pub(super) struct Tree {
 }
 
 impl Tree {
-    pub(super) fn new(client: Option<&At<Ident>>, report: &mut Report) -> Self {
-        let mut tree = Self::default();
-        if let Some(client) = client {
-            let owner = client.at.holds("name".to_owned());
-            for ident in [client.to_string(), format!("{}Builder", client.value)] {
-                tree.claims.claim(format!("the type `{ident}`"), &owner, "", report);
-            }
-        }
-        tree
-    }
-
     pub(super) fn add(
         &mut self,
         id: &At<String>,

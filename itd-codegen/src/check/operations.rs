@@ -6,11 +6,11 @@ use super::http::Template;
 use super::names::{Claims, Tree};
 use super::{Checker, copied, doc, setting};
 use crate::diagnostics::At;
-use crate::model::{DEFAULT_BUCKET, Ident, Names, Operation, Response};
+use crate::model::{DEFAULT_BUCKET, Names, Operation, Response};
 use crate::parse::format;
 
 impl<'a> Checker<'a> {
-    pub(super) fn operations(&mut self, client: Option<&At<Ident>>) -> Vec<Operation> {
+    pub(super) fn operations(&mut self) -> Vec<Operation> {
         let spec = self.spec;
         self.require_some(
             "operations",
@@ -34,7 +34,7 @@ impl<'a> Checker<'a> {
             })
             .collect();
 
-        let mut tree = Tree::new(client, self.report);
+        let mut tree = Tree::default();
         let operations = spec.operations.iter().filter_map(|(id, raw)| {
             let original = if raw.keys.meant("alias_of") { self.original(raw)? } else { raw };
             let scope = setting(&original.scope, &spec.defaults.scope).map(|scope| scope.as_str());

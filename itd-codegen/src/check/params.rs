@@ -13,7 +13,6 @@ use crate::parse::shape::{Either, Map};
 pub(super) struct Params {
     pub(super) list: Vec<Param>,
     pub(super) idents: Claims,
-    wires: Claims,
 }
 
 /// A parameter that the spec implies.
@@ -81,10 +80,7 @@ impl Checker<'_> {
         params: &mut Params,
     ) {
         let Some(field) = field else { return };
-        let hint = "arguments are also given by name; a path parameter can be renamed freely";
-        if params.wires.claim(format!("the argument `{}`", wire.value), wire, hint, self.report) {
-            self.claim_field(&field, wire.at, &mut params.idents);
-        }
+        self.claim_field(&field, wire.at, &mut params.idents);
         params.list.push(Param { position, field });
     }
 

@@ -165,7 +165,7 @@ impl Checker<'_> {
             ),
         };
         let wire = raw.at.holds(pagination.param.clone());
-        match params.list.iter().map(|param| &param.field).find(|field| field.wire == wire.value) {
+        match params.list.iter().map(|param| &param.field).rfind(|field| field.wire == wire.value) {
             Some(field) if field.ty == ty && !field.is_required() && !field.nullable => {}
             Some(_) => {
                 let message = format!("the parameter `{}` cannot pick pages", wire.value);

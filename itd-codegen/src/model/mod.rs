@@ -3,6 +3,7 @@
 //! The checker has resolved every default, name and reference, so emitters cannot fail. Things
 //! refer to each other by their names in the spec, and keep the spec's order.
 
+mod graph;
 mod ident;
 mod operation;
 mod types;
@@ -12,6 +13,7 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
+pub(crate) use self::graph::{innermost, is_recursive, reachable};
 pub(crate) use self::ident::{Ident, Namespace};
 pub(crate) use self::operation::{
     Auth, Body, Method, Names, Operation, Pagination, Param, Position, Response, Retry, Scheme,
@@ -56,21 +58,7 @@ impl Api {
     /// The names of the models that some request carries.
     pub(crate) fn sent_models(&self) -> HashSet<&str> {
         let params = self.operations.iter().flat_map(|operation| &operation.params);
-        let mut types: Vec<_> = params.map(|param| &param.field.ty).collect();
-        let mut sent = HashSet::new();
-        while let Some(ty) = types.pop() {
-            match ty {
-                Type::List(item) => types.push(item),
-                Type::Map(key, value) => types.extend([&**key, value]),
-                Type::Model(name) if sent.insert(name.as_str()) => match &self.models[name].shape {
-                    Shape::Struct { fields, .. } => types.extend(fields.iter().map(|f| &f.ty)),
-                    Shape::Union(variants) => types.extend(variants.iter().map(|v| &v.ty)),
-                    Shape::Id { .. } | Shape::Enum(_) => {}
-                },
-                _ => {}
-            }
-        }
-        sent
+        reachable(self, params.map(|param| &param.field.ty), innermost)
     }
 
     /// The ceilings that name `operation`, or the operation that it is an alias of.

@@ -19,14 +19,14 @@ operations:
     body: { text: string, poll: Poll?, banner: string? | null }
 models:
   Tab: { enum: [new, top] }
-  Post: { fields: { id: string, likes: integer? } }
+  Post: { fields: { id: string, likes: integer?, poll: Poll? } }
   Poll: { fields: { question: string } }
 ";
 
 #[track_caller]
 fn check(from: &str, to: &str, breaking: bool, line: &str) {
     let old = format!("{HEAD}{REST}");
-    let diff = load(&old).unwrap().diff(&load(old.replacen(from, to, 1)).unwrap());
+    let diff = load(&old).expect("old").diff(&load(old.replacen(from, to, 1)).expect("new"));
     assert!(diff.to_string().contains(line), "no `{line}` in\n{diff}");
     assert_eq!(diff.is_breaking(), breaking, "{diff}");
 }
@@ -68,6 +68,7 @@ fn changes_that_stop_users_code_are_breaking() {
         ("text: string", "title: string, text: string", "(user, text) -> (user, title, text)"),
         ("string? | null", "string?", "setter clear_banner: removed"),
         ("auth: token?", "auth: token", "need of token: added"),
+        ("question: string", "question: string, post: Post?", "-> Option<Box<Poll>>"),
         ("new, top", "new", "value Top: removed"),
         ("likes: integer?", "likes: integer", "type Option<integer> -> integer"),
         ("question: string", "question: string, open: boolean", "constructor new: arguments"),

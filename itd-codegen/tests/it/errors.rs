@@ -112,11 +112,7 @@ fn a_clash_shows_both_places() {
 }
 
 #[test]
-fn an_operation_cannot_take_the_name_of_the_client_or_of_a_scope() {
-    check(
-        &format!("{HEAD}operations:\n  »acmeClient: {{ method: GET, path: / }}"),
-        &["the type `AcmeClient`"],
-    );
+fn a_resource_cannot_take_the_name_of_a_scope() {
     let scoped = "scopes: { room: {} }\noperations:\n  a: { method: GET, path: /a, scope: room }";
     check(
         &format!("{HEAD}{scoped}\n  »room.list: {{ method: GET, path: /b }}"),
@@ -152,7 +148,7 @@ fn keys_that_make_no_sense_together_are_refused() {
         ("query: { a: { type: string, »max_items: 2 } }", "on a field of this type"),
         ("query: { »имя: string }", "give it one with `name:`"),
         ("query: { userId: string, »user_id: string }", "the Rust name `user_id`"),
-        ("query: { a: string }, body: { »a: string }", "the argument `a`"),
+        ("query: { a: string }, body: { »a: string }", "takes `name:`"),
         ("body: { a: string? | null, »clearA: string }", "the Rust name `clear_a`"),
         ("body: { a: »file }", "JSON cannot hold a file"),
         ("body: { a: »integer = many }", "a whole number"),

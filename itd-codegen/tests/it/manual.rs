@@ -1,9 +1,16 @@
 //! What docs/spec.md says.
 
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::process::Command;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
+use std::{fs, thread};
+
 use itd_codegen::Spec;
 use serde_yaml::Value;
 
-use crate::support::{load, read};
+use crate::support::{load, read, repository};
 
 fn blocks(language: &str) -> Vec<String> {
     let page = read("docs/spec.md");
@@ -68,4 +75,54 @@ fn every_key_and_word_of_the_format_is_described() {
         schemas.extend(schema["anyOf"].as_array().into_iter().flatten().cloned());
         schemas.extend(schema.get("additionalProperties").cloned());
     }
+}
+
+/// Serves the manual's one operation, and tells when each request came.
+fn serve() -> std::io::Result<(String, mpsc::Receiver<(Instant, String)>)> {
+    const REPLY: &str = "HTTP/1.1 200 OK\r\nconnection: close\r\n\r\n{\"title\":\"Hello\"}";
+    let (listener, (sender, requests)) = (TcpListener::bind("127.0.0.1:0")?, mpsc::channel());
+    let url = format!("http://{}", listener.local_addr()?);
+    thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            let head = lines.take_while(|line| !line.is_empty()).collect::<Vec<_>>().join("\n");
+            sender.send((Instant::now(), head)).ok()?;
+            stream.write_all(REPLY.as_bytes()).ok()?;
+        }
+        Some(())
+    });
+    Ok((url, requests))
+}
+
+#[test]
+#[ignore = "builds a crate of its own, and waits in real time"]
+fn the_walkthrough_ends_in_paced_calls() {
+    let root = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("walkthrough");
+    let runtime = repository("itd-runtime").to_str().unwrap().parse().unwrap();
+    load(&blocks("yaml")[0]).unwrap().generate(root.join("acme-api"), &runtime).unwrap();
+    let manifest = r#"
+        package = { name = "app", edition = "2024" }
+        workspace = {}
+        [dependencies]
+        acme-api.path = "acme-api"
+        tokio = { version = "1", features = ["macros", "rt-multi-thread"] }
+    "#;
+    fs::create_dir_all(root.join("src")).unwrap();
+    fs::write(root.join("Cargo.toml"), manifest).unwrap();
+    fs::write(root.join("src/main.rs"), &blocks("rust,ignore")[0]).unwrap();
+    fs::copy(repository("Cargo.lock"), root.join("Cargo.lock")).unwrap();
+
+    let (url, requests) = serve().unwrap();
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.arg("run").current_dir(&root).env("NO_PROXY", "127.0.0.1");
+    let output = cargo.env("ACME_URL", url).env("ACME_TOKEN", "t0ken").output().unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    assert!(String::from_utf8_lossy(&output.stdout).contains("12: Hello"));
+
+    let requests: Vec<_> = requests.try_iter().collect();
+    assert_eq!(requests.len(), 12);
+    assert!(
+        requests[0].1.starts_with("GET /api/posts/1 ") && requests[0].1.contains("Bearer t0ken")
+    );
+    assert!(requests.windows(6).all(|six| six[5].0 - six[0].0 >= Duration::from_secs(2)));
 }

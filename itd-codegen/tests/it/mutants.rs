@@ -86,13 +86,18 @@ fn a_mutated_spec_gives_errors_with_places_or_code() {
     let (mut accepted, mut refused) = (0, 0);
     for original in [all_examples(), read("spec/chastify.yaml")] {
         let (tree, before) = (serde_yaml::from_str(&original).unwrap(), load(&original).unwrap());
+        let before_client = before.client();
         for seed in 0..200 {
             let text = mutant(&tree, &mut Rng::with_seed(seed));
             match load(&text) {
                 Ok(spec) => {
                     accepted += 1;
                     serde_json::from_str::<serde_json::Value>(&spec.openapi()).unwrap();
-                    assert!(!before.diff(&spec).to_string().is_empty());
+                    // Emitting parses the Rust that it prints, and panics if it cannot.
+                    let is_same = spec.client().iter().eq(before_client.iter());
+                    assert!(!(is_same && before.diff(&spec).is_breaking()), "seed {seed}:\n{text}");
+                    assert!(spec.dispatch().iter().count() > 0);
+                    assert!(!spec.blueprint().routes.is_empty());
                     assert_eq!(spec.diff(&spec).to_string(), "no changes");
                 }
                 Err(found) => {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::support::{HEAD, folder};
+use crate::support::{HEAD, folder, repository};
 
 /// The exit code, standard output and standard error.
 fn run(folder: &Path, arguments: &str) -> (Option<i32>, String, String) {
@@ -47,4 +47,18 @@ fn each_command_has_its_output_and_exit_code() {
             "{arguments}: {got:?}"
         );
     }
+}
+
+#[test]
+fn generate_writes_a_crate_or_nothing() {
+    let specs = specs();
+    let generate = |spec| {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_itd-codegen"));
+        command.current_dir(&specs).args(["generate", spec, "--out", "out", "--runtime"]);
+        command.arg(repository("itd-runtime")).output().unwrap().status.code()
+    };
+    assert_eq!(generate("bad.yaml"), Some(1));
+    assert!(!specs.path().join("out").exists());
+    assert_eq!(generate("good.yaml"), Some(0));
+    assert!(specs.path().join("out/Cargo.toml").exists());
 }

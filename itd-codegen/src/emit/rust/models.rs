@@ -8,9 +8,12 @@ use serde_json::Value;
 
 use super::fields::{Member, Naming, serde_attribute};
 use super::source::{self, doc_or, number};
-use super::types::{Types, holds_floats, innermost, is_recursive, reachable};
+use super::types::{Types, holds_floats};
 use crate::emit::prose::code;
-use crate::model::{Api, EnumValue, Field, IdKind, Ident, Response, Shape, Type, Variant};
+use crate::model::{
+    Api, EnumValue, Field, IdKind, Ident, Response, Shape, Type, Variant, innermost, is_recursive,
+    reachable,
+};
 
 pub(super) fn file(api: &Api) -> String {
     let beside = api.operations.iter().filter_map(|operation| match &operation.response {

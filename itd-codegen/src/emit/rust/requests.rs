@@ -8,10 +8,11 @@ use quote::{format_ident, quote};
 use super::fields::{Member, Naming, serde_attribute};
 use super::places;
 use super::source::{doc, number};
-use super::types::{Types, holds_floats, innermost};
+use super::types::{Types, holds_floats};
 use crate::emit::prose::code;
 use crate::model::{
     Body, Field, Operation, Pagination, Param, Place, Position, Response, Scheme, Shape, Type,
+    innermost,
 };
 
 pub(super) fn members<'a>(types: Types<'a>, operation: &'a Operation) -> Vec<Member<'a>> {

@@ -1,13 +1,11 @@
 //! The Rust type of a spec's type, and how an argument becomes one.
 
-use std::collections::HashSet;
-
 use proc_macro2::{Literal, TokenStream};
 use quote::quote;
 use serde_json::Value;
 
 use super::source::number;
-use crate::model::{Api, Shape, Type};
+use crate::model::{Api, Shape, Type, innermost};
 
 /// Writes types as one module sees them.
 #[derive(Clone, Copy)]
@@ -100,39 +98,4 @@ impl Types<'_> {
 /// Whether `ty` is a float or a collection of them.
 pub(super) fn holds_floats(ty: &Type) -> bool {
     *innermost(ty) == Type::Number
-}
-
-/// What a list or map finally holds.
-pub(super) fn innermost(ty: &Type) -> &Type {
-    match ty {
-        Type::List(inner) | Type::Map(_, inner) => innermost(inner),
-        _ => ty,
-    }
-}
-
-/// The names of the models that `roots` lead to, looking at each type through `through`.
-pub(super) fn reachable<'a>(
-    api: &'a Api,
-    roots: impl IntoIterator<Item = &'a Type>,
-    through: fn(&Type) -> &Type,
-) -> HashSet<&'a str> {
-    let mut found = HashSet::new();
-    let mut unvisited: Vec<&Type> = roots.into_iter().collect();
-    while let Some(ty) = unvisited.pop() {
-        let Type::Model(name) = through(ty) else { continue };
-        if !found.insert(name.as_str()) {
-            continue;
-        }
-        match &api.models[name].shape {
-            Shape::Struct { fields, .. } => unvisited.extend(fields.iter().map(|field| &field.ty)),
-            Shape::Union(variants) => unvisited.extend(variants.iter().map(|variant| &variant.ty)),
-            Shape::Id { .. } | Shape::Enum(_) => {}
-        }
-    }
-    found
-}
-
-/// Whether a `ty` inside the model `owner` would hold an `owner` with no heap between them.
-pub(super) fn is_recursive(api: &Api, owner: &str, ty: &Type) -> bool {
-    reachable(api, [ty], |ty| ty).contains(owner)
 }

@@ -1,0 +1,108 @@
+//! The time to check and generate the итд.com spec, and one ten times its size.
+
+use std::error::Error;
+use std::fs;
+use std::hint::black_box;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use itd_codegen::Spec;
+use serde_yaml::{Mapping, Value};
+
+const RUNS: usize = 9;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let spec = read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../spec/itd.yaml"))?;
+    let folder = tempfile::tempdir()?;
+    let write = |name: &str, text: &str| {
+        let path = folder.path().join(name);
+        fs::write(&path, text).map(|()| path)
+    };
+
+    let mut rows = Vec::new();
+    for copies in [1, 10] {
+        let text = serde_yaml::to_string(&enlarge(&spec, copies))?;
+        let good = write("good.yaml", &text)?;
+        let bad = write("bad.yaml", &text.replace("doc:", "dok:"))?;
+        Spec::load(&good)?;
+        rows.push([
+            best(|| Spec::load(&good)),
+            best(|| Spec::load(&good).map(|spec| everything(&spec))),
+            best(|| Spec::load(&bad).map_err(|errors| errors.to_string())),
+        ]);
+    }
+
+    println!("{:<34}{:>10}{:>12}{:>8}", "", "the spec", "ten times", "ratio");
+    let tasks = ["check", "check and generate", "report an error in each doc line"];
+    for (task, (small, large)) in tasks.iter().zip(rows[0].iter().zip(&rows[1])) {
+        println!("{task:<34}{small:>10.1?}{large:>12.1?}{:>8.1}", large.div_duration_f64(*small));
+    }
+    Ok(())
+}
+
+/// All that `cargo xtask codegen` makes from a spec.
+fn everything(spec: &Spec) -> impl Sized + use<> {
+    let pages = (spec.operations_page(), spec.buckets_page());
+    (spec.client(), spec.dispatch(), spec.blueprint_json(), spec.openapi(), pages)
+}
+
+fn best<T>(task: impl Fn() -> T) -> Duration {
+    let time = |_| {
+        let start = Instant::now();
+        black_box(task());
+        start.elapsed()
+    };
+    (0..RUNS).map(time).min().unwrap_or_default()
+}
+
+/// The spec with the models of its included files.
+fn read(path: &Path) -> Result<Value, Box<dyn Error>> {
+    let mut spec: Mapping = serde_yaml::from_str(&fs::read_to_string(path)?)?;
+    let mut models = Mapping::new();
+    for name in serde_yaml::from_value::<Vec<String>>(spec.remove("include").unwrap_or_default())? {
+        let part: Value = serde_yaml::from_str(&fs::read_to_string(path.with_file_name(name))?)?;
+        models.extend(part["models"].as_mapping().cloned().unwrap_or_default());
+    }
+    spec.insert("models".into(), models.into());
+    Ok(spec.into())
+}
+
+/// Adds renamed copies of every bucket, operation and model.
+fn enlarge(spec: &Value, copies: usize) -> Value {
+    let mut large = spec.clone();
+    for copy in 1..copies {
+        for section in ["buckets", "operations", "models"] {
+            for (name, value) in spec[section].as_mapping().into_iter().flatten() {
+                let mut value = value.clone();
+                rename(&mut value, "", copy, &spec["models"]);
+                large[section][format!("V{copy}{}", name.as_str().unwrap_or_default())] = value;
+            }
+        }
+    }
+    large
+}
+
+/// Points the paths and references in `value`, which is under `key`, at one copy.
+fn rename(value: &mut Value, key: &str, copy: usize, models: &Value) {
+    match value {
+        Value::String(text) if key == "path" => *text = format!("/v{copy}{text}"),
+        Value::String(text) if key == "bucket" || key == "alias_of" => {
+            *text = format!("V{copy}{text}")
+        }
+        Value::String(text) => {
+            let is_gap = |c: char| !c.is_alphanumeric();
+            let word = |word: &str| match models.get(word.trim_end_matches(is_gap)) {
+                Some(_) => format!("V{copy}{word}"),
+                None => word.to_owned(),
+            };
+            *text = text.split_inclusive(is_gap).map(word).collect();
+        }
+        Value::Sequence(items) => items.iter_mut().for_each(|item| rename(item, key, copy, models)),
+        Value::Mapping(entries) => {
+            for (key, value) in entries {
+                rename(value, key.as_str().unwrap_or_default(), copy, models);
+            }
+        }
+        _ => {}
+    }
+}
