@@ -172,19 +172,19 @@ impl ClientBuilder {
                 )));
             }
         }
-        let limiter = match &self.limiter_of {
-            Some(other) if other.api().name == self.api.name && other.config().hosts == hosts => {
-                other.life()?.limiter
-            }
-            Some(_) => return Err(Error::config("clients that share queues need the same hosts")),
-            None => Limiter::new(self.api, &hosts, self.rate_limit)?,
-        };
-        let transport = match self.transport {
+        let transport: Arc<dyn Transport> = match self.transport {
             Some(_) if self.proxy.is_some() => {
                 return Err(Error::config("a proxy cannot be combined with a custom transport"));
             }
             Some(transport) => transport,
             None => Arc::new(Network::new(&urls, self.proxy.as_ref())?),
+        };
+        let limiter = match &self.limiter_of {
+            Some(other) if other.api().name == self.api.name && other.config().hosts == hosts => {
+                other.life()?.limiter
+            }
+            Some(_) => return Err(Error::config("clients that share queues need the same hosts")),
+            None => Limiter::new(self.api, &hosts, self.rate_limit, transport.now())?,
         };
         let Self { api, retry, timeout, max_wait, max_reply_size, .. } = self;
         let shared = Shared {

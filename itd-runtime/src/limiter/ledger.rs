@@ -46,7 +46,9 @@ pub(super) struct Ask {
     pub route: Arc<Route>,
     pub ticket: Ticket,
     pub lease: Duration,
+    /// The calls that wait in this process, and a number that tells it from the others.
     pub backlog: usize,
+    pub process: u32,
 }
 
 /// How a call that was let go has ended.
@@ -118,14 +120,14 @@ impl Ledger {
         counter.paused(Reach::Bucket, now).map_or(Ok(()), Err)?;
         let until = |at: Millis| Duration::from_millis(at.saturating_sub(now).max(1));
         let quota = |delay| Wait::new(Reach::Bucket, WaitReason::Quota, delay);
-        match counter.pacer.admit(&policy, &evidence, now, ask.backlog) {
+        let backlog = counter.pacer.share_backlog(ask.process, ask.backlog, now);
+        match counter.pacer.admit(&policy, &evidence, now, backlog) {
             Admit::Go => longest(wide).map_or(Ok(()), Err)?,
             Admit::At(at) => {
                 return Err(Wait { tentative: counter.pacer.in_flight() > 0, ..quota(until(at)) });
             }
-            Admit::AfterReply => {
-                let recheck = until(counter.pacer.next_lease_end().unwrap_or(now + 1000));
-                return Err(Wait { tentative: true, recheck, ..quota(Duration::ZERO) });
+            Admit::AfterReply(at) => {
+                return Err(Wait { tentative: true, recheck: until(at), ..quota(Duration::ZERO) });
             }
         }
 
@@ -140,14 +142,16 @@ impl Ledger {
         Ok(())
     }
 
-    pub(super) fn settle(&mut self, report: &Report, now: Millis) {
+    /// Returns whether it taught something of the host's counting rule.
+    pub(super) fn settle(&mut self, report: &Report, now: Millis) -> bool {
         let Report { route, ticket, outcome, pause } = report;
         let known = self.evidence(route);
         let mut evidence = known.clone();
         let counter = self.record(&route.key);
         counter.pacer.settle(&route.policy(), &mut evidence, *ticket, *outcome, now);
         counter.keep_counter(route, now);
-        if evidence != known {
+        let learned = evidence != known;
+        if learned {
             let expires = now.saturating_add(EVIDENCE_LIFETIME);
             *self.record(&route.evidence) = Record { evidence, expires, ..Record::default() };
         }
@@ -161,6 +165,7 @@ impl Ledger {
                 record.keep(now.saturating_add(length));
             }
         }
+        learned
     }
 
     /// Counts requests that left while the record `key` could not be reached, as if they left now.

@@ -16,7 +16,7 @@ mod view;
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -35,7 +35,7 @@ use self::shared::Outage;
 pub use self::view::{BucketState, Quota, RateLimitEvent, WaitReason};
 use crate::pacer::Millis;
 use crate::table::{Api, Endpoint, KeyPart, Method};
-use crate::time::Clock;
+use crate::time::{Clock, since_epoch};
 use crate::{Client, Error, lock};
 
 pub(crate) struct Limiter {
@@ -60,12 +60,13 @@ impl Limiter {
         api: &'static Api,
         urls: &[String],
         options: RateLimitOptions,
+        now: SystemTime,
     ) -> Result<Arc<Self>, Error> {
         let rules = Rules::new(api, urls, options)?;
         let state = State {
             scheduler: Scheduler::new(&rules),
             ledger: Ledger::default(),
-            clock: Clock::default(),
+            clock: Clock::set_to(since_epoch(now)),
             outage: Outage::default(),
             flushes: Vec::new(),
             driver: Driver::default(),
@@ -230,8 +231,13 @@ impl State {
     fn decide(&mut self, now: Instant) {
         let time = self.clock.now();
         loop {
+            let mut learned = false;
             for report in self.scheduler.reports.drain(..) {
-                self.ledger.settle(&report, time);
+                learned |= self.ledger.settle(&report, time);
+            }
+            if learned {
+                // The host's other buckets may now have less to wait.
+                self.scheduler.reopen();
             }
             let Some(ask) = self.scheduler.next_ask(now) else { return };
             let verdict = self.ledger.admit(&ask, time);

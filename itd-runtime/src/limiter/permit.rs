@@ -13,6 +13,7 @@ use super::route::Route;
 use super::view::RateLimitEvent;
 use crate::pacer::{Headers, Outcome, Ticket};
 use crate::table::Scope;
+use crate::time::millis;
 use crate::{Error, ErrorKind};
 
 /// A place in a queue, and once admitted the right to send one request.
@@ -38,6 +39,7 @@ pub(super) enum Stage {
 pub(crate) struct Refusal {
     pub limits: Headers,
     pub pause: Duration,
+    pub named_wait: Option<Duration>,
     pub named_in_body: bool,
     pub code: Option<String>,
 }
@@ -76,17 +78,26 @@ impl Permit {
     }
 
     /// Pauses the bucket, or only the account's action if the refusal was the account's.
-    pub(crate) fn refuse(&mut self, Refusal { limits, pause, named_in_body, code }: Refusal) {
+    pub(crate) fn refuse(&mut self, refusal: Refusal) {
+        let Refusal { limits, pause, named_wait, named_in_body, code } = refusal;
         let top_rung = self.retry_delays().iter().max().copied().unwrap_or_default();
         let Stage::Admitted(report) = &mut self.stage else { return };
         let not_the_bucket = named_in_body || limits.remaining.is_some_and(|left| left > 0);
         let account = self.route.ceilings.iter().find(|c| c.ceiling.scope == Scope::Account);
         let (key, window) = match account.filter(|_| not_the_bucket && self.limiter.has_buckets()) {
             Some(cover) => {
-                report.outcome = Outcome::Admitted(limits);
+                // The bucket may or may not have counted it, but it has not run out unseen.
+                report.outcome = match limits.remaining {
+                    Some(0) => Outcome::Admitted(limits),
+                    _ => Outcome::Refused(limits),
+                };
                 (&cover.key, Duration::from_millis(memory(cover)))
             }
-            None => (&self.route.key, self.route.bucket.window),
+            None => {
+                let reset = named_wait.map(millis).or(limits.reset);
+                report.outcome = Outcome::Refused(Headers { reset, ..limits });
+                (&self.route.key, self.route.bucket.window)
+            }
         };
         // No limit holds longer than its window, whatever a reply says.
         let length = pause.min(window.max(top_rung));

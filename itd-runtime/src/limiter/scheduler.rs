@@ -15,6 +15,7 @@ use crate::pacer::{Outcome, Ticket};
 use crate::time::after;
 
 pub(super) struct Scheduler {
+    id: u32,
     hosts: Vec<Host>,
     pub queues: HashMap<Key, Queue>,
     alarms: BTreeSet<(Instant, Key)>,
@@ -37,6 +38,7 @@ struct Host {
 impl Scheduler {
     pub(super) fn new(rules: &Rules) -> Self {
         Self {
+            id: fastrand::u32(..),
             hosts: rules.hosts.iter().map(|_| Host::default()).collect(),
             queues: HashMap::new(),
             alarms: BTreeSet::new(),
@@ -197,6 +199,7 @@ impl Scheduler {
                     ticket: Ticket(fastrand::u64(1..1 << 48)),
                     lease: lane.first()?.1.timeout,
                     backlog: queue.backlog(now),
+                    process: self.id,
                 });
             }
             let key = host.rota.pop_front()?;

@@ -131,7 +131,7 @@ impl Limiter {
         loop {
             let snapshot = store.load(&names).await?;
             let (mut ledger, now) = lock(&self.state).restore(&keys, &snapshot, &routes);
-            reports.iter().for_each(|report| ledger.settle(report, now));
+            reports.iter().for_each(|report| _ = ledger.settle(report, now));
             let verdict = ask.map(|ask| ledger.admit(ask, now));
 
             let changes: Vec<Change> = (keys.iter().zip(snapshot.values))
@@ -190,7 +190,7 @@ impl State {
     /// Goes by the last that was seen, at a fraction of each limit: others are as blind as we are.
     fn decide_alone(&mut self, reports: &[Report], ask: Option<&Ask>, now: Instant) -> Verdict {
         let time = self.clock.now();
-        reports.iter().for_each(|report| self.ledger.settle(report, time));
+        reports.iter().for_each(|report| _ = self.ledger.settle(report, time));
         let route = &*ask?.route;
         let ceilings = route.ceilings.iter().filter_map(|cover| {
             let shortest = cover.rates.iter().min_by_key(|rate| rate.window)?;

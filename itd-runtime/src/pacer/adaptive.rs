@@ -1,8 +1,8 @@
 //! What is certain to be admitted, and when.
 
-use super::quota::{Quota, Time, first_time};
+use super::quota::{Quota, Time, first_time, millis};
 use super::rules::Rules;
-use super::{Counting, Evidence, Pacer, Policy, probe};
+use super::{Admit, Counting, Evidence, Pacer, Policy, probe};
 
 /// A counter's future under the candidate rules, if no further call leaves.
 pub(super) struct Forecast<'a> {
@@ -29,6 +29,9 @@ impl<'a> Forecast<'a> {
     /// The most that can be used at `at`, apart from calls in flight and others' traffic.
     pub(super) fn used(&self, at: Time) -> i64 {
         let ledger = &self.pacer.ledger;
+        if at < self.pacer.frozen_until {
+            return ledger.cap();
+        }
         ledger.cap().min(self.rules.most(ledger, self.quota, at))
     }
 
@@ -36,40 +39,48 @@ impl<'a> Forecast<'a> {
         self.room(at) - self.pacer.flights.count()
     }
 
-    /// When the first of `backlog` calls may leave; `None` until a reply comes.
-    pub(super) fn next_call(&self, backlog: usize) -> Option<Time> {
+    pub(super) fn admit(&self, backlog: usize) -> Admit {
         let Self { pacer, quota, rules, now, .. } = *self;
-        if self.goes_alone() && pacer.in_flight() > 0 {
-            return None;
+        // A request that hangs holds the others up for a while, not until it times out.
+        let patience = pacer.flights.last_sent + quota.patience();
+        let after_reply = (pacer.in_flight() > 0 && now < patience)
+            .then_some(Admit::AfterReply(millis(patience)));
+        if self.goes_alone()
+            && let Some(wait) = after_reply
+        {
+            return wait;
         }
         let available = self.available(now);
         if available <= 0 {
-            return Some(self.time_of(1));
+            return Admit::at(self.time_of(1), now);
         }
         let excess = i64::try_from(backlog).unwrap_or(i64::MAX) - available;
         // Others would spend what is held back, and without counts a probe shows nothing.
         if excess <= 0 || pacer.crowd.is_some() || pacer.silent || pacer.ledger.reading.is_none() {
-            return Some(now);
+            return Admit::Go;
         }
         match probe::plan(pacer, quota, rules, available, excess) {
-            None => Some(now),
             // A probe goes alone, or its count could be read two ways.
-            Some(_) if pacer.in_flight() > 0 => None,
-            Some(at) => Some(self.trial().map_or(at, |trial| trial.min(at))),
+            Some(at) => after_reply
+                .unwrap_or(Admit::at(self.trial().map_or(at, |trial| trial.min(at)), now)),
+            // Whoever spent before us may still be there, and overlapping replies would hide it.
+            None if available == 1 && pacer.ledger.log.has_unsure() => {
+                after_reply.unwrap_or(Admit::Go)
+            }
+            None => Admit::Go,
         }
     }
 
     /// When the last of `calls` may leave, at the latest.
     pub(super) fn last_of(&self, calls: i64) -> Time {
-        let Quota { limit, window } = self.quota;
+        let limit = self.quota.limit;
         if self.rules.only(Counting::Token) == Some(self.rules) {
             let missing = calls.saturating_sub(self.available(self.now));
             let refill = self.quota.time_for((missing - 1).max(0));
             return self.time_of(calls.min(self.available(self.now) + 1).clamp(1, limit)) + refill;
         }
-        let windows = (calls - 1) / limit;
-        let rest = self.quota.time_for(windows * limit).max(window * windows.min(1));
-        self.time_of(calls - windows * limit) + rest
+        let later = (calls - 1) / limit * limit;
+        self.time_of(calls - later) + self.quota.time_for(later)
     }
 
     /// When there is room for `calls`, no more than the limit, if those in flight are counted now.
@@ -86,8 +97,6 @@ impl<'a> Forecast<'a> {
         let end = now + 2 * (quota.window + quota.transit() + quota.slack());
         let certain = first_time(now + 1, end, |at| forecast.room(at) >= calls);
         match self.trial() {
-            // The server knows better if its window is longer than the spec says.
-            Some(trial) if trial > now + quota.window + quota.transit() => trial,
             Some(trial) if calls == 1 => certain.min(trial.max(now)),
             _ => certain,
         }
@@ -96,7 +105,10 @@ impl<'a> Forecast<'a> {
     fn room(&self, at: Time) -> i64 {
         let age = self.pacer.ledger.reading.map_or(0, |last| at - last.sent);
         let others = self.pacer.crowd.as_ref().map_or(0, |crowd| crowd.allowance(self.quota, age));
-        self.quota.limit - self.used(at) - others
+        let room = self.quota.limit - self.used(at);
+        // Nothing is certain in a crowd, so after a window of silence one call goes to look.
+        let look = age > self.quota.window + self.quota.transit();
+        (room - others).max(room.min(look.into()))
     }
 
     /// The time of the one call that may leave without being certain, if it has not left yet.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::log::{Batch, Log};
-use super::quota::{Quota, Time};
+use super::quota::{Quota, Time, scale};
 use super::rules::{Opening, Refill};
 
 /// The server's count at some moment between `sent` and `received`.
@@ -22,6 +22,12 @@ impl Reading {
     /// The least that came back since `earlier`. Others' traffic can hide a return, not fake one.
     pub(super) fn returned_since(&self, earlier: &Self) -> i64 {
         if earlier.ended <= self.began { (earlier.used + 1 - self.used).max(0) } else { 0 }
+    }
+
+    /// Whether quota came back no faster than an even refill allows.
+    pub(super) fn is_gradual(&self, earlier: &Self, quota: Quota) -> bool {
+        let elapsed = self.received - earlier.sent + 2 * quota.slack();
+        self.returned_since(earlier) <= scale(elapsed, quota.limit, quota.window)
     }
 
     /// Units entered while this call was out, which the server may have counted on either side of it.
@@ -92,7 +98,7 @@ impl Ledger {
     pub(super) fn measure_drip(&mut self, quota: Quota, earlier: &Reading, reading: &Reading) {
         let elapsed = reading.sent - earlier.sent;
         let drip = match (reading.returned_since(earlier), self.drip) {
-            _ if reading.used == 1 => None,
+            _ if reading.used == 1 || !reading.is_gradual(earlier, quota) => None,
             (0, Some(drip)) if elapsed >= drip => Some(2 * drip),
             (0, drip) => drip,
             (returned, _) => Some((elapsed / returned).max(quota.time_for(1))),
@@ -109,9 +115,9 @@ impl Ledger {
     }
 
     fn enter(&mut self, quota: Quota, batch: Batch) {
-        self.log.add(batch);
+        self.log.add(quota, batch);
         self.refill.spend(quota, batch.units, batch.last);
-        self.cap = (self.cap + batch.units).min(quota.limit);
+        self.cap += batch.units;
         self.entered += batch.units;
     }
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::quota::Time;
+use super::quota::{Quota, Time};
 
 /// Units that the server counted, if at all, between two times.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -39,21 +39,29 @@ pub(super) struct Log(Vec<Batch>);
 const MOST_BATCHES: usize = 32;
 
 impl Log {
-    pub(super) fn add(&mut self, batch: Batch) {
-        let batches = &mut self.0;
-        batches.insert(batches.partition_point(|other| other.last <= batch.last), batch);
-        if batches.len() > MOST_BATCHES {
-            let blur = |index: &usize| {
-                let (older, newer) = (batches[index - 1], batches[*index]);
-                (older.units + newer.units).saturating_mul(newer.last - older.first)
-            };
-            let index = (1..batches.len()).min_by_key(blur).unwrap_or(1);
-            let older = batches.remove(index - 1);
-            let newer = &mut batches[index - 1];
-            newer.first = newer.first.min(older.first);
-            newer.units += older.units;
-            newer.sure += older.sure;
+    pub(super) fn add(&mut self, quota: Quota, batch: Batch) {
+        let place = self.0.partition_point(|other| other.last <= batch.last);
+        self.0.insert(place, batch);
+        let negligible = quota.limit.saturating_mul(quota.window) / 10_000;
+        if place > 0 && self.blur(place) <= negligible {
+            self.merge(place);
+        } else if self.0.len() > MOST_BATCHES {
+            self.merge((1..self.0.len()).min_by_key(|index| self.blur(*index)).unwrap_or(1));
         }
+    }
+
+    /// What merging a batch with the one before would leave vague, in units times milliseconds.
+    fn blur(&self, index: usize) -> i64 {
+        let (older, newer) = (self.0[index - 1], self.0[index]);
+        (older.units + newer.units).saturating_mul(newer.last - older.first)
+    }
+
+    fn merge(&mut self, index: usize) {
+        let older = self.0.remove(index - 1);
+        let newer = &mut self.0[index - 1];
+        newer.first = newer.first.min(older.first);
+        newer.units += older.units;
+        newer.sure += older.sure;
     }
 
     pub(super) fn forget(&mut self, until: Time) {
@@ -62,6 +70,10 @@ impl Log {
 
     pub(super) fn newest(&self) -> Option<Time> {
         self.0.last().map(|batch| batch.last)
+    }
+
+    pub(super) fn has_unsure(&self) -> bool {
+        self.iter().any(|batch| batch.sure < batch.units)
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = &Batch> {

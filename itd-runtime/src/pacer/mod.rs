@@ -8,11 +8,12 @@
 //! - `rules`: what the ledger implies under each counting rule.
 //! - `evidence`: which rules still fit the host's replies.
 //! - `crowd`: traffic that others spend from the same quota.
+//! - `backlogs`: the calls that wait in other processes.
 //! - `observe`: how a reply changes all of these.
 //! - `adaptive` and `probe`: what is certain to be admitted, and what to hold back to learn more.
-#![allow(dead_code)]
 
 mod adaptive;
+mod backlogs;
 mod crowd;
 mod evidence;
 mod flights;
@@ -29,6 +30,7 @@ mod tests;
 use serde::{Deserialize, Serialize};
 
 use adaptive::Forecast;
+use backlogs::Backlogs;
 use crowd::Crowd;
 pub(crate) use evidence::Evidence;
 use flights::Flights;
@@ -74,8 +76,14 @@ pub(crate) enum Admit {
     Go,
     /// Ask again at this time, or after a reply.
     At(Millis),
-    /// Only a reply, or the end of a lease, can change the answer.
-    AfterReply,
+    /// A reply will tell. If none comes, ask again at this time.
+    AfterReply(Millis),
+}
+
+impl Admit {
+    fn at(at: Time, now: Time) -> Self {
+        if at <= now { Self::Go } else { Self::At(millis(at)) }
+    }
 }
 
 /// The limit headers of a reply.
@@ -101,15 +109,16 @@ pub(crate) enum Outcome {
 
 /// The state of one counter.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Pacer {
     /// As last reported.
     limit: Option<u32>,
-    remaining: Option<u32>,
     /// The latest time seen.
     clock: Time,
     flights: Flights,
     ledger: Ledger,
     crowd: Option<Crowd>,
+    backlogs: Backlogs,
     /// `React` and `Smooth` wait until this time, as a reply said that nothing was left.
     paused_until: Time,
     /// The last call's place on the even schedule of `Smooth`, in microseconds.
@@ -120,10 +129,17 @@ pub(crate) struct Pacer {
     wary_until: Time,
     /// One call may leave at this time whatever the forecast says, to find out what is left.
     trial_at: Time,
+    /// The server has said that nothing comes back before this time, and the rules may be wrong.
+    frozen_until: Time,
 }
 
 impl Pacer {
-    /// Decides, and charges nothing. `backlog` counts the caller's waiting calls, this one included.
+    /// Notes how many calls wait in one process's queue, and returns how many wait in all.
+    pub(crate) fn share_backlog(&mut self, queue: u32, backlog: usize, now: Millis) -> usize {
+        self.backlogs.share(queue, backlog, time(now))
+    }
+
+    /// Decides, and charges nothing. `backlog` counts the waiting calls, this one included.
     pub(crate) fn admit(
         &mut self,
         policy: &Policy,
@@ -131,21 +147,22 @@ impl Pacer {
         now: Millis,
         backlog: usize,
     ) -> Admit {
+        let last_change = self.clock;
         let now = self.advance(policy, now);
         let forecast = Forecast::new(self, policy, evidence);
-        let used = forecast.used(now);
-        let at = match policy.mode() {
-            Pacing::Off => Some(now),
-            Pacing::React => Some(self.paused_until),
-            Pacing::Smooth => Some(self.paused_until.max(self.next_slot(policy) / 1000)),
-            Pacing::Adaptive => forecast.next_call(backlog),
+        let admit = match policy.mode() {
+            Pacing::Off => Admit::Go,
+            Pacing::React => Admit::at(self.paused_until, now),
+            Pacing::Smooth => Admit::at(self.paused_until.max(self.next_slot(policy) / 1000), now),
+            Pacing::Adaptive => forecast.admit(backlog),
         };
-        self.ledger.tighten(used);
-        match at {
-            Some(at) if at <= now => Admit::Go,
-            Some(at) => Admit::At(millis(at)),
-            None => Admit::AfterReply,
+        if admit == Admit::Go {
+            self.ledger.tighten(forecast.used(now));
+        } else {
+            // Asking in vain leaves nothing to write to a store.
+            self.clock = last_change.min(now);
         }
+        admit
     }
 
     /// Charges a call. One that is not settled within `lease` counts as lost.
@@ -184,17 +201,8 @@ impl Pacer {
         self.flights.awaited().count()
     }
 
-    pub(crate) fn next_lease_end(&self) -> Option<Millis> {
-        self.flights.awaited().map(|flight| millis(flight.lease_end)).min()
-    }
-
     pub(crate) fn limit(&self, policy: &Policy) -> u32 {
         self.limit.unwrap_or(policy.limit).max(1)
-    }
-
-    /// As last reported.
-    pub(crate) fn remaining(&self) -> Option<u32> {
-        self.remaining
     }
 
     /// How many calls are certain to be admitted now.
@@ -219,6 +227,8 @@ impl Pacer {
         let at = match policy.mode() {
             _ if calls == 0 => now,
             Pacing::Off => now,
+            // With no count to react to, it never waits.
+            Pacing::React if !policy.has_headers || pacer.silent => pacer.paused_until.max(now),
             Pacing::React => {
                 let at_once = forecast.available(now).max(1);
                 pacer.paused_until.max(now) + quota.time_for((calls - at_once).max(0))
@@ -289,7 +299,12 @@ impl Pacer {
         self.ledger.restart(quota, self.ledger.cap(), now);
         self.crowd = None;
         self.slot = self.slot.map(|slot| slot - step * 1000);
-        for at in [&mut self.paused_until, &mut self.wary_until, &mut self.trial_at] {
+        for at in [
+            &mut self.paused_until,
+            &mut self.wary_until,
+            &mut self.trial_at,
+            &mut self.frozen_until,
+        ] {
             *at = (*at - step).max(0);
         }
     }

@@ -42,16 +42,16 @@ impl Pacer {
         headers: Headers,
     ) {
         let (now, flight) = (self.clock, self.flights.take(ticket));
-        let last = self.ledger.reading;
         let used = self.read_headers(policy, headers);
         let quota = self.quota(policy);
         let first = now >= self.wary_until && self.crowd.is_none();
         self.wary_until = now + quota.window;
         // Without a count of zero the refusal may have another cause, and the caller's pause serves.
         if used != Some(quota.limit) || policy.exhausted_pause.is_some() {
-            return;
+            let counted = used.is_some() && flight.is_some();
+            return self.ledger.record_unsure(quota, counted.into(), now);
         }
-        if let (Some(flight), Some(last)) = (flight, last) {
+        if let (Some(flight), Some(last)) = (flight, self.ledger.reading) {
             let unseen = (quota.limit - flight.expected).max(1);
             Crowd::watch(&mut self.crowd, quota, unseen, now - last.received, now);
             evidence.update(quota.window, now, |findings| findings.distrust(policy.counting));
@@ -64,7 +64,9 @@ impl Pacer {
 
         // Certainty may be a whole window away, so a first refusal earns one early try.
         let rules = evidence.get(quota.window, now).candidates(policy.counting, true);
-        if first && headers.reset.is_none() && rules.has(Counting::Token) {
+        if headers.reset.is_some() {
+            self.frozen_until = self.trial_at;
+        } else if first && rules.has(Counting::Token) {
             self.trial_at = now + quota.time_for(1) + quota.slack();
         }
     }
@@ -75,7 +77,7 @@ impl Pacer {
         let implied = headers.remaining.filter(|left| *left >= old_limit);
         let implied = implied.map(|left| left.saturating_add(1));
         self.limit = headers.limit.filter(|limit| *limit > 0).or(implied).or(self.limit);
-        self.remaining = headers.remaining.or(self.remaining);
+
         let quota = self.quota(policy);
         if self.limit(policy) != old_limit {
             self.ledger.reading = None;
@@ -89,6 +91,11 @@ impl Pacer {
         }
         if let Some(reset) = reset {
             self.trial_at = self.trial_at.max(now + reset);
+            // A reset may mean one unit or all of them, so it earns one call. If it is more than a
+            // window away, the server's window is longer than the spec says.
+            if reset > quota.window + quota.transit() {
+                self.frozen_until = self.trial_at;
+            }
         }
 
         let used = headers.remaining.map(|left| quota.limit - i64::from(left));

@@ -18,13 +18,11 @@ pub(super) fn plan(
     available: i64,
     excess: i64,
 ) -> Option<Time> {
-    // The calls that an early return would let through.
-    let prize = excess.min(quota.limit) as f64;
-    let held = available as f64;
-    if available > 1 && held * (held + 1.0) > prize {
+    // The calls that an early return of quota would let through.
+    let prize = excess.min(quota.limit);
+    if available - 1 > prize.isqrt() {
         return None;
     }
-
     let mut ledger = pacer.ledger.clone();
     for flight in pacer.flights.iter() {
         ledger.record(quota, flight.sent, pacer.clock);
@@ -32,49 +30,87 @@ pub(super) fn plan(
     let used = quota.limit - available;
     let looked = pacer.flights.last_sent.max(ledger.reading?.sent);
     let returns = |rules: Rules| {
-        let end = looked + 2 * quota.window;
-        first_time(looked, end, |at| rules.most(&ledger, quota, at) < used)
+        first_time(looked, looked + 2 * quota.window, |at| rules.most(&ledger, quota, at) < used)
     };
-    let certain = returns(rules);
-    let soonest = rules.soonest_below(&ledger, quota, used, looked);
-    if soonest >= certain || certain <= pacer.clock {
+    let doubt = Doubt {
+        looked,
+        soonest: rules.soonest_below(&ledger, quota, used, looked),
+        certain: returns(rules),
+        stake: stake(rules, &ledger),
+        prize,
+    };
+    if doubt.certain <= pacer.clock.max(doubt.soonest) {
         return None;
     }
 
-    // Evenly spaced probes cut the doubtful span into `held + 1` parts, and a return is noticed
-    // half a part late. The last unit is held if it saves more waiting than it causes.
-    let span = (certain - soonest) as f64;
-    let saved = chance(rules, &ledger) * prize * span / (2.0 * held * (held + 1.0));
-    let caused = (soonest - looked) as f64 + span / 2.0;
-    let even = (saved > caused).then(|| soonest + (certain - soonest) / (available + 1));
+    // Where quota trickles back, a probe regains its own unit, but each unit in hand keeps the
+    // whole backlog one step behind.
+    let drip = ledger.drip.map(|drip| looked + drip + drip / 8);
+    let step = ledger.drip.unwrap_or(0).max(quota.time_for(1));
+    let gains = |at: Time, held: i64| doubt.certain - at > held.saturating_mul(step + step / 2);
+    if let Some(at) = rules.only(Counting::Token).map(returns).or(drip) {
+        let hold = match drip {
+            Some(_) => available <= 2 && gains(at, available),
+            None => gains(at, 1),
+        };
+        if hold || drip.is_some() {
+            return (hold && doubt.is_worth(available - 1)).then_some(at);
+        }
+    }
 
-    // Where quota trickles back, a probe regains its own unit, so two in hand are enough.
-    let token = rules.only(Counting::Token).map(returns);
-    let trickle = token.or(ledger.drip.map(|drip| looked + drip + drip / 8));
-    let Some(at) = trickle.filter(|at| prize * (certain - at) as f64 > 2.0 * (at - looked) as f64)
-    else {
-        return even;
+    // Near the end of a backlog, one wasted unit too many costs a whole window more.
+    let affordable = if rules.has(Counting::Aligned) || rules.has(Counting::Sliding) {
+        excess > 2 * quota.limit || available <= (-excess).rem_euclid(quota.limit)
+    } else {
+        rules.has(Counting::Fixed) || gains(doubt.soonest, available)
     };
-    let hold = match ledger.drip {
-        Some(_) => available == 1 || available == 2 && even.is_some(),
-        None => available == 1 || even.is_some(),
-    };
-    hold.then_some(at)
+    (affordable && doubt.is_worth(available)).then(|| doubt.next_probe(quota, rules, available))
 }
 
-/// How likely it is that quota returns in a doubtful span, weighed by what noticing it late costs.
-fn chance(rules: Rules, ledger: &Ledger) -> f64 {
-    let inherited = ledger.log.iter().any(|batch| batch.sure < batch.units);
+/// A span in which quota may or may not return.
+struct Doubt {
+    /// When the last call left.
+    looked: Time,
+    soonest: Time,
+    certain: Time,
+    stake: f64,
+    prize: i64,
+}
+
+impl Doubt {
+    /// Whether the last of `held` units saves more waiting than it causes.
+    ///
+    /// The probes cut the span into `held + 1` parts, and a return is noticed half a part late.
+    /// A held unit delays its own call, and another if the counter resets before it is spent.
+    fn is_worth(&self, held: i64) -> bool {
+        let half = (self.certain - self.soonest) as f64 / 2.0;
+        // Noticing late also shifts the windows that follow, until later probes make up for it.
+        let saved = 1.5 * self.stake * self.prize as f64 * half;
+        let caused = (self.soonest - self.looked) as f64 + half * (1.0 + self.stake);
+        saved > caused * (held * (held + 1)) as f64
+    }
+
+    fn next_probe(&self, quota: Quota, rules: Rules, held: i64) -> Time {
+        let spacing = (self.certain - self.soonest) / (held + 1);
+        let even = self.soonest + spacing;
+        // A server that follows its clock most often starts its windows on the full minute.
+        let round = even + spacing / 2 - quota.transit();
+        let round = round - round.rem_euclid(quota.window) + quota.transit();
+        if rules.has(Counting::Aligned) && round > even - spacing / 2 { round } else { even }
+    }
+}
+
+/// The chance that quota returns while it is in doubt, weighed by the cost of noticing it late.
+fn stake(rules: Rules, ledger: &Ledger) -> f64 {
     let stake = |counting| match counting {
         Counting::Aligned => 1.0,
-        Counting::Fixed | Counting::Sliding if inherited => 1.0,
+        // These are in doubt only about units that we did not see being spent.
+        Counting::Fixed | Counting::Sliding => ledger.log.has_unsure().into(),
         // A trickle that is noticed late has piled up meanwhile, so less is lost.
         Counting::Weighted | Counting::Token => 0.3,
-        Counting::Fixed | Counting::Sliding => 0.0,
     };
-    let shares = Counting::ALL.iter().map(|&counting| (rules.share(counting), stake(counting)));
-    let (total, staked) = shares.fold((0.0, 0.0), |(total, staked), (share, stake)| {
-        (total + share, staked + share * stake)
-    });
-    staked / total
+    let sum = |of: &dyn Fn(Counting) -> f64| -> f64 {
+        Counting::ALL.iter().map(|&counting| rules.share(counting) * of(counting)).sum()
+    };
+    sum(&stake) / sum(&|_| 1.0)
 }

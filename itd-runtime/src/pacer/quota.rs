@@ -68,6 +68,11 @@ impl Quota {
         (self.window / 20).min(1000)
     }
 
+    /// How long other calls wait for a reply that would only make things clearer.
+    pub(super) fn patience(self) -> Time {
+        (self.window / 12).clamp(1000, 5000)
+    }
+
     /// A reply that takes longer says too little about when it was counted to judge a rule by.
     pub(super) fn slow_reply(self) -> Time {
         self.window / 4

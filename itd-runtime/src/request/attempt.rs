@@ -214,7 +214,8 @@ impl Call {
                 let Rung { pause, repeat } =
                     Rung::of(permit.retry_delays(), self.history.refusals as usize, error.wait());
                 let code = error.code().map(str::to_owned);
-                permit.refuse(Refusal { limits, pause, named_in_body, code });
+                let named_wait = error.wait();
+                permit.refuse(Refusal { limits, pause, named_wait, named_in_body, code });
                 Ended::Refused { error, repeat }
             }
             StatusCode::UNAUTHORIZED => Ended::Unauthorized { error, sent },

@@ -153,7 +153,8 @@ impl Rules {
         let (log, window) = (&ledger.log, quota.window);
         let (from, at) = (earlier.sent - quota.slack(), reading.received + quota.slack());
         let allowed = |least: i64| least - reading.overlap() < reading.used;
-        let gradual = token::allows(quota, earlier, reading);
+        let gradual = reading.is_gradual(earlier, quota);
+        let weighted = if gradual { self.weighted } else { Phases::NONE };
         let aligned = match reading.returned_since(earlier) {
             0 => self.aligned,
             _ => self.aligned.and(Phases::between(from, at, window)),
@@ -161,9 +162,7 @@ impl Rules {
         Self {
             fixed: self.fixed && fixed::allows(ledger, quota, earlier, reading),
             aligned: aligned.filter(|phase| allowed(aligned::least(log, window, phase, at))),
-            weighted: self
-                .weighted
-                .filter(|phase| allowed(weighted::least(log, window, phase, at))),
+            weighted: weighted.filter(|phase| allowed(weighted::least(log, window, phase, at))),
             sliding: self.sliding && allowed(sliding::least(log, window, at)),
             token: self.token && gradual,
         }

@@ -2,7 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::pacer::ledger::Reading;
 use crate::pacer::quota::{Quota, Time, scale};
 
 /// The latest time at which the bucket is full again, in microseconds.
@@ -23,12 +22,6 @@ impl Refill {
     pub(super) fn most(self, quota: Quota, at: Time) -> i64 {
         scale((self.0 - at * 1000).max(0), quota.limit, quota.window * 1000)
     }
-}
-
-/// Whether the bucket can refill as fast as two readings show.
-pub(super) fn allows(quota: Quota, earlier: &Reading, reading: &Reading) -> bool {
-    let elapsed = reading.received - earlier.sent + 2 * quota.slack();
-    reading.returned_since(earlier) <= scale(elapsed, quota.limit, quota.window)
 }
 
 fn duration(quota: Quota, units: i64) -> i64 {
