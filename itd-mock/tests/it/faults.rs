@@ -4,8 +4,10 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use itd_mock::{Error, Fault, ItdMock};
+use itd_runtime::Pacing;
 use tokio::time::{Instant, timeout};
 
+use crate::fault_run::Run;
 use crate::wire::{Wire, unlimited};
 
 const FEED: &str = "GET /api/posts?limit=1";
@@ -106,4 +108,15 @@ async fn bad_limit_headers_go_through_every_mixture() {
         mixtures.insert(names.map(|name| seen.header(name).map(str::to_owned)));
     }
     assert_eq!(mixtures.len(), 49);
+}
+
+#[tokio::test(flavor = "multi_thread", worker_threads = 4)]
+async fn under_every_fault_calls_end_slots_return_and_nothing_is_posted_twice() {
+    for (seed, &pacing) in (1..).zip(Pacing::ALL) {
+        let mut run = Run::start(pacing, seed).await;
+        run.round(500).await;
+        run.fill_every_slot().await;
+        assert!(run.endings["ok"] > 100, "{pacing}: {:?}", run.endings);
+        assert!(run.mock.calls("posts.create") > 0 && run.endings.len() > 3, "{:?}", run.endings);
+    }
 }
