@@ -20,7 +20,11 @@ async fn main() {
     for round in 1..=ROUNDS {
         run.round(CALLS).await;
         let (seconds, memory) = (start.elapsed().as_secs_f64(), resident_memory());
-        println!("{:>8} {seconds:>8.1} {:>16}", round * CALLS, memory.as_deref().unwrap_or("unknown"));
+        println!(
+            "{:>8} {seconds:>8.1} {:>16}",
+            round * CALLS,
+            memory.as_deref().unwrap_or("unknown")
+        );
     }
     run.fill_every_slot().await;
 
@@ -28,7 +32,10 @@ async fn main() {
     for (ending, calls) in &run.endings {
         println!("{calls:>8}  {ending}");
     }
-    println!("\n429s: {}. No call hung, no slot leaked, no post was made twice.", run.mock.refusals());
+    println!(
+        "\n429s: {}. No call hung, no slot leaked, no post was made twice.",
+        run.mock.refusals()
+    );
 }
 
 /// Of the client and the mock together. Only Linux tells.

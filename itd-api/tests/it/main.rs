@@ -2,3 +2,4 @@
 
 #[rustfmt::skip]
 mod generated;
+mod mock;

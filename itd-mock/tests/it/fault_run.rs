@@ -114,7 +114,8 @@ impl Run {
     ) -> Vec<(usize, Kind, Option<Result<(), Error>>)> {
         let halfway = numbers.start.midpoint(numbers.end);
         let tasks = numbers.map(|number| {
-            let kind = [Kind::Post, Kind::Feed, Kind::Stats, Kind::Settings][self.random.usize(..4)];
+            let kind =
+                [Kind::Post, Kind::Feed, Kind::Stats, Kind::Settings][self.random.usize(..4)];
             let cancel = (self.random.u8(..20) == 0).then(|| self.random.u64(..10));
             let itd = self.itd.clone();
             tokio::spawn(async move {
