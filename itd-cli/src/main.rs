@@ -1,3 +1,30 @@
 //! The itd command: call итд.com from a terminal or a script.
 
-fn main() {}
+mod args;
+mod commands;
+mod failure;
+#[rustfmt::skip]
+mod generated;
+mod interrupt;
+mod operation;
+mod settings;
+mod terminal;
+
+use std::process::ExitCode;
+
+use self::args::Cli;
+use self::terminal::stderr;
+
+fn main() -> std::io::Result<ExitCode> {
+    let Cli { command, settings } = Cli::read();
+    stderr::init(settings.quiet, settings.verbose);
+
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(commands::run(command, &settings));
+    // A thread may still be blocked on standard input, and would keep the program from ending.
+    runtime.shutdown_background();
+
+    let code = result.map_or_else(|failure| failure.report(settings.json), |()| 0);
+    stderr::finish();
+    Ok(code.into())
+}

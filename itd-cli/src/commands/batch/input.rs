@@ -1,0 +1,127 @@
+//! From bytes to numbered calls.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use itd_api::{Error, ItdClient};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::fs::File;
+use tokio::io::{self, AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
+
+use super::backlog::{Call, Ticket};
+use crate::failure::{cannot, invalid};
+use crate::operation::{self, Job, Shape, expectation};
+
+/// The most bytes in a line, without its ending.
+const MAX_LINE: usize = 1024 * 1024;
+/// Reads are this large, as each is a trip to another thread.
+const CHUNK: usize = 64 * 1024;
+const BOM: &[u8] = "\u{feff}".as_bytes();
+
+pub(super) struct Input {
+    reader: BufReader<Box<dyn AsyncRead + Unpin>>,
+    /// The line so far. Of one that is too long, only the start is kept.
+    line: Vec<u8>,
+    lines_read: u64,
+    ended: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Order<'a> {
+    #[serde(borrow)]
+    op: Cow<'a, str>,
+    #[serde(borrow)]
+    args: Option<&'a RawValue>,
+}
+
+impl Input {
+    pub(super) async fn open(path: Option<&Path>) -> Result<Self, Error> {
+        let source: Box<dyn AsyncRead + Unpin> =
+            match path.filter(|&path| path != "-") {
+                Some(path) => Box::new(File::open(path).await.map_err(|cause| {
+                    invalid(format!("cannot open {}: {cause}", path.display()))
+                })?),
+                None => Box::new(io::stdin()),
+            };
+        let reader = BufReader::with_capacity(CHUNK, source);
+        Ok(Self { reader, line: Vec::new(), lines_read: 0, ended: false })
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.ended
+    }
+
+    pub(super) fn lines_read(&self) -> u64 {
+        self.lines_read
+    }
+
+    /// The next line that is not blank, with its number. Dropping the future loses nothing.
+    pub(super) async fn next(
+        &mut self,
+        itd: &ItdClient,
+    ) -> Result<Option<(u64, Result<Call, Error>)>, Error> {
+        while !self.ended {
+            self.fill_line().await.map_err(|cause| cannot("read the calls", cause))?;
+            self.lines_read += 1;
+            let call = parse(itd, &self.line).transpose();
+            self.line.clear();
+            if let Some(call) = call {
+                return Ok(Some((self.lines_read, call)));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn fill_line(&mut self) -> io::Result<()> {
+        while !self.ended && !self.line.ends_with(b"\n") {
+            self.line.truncate(MAX_LINE + CHUNK);
+            let mut piece = (&mut self.reader).take(CHUNK as u64);
+            self.ended = piece.read_until(b'\n', &mut self.line).await? == 0;
+        }
+        Ok(())
+    }
+}
+
+fn parse(itd: &ItdClient, line: &[u8]) -> Result<Option<Call>, Error> {
+    let line = line.strip_prefix(BOM).unwrap_or(line);
+    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    if line.strip_suffix(b"\r").unwrap_or(line).len() > MAX_LINE {
+        return Err(invalid(format!("the line is over {MAX_LINE} bytes")));
+    }
+    // Latin letters in UTF-16 pass for UTF-8 with a NUL after each.
+    let line = str::from_utf8(line).ok().filter(|line| !line.contains('\0'));
+    let line = line.ok_or_else(|| invalid("the line is not UTF-8 text"))?.trim();
+    if line.is_empty() {
+        return Ok(None);
+    }
+
+    let Order { op, args } = order(line)?;
+    let operation = operation::find(&op)?;
+    let args = args.map_or("{}", RawValue::get);
+    if !args.starts_with('{') {
+        return Err(invalid("\"args\" must be an object"));
+    }
+    let stream = || invalid(format!("{op} is a stream; follow it with `itd call {op}`"));
+    if operation::shape(operation) == Shape::Stream {
+        return Err(stream());
+    }
+    let Job::Call(start) = Job::new(itd, operation, args, false)? else { return Err(stream()) };
+    Ok(Some(Call { ticket: Ticket { operation, size: line.len() }, start }))
+}
+
+fn order(line: &str) -> Result<Order<'_>, Error> {
+    const FORM: &str = r#"the line is not of the form {"op":"…","args":{…}}"#;
+    match serde_json::from_str(line) {
+        Ok(order) if line.starts_with('{') => Ok(order),
+        Err(error) if !error.is_data() => {
+            let (fault, column) = (expectation(&error), error.column());
+            Err(invalid(format!("the line is not JSON: {fault} at column {column}")))
+        }
+        Err(error) if line.starts_with('{') => {
+            Err(invalid(format!("{FORM}: {} at column {}", expectation(&error), error.column())))
+        }
+        _ => Err(invalid(FORM)),
+    }
+}

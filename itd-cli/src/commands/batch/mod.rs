@@ -1,0 +1,199 @@
+//! `itd batch`: calls as JSON Lines in, results as JSON Lines out.
+//!
+//! ```text
+//! input ─► backlog ─► the client's queues ─► results
+//! ```
+//!
+//! A slow reader of the results stops the first two arrows. The third never stops, so no request
+//! in flight times out, and the results that pile up are only those of calls already started.
+
+mod backlog;
+mod input;
+mod results;
+mod tally;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use futures_util::future::LocalBoxFuture;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use itd_api::{CallOptions, Error, ErrorKind, ItdClient, RetryClass};
+use tokio::time::{Instant, MissedTickBehavior, interval};
+
+use self::backlog::{Backlog, Line, Ticket};
+use self::input::Input;
+use self::results::Results;
+use self::tally::Progress;
+use crate::failure::{CUT_SHORT, ErrorReport, FAILED, Failure, INTERRUPTED};
+use crate::interrupt::{Interrupts, WAITING, wind_down};
+use crate::operation::Answer;
+use crate::terminal::stderr;
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
+
+const PROTOCOL: &str = r#"Each line is one call, and each result names its line:
+  in:   {"op":"posts.get","args":{"postId":"…"}}
+  out:  {"line":1,"ok":true,"result":{…}}
+        {"line":2,"ok":false,"error":{"kind":"not_found","status":404,…}}"#;
+
+#[derive(clap::Args)]
+#[command(after_help = PROTOCOL)]
+pub(crate) struct Args {
+    /// The calls [default: standard input]
+    file: Option<PathBuf>,
+}
+
+impl Args {
+    pub(super) async fn run(
+        self,
+        itd: &ItdClient,
+        interrupts: &mut Interrupts,
+        max_wait: Option<Duration>,
+    ) -> Result<(), Failure> {
+        let mut batch = Batch {
+            itd,
+            max_wait,
+            input: Input::open(self.file.as_deref()).await?,
+            backlog: Backlog::default(),
+            running: FuturesUnordered::new(),
+            tickets: BTreeMap::new(),
+            results: Results::default(),
+            origin: Instant::now(),
+            stopped: None,
+        };
+        batch.work(interrupts).await;
+        batch.finish(interrupts).await
+    }
+}
+
+struct Batch<'a> {
+    itd: &'a ItdClient,
+    max_wait: Option<Duration>,
+    input: Input,
+    backlog: Backlog,
+    /// The calls that the client has, each giving its line's number.
+    running: FuturesUnordered<LocalBoxFuture<'static, (u64, Answer)>>,
+    tickets: BTreeMap<u64, Ticket>,
+    results: Results,
+    /// Where the clock for `max_wait` starts. It moves on while a slow reader holds the batch up.
+    origin: Instant,
+    /// Why no more lines are read or started.
+    stopped: Option<Failure>,
+}
+
+impl Batch<'_> {
+    /// Returns when every line that was read has its result.
+    async fn work(&mut self, interrupts: &mut Interrupts) {
+        let mut progress = Progress::new();
+        let mut ticks = interval(PROGRESS_INTERVAL);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+
+        while self.wants_input() || self.backlog.unfinished() > 0 {
+            let (flowing, since) = (self.results.has_room(), Instant::now());
+            while flowing && let Some(line) = self.backlog.next_to_start() {
+                self.start(line);
+            }
+            let reading = flowing && self.wants_input() && self.backlog.has_room();
+            tokio::select! {
+                biased;
+                () = interrupts.next() => match self.stopped {
+                    None => self.stop(Failure::Exit(INTERRUPTED)),
+                    Some(_) => self.abandon(),
+                },
+                written = self.results.advance(), if !self.results.is_flushed() => {
+                    written.unwrap_or_else(|failure| self.stop(failure));
+                }
+                _ = ticks.tick(), if self.backlog.unfinished() > 0 => {
+                    progress.show(&self.results.tally, self.backlog.unfinished());
+                }
+                Some((number, answer)) = self.running.next() => self.complete(number, &answer),
+                line = self.input.next(self.itd), if reading => match line {
+                    Ok(Some((number, Ok(call)))) => {
+                        self.backlog.push(Line { number, call, read_at: self.origin.elapsed() });
+                    }
+                    Ok(Some((number, Err(error)))) => self.results.add(number, &Err(error)),
+                    Ok(None) => {}
+                    Err(error) => self.stop(error.into()),
+                },
+            }
+            if !flowing {
+                self.origin += since.elapsed();
+            }
+        }
+    }
+
+    fn wants_input(&self) -> bool {
+        self.stopped.is_none() && !self.input.has_ended()
+    }
+
+    fn start(&mut self, Line { number, call, read_at }: Line) {
+        let mut options = CallOptions::default();
+        if let Some(max_wait) = self.max_wait {
+            let waited = self.origin.elapsed().saturating_sub(read_at);
+            options = options.max_wait(max_wait.saturating_sub(waited));
+        }
+        self.tickets.insert(number, call.ticket);
+        self.running.push((call.start)(options).map(move |answer| (number, answer)).boxed_local());
+    }
+
+    fn complete(&mut self, number: u64, answer: &Answer) {
+        if let Some(ticket) = self.tickets.remove(&number) {
+            self.backlog.finish(ticket);
+        }
+        self.results.add(number, answer);
+    }
+
+    /// Fails the lines that have not been sent.
+    fn stop(&mut self, why: Failure) {
+        if wind_down(self.itd) && matches!(why, Failure::Exit(INTERRUPTED)) {
+            stderr::note(WAITING);
+        }
+        self.stopped.get_or_insert(why);
+        let unsent = Err(Error::new(ErrorKind::Closed, "the batch was stopped"));
+        for number in self.backlog.take_unstarted() {
+            self.results.add(number, &unsent);
+        }
+    }
+
+    /// Gives up on the requests in flight.
+    fn abandon(&mut self) {
+        // Calls that have ended, those that never left above all, still say so themselves.
+        while let Some(Some((number, answer))) =
+            tokio::task::unconstrained(self.running.next()).now_or_never()
+        {
+            self.complete(number, &answer);
+        }
+        self.running.clear();
+        for (number, ticket) in std::mem::take(&mut self.tickets) {
+            let writes = ticket.operation.endpoint().retry != RetryClass::Safe;
+            self.results.add_error(number, &ErrorReport::abandoned(writes));
+            self.backlog.finish(ticket);
+        }
+    }
+
+    async fn finish(mut self, interrupts: &mut Interrupts) -> Result<(), Failure> {
+        stderr::progress(String::new());
+        // Said first, as the reader of the results may be what the user is tired of waiting for.
+        if !matches!(self.stopped, None | Some(Failure::PipeClosed)) {
+            let unread = (!self.input.has_ended()).then(|| self.input.lines_read() + 1);
+            self.results.tally.report_stop(unread);
+        }
+        let flushed = tokio::select! {
+            flushed = self.results.flush() => flushed,
+            () = interrupts.next() => {
+                stderr::say("Interrupted before all results were written.");
+                Err(Failure::Exit(INTERRUPTED))
+            }
+        };
+        match self.stopped.map_or(flushed, Err) {
+            Err(Failure::PipeClosed) => Err(Failure::Exit(CUT_SHORT)),
+            Err(failure) => Err(failure),
+            Ok(()) => {
+                self.results.tally.report_end();
+                if self.results.tally.all_succeeded() { Ok(()) } else { Err(Failure::Exit(FAILED)) }
+            }
+        }
+    }
+}

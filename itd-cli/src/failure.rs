@@ -1,0 +1,151 @@
+//! How a command ends badly: its message, its JSON form and its exit code.
+
+use std::error::Error as _;
+use std::{io, iter};
+
+use itd_api::{Error, ErrorKind, FieldError};
+use serde::Serialize;
+
+use crate::terminal::stderr;
+
+pub(crate) const FAILED: u8 = 1;
+pub(crate) const USAGE: u8 = 2;
+const SIGNED_OUT: u8 = 3;
+const RATE_LIMITED: u8 = 4;
+const UNAVAILABLE: u8 = 5;
+const OUTCOME_UNKNOWN: u8 = 6;
+pub(crate) const INTERRUPTED: u8 = 130;
+pub(crate) const CUT_SHORT: u8 = 141;
+
+#[derive(Debug)]
+pub(crate) enum Failure {
+    Error(Error),
+    /// A request was in flight when the user interrupted for the second time.
+    Abandoned,
+    /// Whoever read standard output has all they wanted.
+    PipeClosed,
+    /// There is nothing to add to what was said; this is the exit code.
+    Exit(u8),
+}
+
+impl Failure {
+    /// Tells the user, and returns the exit code.
+    pub(crate) fn report(&self, json: bool) -> u8 {
+        let (report, text, code) = match self {
+            Self::PipeClosed => return 0,
+            Self::Exit(code) => return *code,
+            Self::Abandoned => (ErrorReport::abandoned(true), ABANDONED.to_owned(), INTERRUPTED),
+            Self::Error(error) => match exit_code(error) {
+                INTERRUPTED => return INTERRUPTED,
+                code => (ErrorReport::of(error), describe(error), code),
+            },
+        };
+        if json {
+            stderr::say_json(&Envelope { error: report });
+        } else {
+            stderr::say(&format!("error: {text}"));
+            if code == SIGNED_OUT {
+                stderr::say("Sign in with `itd login`, or set ITD_ACCESS_TOKEN.");
+            }
+        }
+        code
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Error(error)
+    }
+}
+
+pub(crate) fn invalid(message: impl Into<String>) -> Error {
+    Error::new(ErrorKind::InvalidInput, message)
+}
+
+/// A local fault; `what` is what could not be done.
+pub(crate) fn cannot(what: &str, cause: impl Into<io::Error>) -> Error {
+    Error::new(ErrorKind::Storage, format!("cannot {what}: {}", cause.into()))
+}
+
+fn exit_code(error: &Error) -> u8 {
+    match error.kind() {
+        _ if error.outcome_unknown() => OUTCOME_UNKNOWN,
+        ErrorKind::Config | ErrorKind::InvalidInput => USAGE,
+        ErrorKind::Unauthorized => SIGNED_OUT,
+        ErrorKind::RateLimited => RATE_LIMITED,
+        ErrorKind::Network | ErrorKind::Timeout | ErrorKind::Server | ErrorKind::WebPage => {
+            UNAVAILABLE
+        }
+        ErrorKind::Closed => INTERRUPTED,
+        _ => FAILED,
+    }
+}
+
+fn describe(error: &Error) -> String {
+    root_cause(error).map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}"))
+}
+
+/// The innermost cause is the one that helps, such as "Connection refused".
+fn root_cause(error: &Error) -> Option<String> {
+    iter::successors(error.source(), |&cause| cause.source()).last().map(ToString::to_string)
+}
+
+const ABANDONED: &str = "interrupted before the reply came; the server may have carried it out";
+
+#[derive(Serialize)]
+struct Envelope<'a> {
+    error: ErrorReport<'a>,
+}
+
+/// An error as JSON.
+#[derive(Serialize, Default)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ErrorReport<'a> {
+    kind: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    code: Option<&'a str>,
+    message: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cause: Option<String>,
+    /// In seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    wait: Option<f64>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    field_errors: &'a [FieldError],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    json_path: Option<&'a str>,
+    pub outcome_unknown: bool,
+}
+
+impl<'a> ErrorReport<'a> {
+    pub(crate) fn of(error: &'a Error) -> Self {
+        Self {
+            kind: error.kind().as_str(),
+            status: error.status().map(|status| status.as_u16()),
+            code: error.code(),
+            message: error.message(),
+            cause: root_cause(error),
+            wait: error.wait().map(|wait| wait.as_secs_f64()),
+            field_errors: error.field_errors(),
+            json_path: error.json_path(),
+            outcome_unknown: error.outcome_unknown(),
+        }
+    }
+
+    /// A call that was given up, perhaps with its request in flight.
+    pub(crate) fn abandoned(writes: bool) -> Self {
+        let message = if writes { ABANDONED } else { "interrupted before the reply came" };
+        Self {
+            kind: ErrorKind::Closed.as_str(),
+            message,
+            outcome_unknown: writes,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.kind == ErrorKind::Closed.as_str()
+    }
+}

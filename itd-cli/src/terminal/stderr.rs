@@ -1,0 +1,189 @@
+//! Messages, waits, logs and progress. A thread of their own writes them.
+
+use std::collections::BTreeMap;
+use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::mpsc::{self, SyncSender};
+use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use itd_api::{RateLimitEvent, WaitReason};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use super::{Json, printable, time};
+
+/// How long a notice is not repeated.
+const REPEAT: Duration = Duration::from_secs(30);
+/// A shorter wait is not worth a line of its own.
+const NOTICEABLE: Duration = Duration::from_secs(1);
+/// Messages that may wait for a slow reader. Further ones are dropped.
+const BACKLOG: usize = 1024;
+
+static QUIET: AtomicBool = AtomicBool::new(false);
+static WRITER: OnceLock<SyncSender<Message>> = OnceLock::new();
+static PROGRESS: LazyLock<ProgressBar> = LazyLock::new(|| {
+    let style = ProgressStyle::with_template("{wide_msg}").expect("the template is valid");
+    ProgressBar::no_length().with_style(style)
+});
+static WAITS: Mutex<BTreeMap<&str, Wait>> = Mutex::new(BTreeMap::new());
+
+enum Message {
+    Text(String),
+    Progress(String),
+    End(SyncSender<()>),
+}
+
+/// The last wait of an operation.
+struct Wait {
+    reason: WaitReason,
+    since: Instant,
+    delay: Duration,
+}
+
+/// Shows the library's warnings, or with `verbose` its whole log.
+pub(crate) fn init(quiet: bool, verbose: bool) {
+    QUIET.store(quiet, Relaxed);
+    let level = if verbose { Level::DEBUG } else { Level::WARN };
+    // The logs of the HTTP libraries may show headers.
+    let ours = Targets::new().with_target("itd", level);
+    let log = tracing_subscriber::fmt::layer().without_time().with_target(false);
+    let log = log.with_writer(move || Log { every_line: verbose });
+    tracing_subscriber::registry().with(ours).with(log).init();
+}
+
+/// Prints what the user must see.
+pub(crate) fn say(text: &str) {
+    say_raw(format!("{}\n", printable(text)));
+}
+
+/// Like [`say`], and keeps the line breaks.
+pub(crate) fn say_lines(text: &str) {
+    say_raw(text.lines().map(|line| printable(line) + "\n").collect());
+}
+
+/// Prints our own text as it is.
+pub(crate) fn say_raw(text: String) {
+    send(Message::Text(text));
+}
+
+pub(crate) fn say_json(value: &dyn Json) {
+    let mut json = Vec::new();
+    if value.write(&mut json).is_ok() {
+        say(&String::from_utf8_lossy(&json));
+    }
+}
+
+/// Prints what `--quiet` leaves out.
+pub(crate) fn note(text: &str) {
+    if !QUIET.load(Relaxed) {
+        say(text);
+    }
+}
+
+/// Replaces the line of progress on a terminal.
+pub(crate) fn progress(text: String) {
+    if !QUIET.load(Relaxed) {
+        send(Message::Progress(text));
+    }
+}
+
+pub(crate) fn is_terminal() -> bool {
+    io::stderr().is_terminal()
+}
+
+/// Takes the line of progress off the screen while `write` runs.
+pub(super) fn above_progress<T>(write: impl FnOnce() -> T) -> T {
+    if PROGRESS.message().is_empty() { write() } else { PROGRESS.suspend(write) }
+}
+
+/// Tells the user why a call is late. Refusals and a lost store come through the log.
+pub(crate) fn delayed(event: &RateLimitEvent) {
+    let text = match *event {
+        RateLimitEvent::Wait { operation, reason, delay, .. } => {
+            lock(&WAITS).insert(operation, Wait { reason, since: Instant::now(), delay });
+            (delay >= NOTICEABLE).then(|| waiting(operation, reason, delay))
+        }
+        RateLimitEvent::Retry { .. } | RateLimitEvent::StoreRejoined => Some(event.to_string()),
+        _ => None,
+    };
+    text.filter(|text| is_news(text)).inspect(|text| note(text));
+}
+
+/// The waits that are not over yet.
+pub(crate) fn waits() -> Vec<String> {
+    let current = |(operation, wait): (&&str, &Wait)| {
+        Some(waiting(operation, wait.reason, wait.delay.checked_sub(wait.since.elapsed())?))
+    };
+    lock(&WAITS).iter().filter_map(current).collect()
+}
+
+fn waiting(operation: &str, reason: WaitReason, delay: Duration) -> String {
+    format!("{operation} waits {} for {reason}", time(delay))
+}
+
+/// Whether no notice with the same words, figures aside, was shown lately.
+fn is_news(text: &str) -> bool {
+    static SHOWN: Mutex<BTreeMap<String, Instant>> = Mutex::new(BTreeMap::new());
+    let words = text.split(' ').filter(|word| !word.contains(char::is_numeric)).collect();
+    let mut shown = lock(&SHOWN);
+    shown.retain(|_, at| at.elapsed() < REPEAT);
+    !shown.contains_key(&words) && shown.insert(words, Instant::now()).is_none()
+}
+
+/// Waits until all that was said is written, unless nobody reads it.
+pub(crate) fn finish() {
+    if let Some(writer) = WRITER.get() {
+        let (done, written) = mpsc::sync_channel(1);
+        if writer.try_send(Message::End(done)).is_ok() {
+            let _ = written.recv_timeout(Duration::from_secs(5));
+        }
+    }
+}
+
+fn send(message: Message) {
+    let writer = WRITER.get_or_init(|| {
+        let (writer, messages) = mpsc::sync_channel(BACKLOG);
+        thread::spawn(|| messages.into_iter().for_each(write));
+        writer
+    });
+    let _ = writer.try_send(message);
+}
+
+fn write(message: Message) {
+    match message {
+        // There is nowhere to report that standard error is closed.
+        Message::Text(text) => drop(above_progress(|| io::stderr().write_all(text.as_bytes()))),
+        Message::Progress(text) => PROGRESS.set_message(text),
+        Message::End(done) => {
+            PROGRESS.finish_and_clear();
+            let _ = done.send(());
+        }
+    }
+}
+
+/// Where `tracing` writes: each event comes in one piece.
+struct Log {
+    every_line: bool,
+}
+
+impl Write for Log {
+    fn write(&mut self, event: &[u8]) -> io::Result<usize> {
+        let text = String::from_utf8_lossy(event.trim_ascii());
+        if self.every_line || is_news(&text) {
+            say(&text);
+        }
+        Ok(event.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,53 @@
+//! Results.
+
+use std::io::{self, IsTerminal, Write};
+use std::sync::LazyLock;
+
+use super::escape::indent;
+use super::{Json, stderr};
+use crate::failure::{Failure, cannot};
+
+pub(crate) fn is_terminal() -> bool {
+    static IS_TERMINAL: LazyLock<bool> = LazyLock::new(|| io::stdout().is_terminal());
+    *IS_TERMINAL
+}
+
+/// Starts writing `bytes` at once. The future gives the buffer back when the reader has them all.
+pub(crate) fn write(bytes: Vec<u8>) -> impl Future<Output = Result<Vec<u8>, Failure>> {
+    let written = tokio::task::spawn_blocking(move || {
+        let write = || io::stdout().write_all(&bytes).and_then(|()| io::stdout().flush());
+        let result = if is_terminal() { stderr::above_progress(write) } else { write() };
+        result.map(|()| bytes)
+    });
+    async {
+        written.await.unwrap_or_else(|lost| Err(lost.into())).map_err(|cause| match cause.kind() {
+            io::ErrorKind::BrokenPipe => Failure::PipeClosed,
+            _ => cannot("write the output", cause).into(),
+        })
+    }
+}
+
+/// Prints our own text, in which whatever came from outside is already
+/// [printable](super::printable).
+pub(crate) async fn line(text: impl Into<String>) -> Result<(), Failure> {
+    write((text.into() + "\n").into()).await.map(drop)
+}
+
+/// Prints one of many values, as a line of JSON.
+pub(crate) async fn json_line(value: &dyn Json) -> Result<(), Failure> {
+    print_json(value, false).await
+}
+
+/// Prints a command's whole result as JSON, indented on a terminal.
+pub(crate) async fn json(value: &dyn Json) -> Result<(), Failure> {
+    print_json(value, is_terminal()).await
+}
+
+async fn print_json(value: &dyn Json, indented: bool) -> Result<(), Failure> {
+    let mut json = Vec::new();
+    let encoded =
+        value.write(&mut json).and_then(|()| if indented { indent(&json) } else { Ok(json) });
+    let mut json = encoded.map_err(|cause| cannot("write the result", cause))?;
+    json.push(b'\n');
+    write(json).await.map(drop)
+}
