@@ -420,6 +420,7 @@ operations:
     retry: safe
     body:
       userIds: { type: list<UserId>, max_items: 20 }
+    split: userIds
     response: map<UserId => boolean>
 
   users.block:
@@ -767,6 +768,7 @@ operations:
     retry: idempotent
     body:
       ids: { type: list<NotificationId>, max_items: 20 }
+    split: ids
     response: MarkReadResult
 
   notifications.markAllRead:

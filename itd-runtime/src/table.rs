@@ -279,6 +279,8 @@ pub struct Endpoint {
     pub headers: &'static [(&'static str, &'static str)],
     /// A header that gets a fresh UUID for each call, the same for all its attempts.
     pub idempotency_key: Option<&'static str>,
+    /// The key of a list in the JSON body, and the most items of it that go in one request.
+    pub split: Option<(&'static str, usize)>,
 }
 
 impl Endpoint {
@@ -296,7 +298,15 @@ impl Endpoint {
             timeout: None,
             headers: &[],
             idempotency_key: None,
+            split: None,
         }
+    }
+
+    /// Sends a longer list than `size` at `key` in several requests, and merges their replies.
+    #[must_use]
+    pub const fn split(mut self, key: &'static str, size: usize) -> Self {
+        self.split = Some((key, size));
+        self
     }
 
     setters! {

@@ -771,7 +771,8 @@ static ENDPOINTS: &[table::Endpoint] = &[
             "/api/users/follow-status",
         )
         .auth(&[AUTH_ACCESS_TOKEN])
-        .retry(table::RetryClass::Safe),
+        .retry(table::RetryClass::Safe)
+        .split("userIds", 20),
     table::Endpoint::new("users.block", table::Method::Post, "/api/users/{user}/block")
         .auth(&[AUTH_ACCESS_TOKEN]),
     table::Endpoint::new(
@@ -964,7 +965,8 @@ static ENDPOINTS: &[table::Endpoint] = &[
             "/api/notifications/read-batch",
         )
         .auth(&[AUTH_ACCESS_TOKEN])
-        .retry(table::RetryClass::Idempotent),
+        .retry(table::RetryClass::Idempotent)
+        .split("ids", 20),
     table::Endpoint::new(
             "notifications.markAllRead",
             table::Method::Post,

@@ -6,7 +6,7 @@ use super::http::Template;
 use super::names::{Claims, Tree};
 use super::{Checker, copied, doc, setting};
 use crate::diagnostics::At;
-use crate::model::{DEFAULT_BUCKET, Names, Operation, Response};
+use crate::model::{Body, DEFAULT_BUCKET, Names, Operation, Param, Position, Response, Retry};
 use crate::parse::format;
 
 impl<'a> Checker<'a> {
@@ -127,6 +127,11 @@ impl<'a> Checker<'a> {
             );
         }
         let method = copied(&raw.method)?;
+        let retry = copied(&raw.retry).unwrap_or(method.retry());
+        let split = raw
+            .split
+            .as_ref()
+            .and_then(|key| self.split(key, &params.list, body, retry, &response));
         Some(Operation {
             id: id.value.clone(),
             names: Names::new(id, scope.as_deref())?,
@@ -138,17 +143,46 @@ impl<'a> Checker<'a> {
             host: host?.to_owned(),
             bucket,
             auth,
-            retry: copied(&raw.retry).unwrap_or(method.retry()),
+            retry,
             timeout: copied(&raw.timeout),
             static_headers,
             idempotency_key,
             params: params.list,
             body,
+            split,
             envelope: envelope
                 .filter(|_| !matches!(response, Response::Events(_)))
                 .map(|key| key.value.clone()),
             response,
         })
+    }
+
+    fn split(
+        &mut self,
+        key: &At<String>,
+        params: &[Param],
+        body: Body,
+        retry: Retry,
+        response: &Response,
+    ) -> Option<(String, u32)> {
+        let in_body = |param: &&Param| param.position == Position::Body && body == Body::Object;
+        let list = params.iter().filter(in_body).find(|param| param.field.wire == key.value);
+        let (message, hint) = match (list.and_then(|list| list.field.max_items), response) {
+            (None, _) => (
+                format!("`{}` is not a list with `max_items` in a JSON body", key.value),
+                "write one such as `body: { ids: { type: list<string>, max_items: 20 } }`",
+            ),
+            (_, Response::Page { .. } | Response::Events(_)) => {
+                ("pages and streams cannot be merged".to_owned(), "remove `split`")
+            }
+            _ if retry == Retry::Unsafe => (
+                "a split call can fail halfway, so it must be safe to repeat".to_owned(),
+                "if it is, write `retry: idempotent`",
+            ),
+            (Some(size), _) => return Some((key.value.clone(), size)),
+        };
+        self.report.error(key.at, message, hint);
+        None
     }
 
     fn bucket(&mut self, id: &At<String>, raw: &format::Operation) -> String {

@@ -27,6 +27,8 @@ pub(crate) struct Operation {
     /// of [`Namespace::Param`].
     pub params: Vec<Param>,
     pub body: Body,
+    /// The key in a [`Body::Object`] whose list is sent in parts, and the length of a part.
+    pub split: Option<(String, u32)>,
     pub response: Response,
     /// A key that may or may not wrap the reply. Places are relative to what it wraps.
     pub envelope: Option<String>,

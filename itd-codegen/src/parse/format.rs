@@ -206,6 +206,8 @@ define! {
         idempotency_key: Key<String>,
         /// Its JSON body: the fields of an object, or one type for all of it.
         body: Key<Either<Notation, Map<Field>>>,
+        /// A list in its body that is sent in several requests when it is longer than its `max_items`.
+        split: Key<String>,
         /// The parts of a multipart form.
         multipart: Map<Field>,
         /// The type of its reply, or `none` to ignore it. The default is `json`.

@@ -158,6 +158,8 @@ fn keys_that_make_no_sense_together_are_refused() {
         ("»body: {}, multipart: { a: file }", "beside `multipart`"),
         ("multipart: { a: { type: file, mime: »png } }", "not a media type"),
         ("headers: { »Content-Length: integer }", "set by the HTTP client"),
+        ("body: { a: list<string> }, split: »a", "not a list with `max_items`"),
+        ("body: { a: { type: list<string>, max_items: 2 } }, split: »a", "safe to repeat"),
         ("headers: { »X-A: string }, idempotency_key: x-a", "the header `x-a`"),
         ("static_headers: { X-A: »пост }", "printable ASCII"),
         ("auth: [token, »token?]", "the header `authorization`"),

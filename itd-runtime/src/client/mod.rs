@@ -14,7 +14,7 @@ use tracing::{Instrument, debug_span};
 pub use self::builder::ClientBuilder;
 use crate::cache::Cache;
 use crate::limiter::{Limiter, Target};
-use crate::request::Call;
+use crate::request::{Call, Split};
 use crate::table::{Api, Endpoint, Method};
 use crate::{
     Authenticator, BoxFuture, BucketState, CallOptions, Draft, Error, Events, Quota, RawRequest,
@@ -90,6 +90,9 @@ impl Client {
         let endpoint = draft.endpoint();
         if let Some(authenticator) = self.authenticator().filter(|a| a.takes_over(endpoint)) {
             return authenticator.take_over(self, draft, options);
+        }
+        if let Some(split) = Split::of(&draft) {
+            return Box::pin(split.send(self.clone(), options));
         }
         let span = debug_span!("call", operation = endpoint.id);
         match (Call::new(self, draft, options).map(Box::new), &self.shared.cache) {
@@ -194,6 +197,16 @@ impl Client {
     pub async fn dispose(&self) {
         let life = lock(&self.shared.life).take();
         end(life).await;
+    }
+
+    /// Completes at the next [`close`](Self::close), or at once if the client was disposed of.
+    pub fn closed(&self) -> impl Future<Output = ()> + Send + use<> {
+        let closed = self.life().map(|life| life.closed);
+        async move {
+            if let Ok(closed) = closed {
+                closed.cancelled().await;
+            }
+        }
     }
 
     /// The time of day by the transport's clock.

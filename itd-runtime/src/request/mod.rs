@@ -11,6 +11,7 @@ mod options;
 mod raw;
 mod reply;
 mod retry;
+mod split;
 mod upload;
 
 pub use self::auth::{Attempt, Authenticator, Signed};
@@ -22,4 +23,5 @@ pub(crate) use self::options::parse_header;
 pub use self::raw::RawRequest;
 pub use self::reply::Reply;
 pub use self::retry::RetryOptions;
+pub(crate) use self::split::Split;
 pub use self::upload::{Progress, Upload};

@@ -150,6 +150,13 @@ fn endpoint(api: &Api, operation: &Operation) -> TokenStream {
         set("timeout", operation.timeout.map(duration)),
         set_all("headers", operation.static_headers.iter().map(header)),
         set("idempotency_key", operation.idempotency_key.as_ref()),
+        set(
+            "split",
+            operation.split.as_ref().map(|(key, size)| {
+                let size = proc_macro2::Literal::u32_unsuffixed(*size);
+                quote!(#key, #size)
+            }),
+        ),
     ];
     quote!(table::Endpoint::new(#id, table::Method::#method, #path) #(#settings)*)
 }
