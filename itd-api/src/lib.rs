@@ -40,11 +40,17 @@
 //! - `metrics`: waits, refusals and retries are reported to the `metrics` crate.
 
 mod client;
+mod content;
 #[rustfmt::skip]
 mod generated;
+mod text;
+mod watch;
 
 pub use itd_runtime as runtime;
 pub use itd_runtime::typed::exports::*;
 
 pub use self::client::{ItdClient, ItdClientBuilder};
+pub use self::content::{AttachError, UploadProgress, WithFiles};
 pub use self::generated::*;
+pub use self::text::Text;
+pub use self::watch::{Checkpoint, NotificationStream, Watch};

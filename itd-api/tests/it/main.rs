@@ -1,5 +1,9 @@
 //! The client against in-memory transports and the mock.
 
+mod content;
 #[rustfmt::skip]
 mod generated;
+mod inbox;
 mod mock;
+mod text;
+mod watch;

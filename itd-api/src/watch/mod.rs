@@ -1,0 +1,139 @@
+//! Notifications as one stream that survives dropped connections and restarts.
+
+mod checkpoint;
+mod gap;
+mod watcher;
+
+use std::pin::Pin;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use futures_util::Stream;
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
+
+pub use self::checkpoint::Checkpoint;
+use self::watcher::{Delivery, Watcher};
+use crate::models::Notification;
+use crate::{Call, CallOptions, Error, notifications};
+
+impl notifications::Resource {
+    /// Follows notifications as they come, each once and in order. Await it for the stream.
+    pub fn watch(&self) -> Watch {
+        Watch {
+            resource: self.clone(),
+            resume: None,
+            poll_interval: Duration::from_secs(15),
+            idle_timeout: None,
+            polling_only: false,
+        }
+    }
+}
+
+/// The options of a [`NotificationStream`]. Await it to start one.
+///
+/// With no checkpoint it makes one `notifications.list` call to mark the present, and fails if that
+/// does. With one it cannot fail.
+#[derive(Clone, Debug)]
+#[must_use = "a watch does nothing unless awaited"]
+pub struct Watch {
+    resource: notifications::Resource,
+    resume: Option<Checkpoint>,
+    poll_interval: Duration,
+    idle_timeout: Option<Duration>,
+    polling_only: bool,
+}
+
+impl Watch {
+    /// Starts right after `checkpoint`, which must be this account's. `None` starts from now.
+    pub fn resume(self, checkpoint: impl Into<Option<Checkpoint>>) -> Self {
+        Self { resume: checkpoint.into(), ..self }
+    }
+
+    /// How often the list is read while there is no connection: 15 s unless set, and at least daily.
+    /// However short, polling keeps to a quarter of the `notifications` bucket.
+    pub fn poll_interval(self, interval: Duration) -> Self {
+        Self { poll_interval: interval.min(Duration::from_hours(24)), ..self }
+    }
+
+    /// How long a connection may stay silent before it is opened anew. Unless set, it is the timeout
+    /// of `notifications.stream`.
+    pub fn idle_timeout(self, timeout: Duration) -> Self {
+        Self { idle_timeout: Some(timeout), ..self }
+    }
+
+    /// Never opens a connection for events, for networks that cannot keep one.
+    pub fn polling_only(self, polling_only: bool) -> Self {
+        Self { polling_only, ..self }
+    }
+
+    fn page(&self, offset: usize) -> Call<notifications::List> {
+        let offset = i64::try_from(offset).unwrap_or(i64::MAX);
+        self.resource.list().limit(gap::PAGE).offset(offset).options(CallOptions::default().fresh())
+    }
+
+    async fn start(mut self) -> Result<NotificationStream, Error> {
+        let closed = self.resource.client.closed();
+        let checkpoint = match self.resume.take() {
+            Some(checkpoint) => checkpoint,
+            None => self.page(0).await.map(|page| Checkpoint::after(&page.items, page.has_more))?,
+        };
+        // A task, because a request left half-polled inside the stream would keep its slot from the
+        // calls that the application makes in the meantime.
+        let (sink, deliveries) = mpsc::channel(1);
+        let task = tokio::spawn(Watcher::new(self, checkpoint.clone(), sink).run(closed));
+        Ok(NotificationStream { deliveries, checkpoint, task })
+    }
+}
+
+impl IntoFuture for Watch {
+    type Output = Result<NotificationStream, Error>;
+    type IntoFuture = Pin<Box<dyn Future<Output = Self::Output> + Send>>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        Box::pin(self.start())
+    }
+}
+
+/// One account's notifications, each once, oldest first.
+///
+/// It listens to server-sent events, polls while it cannot, and fills every gap from the list.
+/// Network and server faults are `tracing` warnings and never end it. An `Err` is its last item: the
+/// login is dead, the account is barred, or the client was closed.
+///
+/// A slow reader loses nothing, and neither does dropping a pending `next()`. Dropping the stream
+/// closes its connection and ends its task.
+#[derive(Debug)]
+#[must_use = "dropping the stream stops it"]
+pub struct NotificationStream {
+    deliveries: mpsc::Receiver<Delivery>,
+    checkpoint: Checkpoint,
+    task: JoinHandle<()>,
+}
+
+impl NotificationStream {
+    /// The place just after the last notification that this stream returned, or where it started.
+    pub fn checkpoint(&self) -> &Checkpoint {
+        &self.checkpoint
+    }
+}
+
+impl Stream for NotificationStream {
+    type Item = Result<Notification, Error>;
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        let Some(delivery) = ready!(self.deliveries.poll_recv(cx)) else {
+            return Poll::Ready(None);
+        };
+        Poll::Ready(Some(delivery.map(|(notification, checkpoint)| {
+            self.checkpoint = checkpoint;
+            notification
+        })))
+    }
+}
+
+impl Drop for NotificationStream {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}

@@ -1,0 +1,120 @@
+//! A notification server whose list a test can change at will, even between two pages.
+
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use futures_util::future::BoxFuture;
+use futures_util::stream;
+use itd_api::runtime::{Body, Transport, TransportError};
+use itd_api::{ItdClient, Operation};
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+
+#[derive(Clone, Default)]
+pub(crate) struct Inbox(Arc<Mutex<State>>);
+
+#[derive(Default)]
+pub(crate) struct State {
+    /// Oldest first: an id, counted from 1, and its second.
+    pub(crate) list: Vec<(u32, u32)>,
+    pub(crate) last_id: u32,
+    pub(crate) second: u32,
+    /// Whether time stands still, so that notifications tie.
+    pub(crate) frozen: bool,
+    pub(crate) largest_page: Option<usize>,
+    pub(crate) list_status: Option<u16>,
+    pub(crate) stream_status: Option<u16>,
+    pub(crate) offline: bool,
+    pub(crate) lists: usize,
+    pub(crate) opens: usize,
+    pub(crate) stream: Option<mpsc::UnboundedSender<String>>,
+    pub(crate) after_page: Option<Hook>,
+}
+
+type Hook = Box<dyn FnMut(&mut State) + Send>;
+
+impl Inbox {
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().expect("no panic under the lock")
+    }
+
+    pub(crate) fn client(&self) -> ItdClient {
+        ItdClient::builder().transport(self.clone()).access_token("t").build().expect("a client")
+    }
+}
+
+impl State {
+    /// Adds `count` notifications to the list, and to the stream if one is open.
+    pub(crate) fn add(&mut self, count: u32) {
+        for _ in 0..count {
+            let added = self.add_to_list();
+            self.send(&format!("event: notification\ndata: {added}\n\n"));
+        }
+    }
+
+    pub(crate) fn add_to_list(&mut self) -> Value {
+        self.last_id += 1;
+        self.second += u32::from(!self.frozen);
+        self.list.push((self.last_id, self.second));
+        wire(&(self.last_id, self.second))
+    }
+
+    pub(crate) fn send(&mut self, frame: &str) {
+        self.stream.take_if(|stream| stream.send(frame.to_owned()).is_err());
+    }
+
+    fn page(&mut self, query: &str) -> Body {
+        let number = |name: &str| {
+            let value = query.split('&').find_map(|pair| pair.strip_prefix(name));
+            value.and_then(|value| value.parse::<usize>().ok()).expect("a number")
+        };
+        let offset = number("offset=");
+        let limit = number("limit=").min(self.largest_page.unwrap_or(usize::MAX));
+        let page: Vec<_> = self.list.iter().rev().skip(offset).take(limit).map(wire).collect();
+        let body = json!({"notifications": page, "hasMore": offset + limit < self.list.len()});
+        if let Some(mut hook) = self.after_page.take() {
+            hook(self);
+            self.after_page = Some(hook);
+        }
+        body.to_string().into()
+    }
+
+    fn open(&mut self) -> Body {
+        let (sender, mut frames) = mpsc::unbounded_channel::<String>();
+        self.stream = Some(sender);
+        self.send("event: connected\ndata: {\"userId\":\"u\",\"timestamp\":1}\n\n");
+        Body::from_stream(stream::poll_fn(move |cx| {
+            frames.poll_recv(cx).map(|frame| frame.map(|frame| io::Result::Ok(frame.into())))
+        }))
+    }
+}
+
+fn wire(&(id, second): &(u32, u32)) -> Value {
+    let at = format!("2026-01-01T{:02}:{:02}:{:02}Z", second / 3600, second / 60 % 60, second % 60);
+    json!({"id": id.to_string(), "type": "like", "createdAt": at})
+}
+
+impl Transport for Inbox {
+    fn send(
+        &self,
+        request: http::Request<Body>,
+    ) -> BoxFuture<'_, Result<http::Response<Body>, TransportError>> {
+        Box::pin(async move {
+            let mut state = self.state();
+            if state.offline {
+                return Err(TransportError::unsent("offline"));
+            }
+            let is_stream = request.uri().path() == Operation::NotificationsStream.path();
+            *if is_stream { &mut state.opens } else { &mut state.lists } += 1;
+            let reply = http::Response::builder();
+            let reply = match (is_stream, state.stream_status, state.list_status) {
+                (true, Some(status), _) | (false, _, Some(status)) => {
+                    reply.status(status).body(Body::default())
+                }
+                (true, ..) => reply.header("content-type", "text/event-stream").body(state.open()),
+                (false, ..) => reply.body(state.page(request.uri().query().unwrap_or_default())),
+            };
+            Ok(reply.expect("a reply"))
+        })
+    }
+}
