@@ -39,16 +39,19 @@
 //! - `redis`: `RedisStore`, which shares it between machines.
 //! - `metrics`: waits, refusals and retries are reported to the `metrics` crate.
 
+mod accounts;
 mod client;
 mod content;
 #[rustfmt::skip]
 mod generated;
+pub mod login;
 mod text;
 mod watch;
 
 pub use itd_runtime as runtime;
 pub use itd_runtime::typed::exports::*;
 
+pub use self::accounts::{ItdAccounts, RateLimitScope};
 pub use self::client::{ItdClient, ItdClientBuilder};
 pub use self::content::{AttachError, UploadProgress, WithFiles};
 pub use self::generated::*;

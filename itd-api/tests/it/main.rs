@@ -4,6 +4,7 @@ mod content;
 #[rustfmt::skip]
 mod generated;
 mod inbox;
+mod login;
 mod mock;
 mod text;
 mod watch;

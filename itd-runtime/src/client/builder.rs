@@ -101,6 +101,12 @@ impl ClientBuilder {
         self
     }
 
+    /// Sets [`RateLimitOptions::address`] in the rate-limit options given so far.
+    pub fn address(mut self, name: impl Into<String>) -> Self {
+        self.rate_limit = self.rate_limit.address(name);
+        self
+    }
+
     /// Sets ordinary retries.
     pub fn retry(mut self, options: RetryOptions) -> Self {
         self.retry = options;

@@ -190,13 +190,13 @@ impl Client {
             limiter: life.limiter.clone(),
             closed: std::mem::take(&mut life.closed),
         });
-        end(life).await;
+        self.end(life).await;
     }
 
     /// Closes the client for good and forgets its rate-limit state. A quota store keeps its own.
     pub async fn dispose(&self) {
         let life = lock(&self.shared.life).take();
-        end(life).await;
+        self.end(life).await;
     }
 
     /// Completes at the next [`close`](Self::close), or at once if the client was disposed of.
@@ -217,6 +217,15 @@ impl Client {
     /// The URL of the API's first host, with no slash at the end.
     pub fn base_url(&self) -> &str {
         self.config().hosts.first().map_or("", String::as_str)
+    }
+
+    async fn end(&self, life: Option<Life>) {
+        let Some(Life { limiter, closed }) = life else { return };
+        closed.cancel();
+        if let Some(authenticator) = self.authenticator() {
+            authenticator.settle().await;
+        }
+        limiter.flush().await;
     }
 
     fn view(&self, change: impl FnOnce(&mut Identity)) -> Self {
@@ -264,13 +273,6 @@ impl Client {
             .or_else(|| self.authenticator()?.account())
             .or_else(|| Some(self.credentials().first()?.1.digest()))
             .unwrap_or_default()
-    }
-}
-
-async fn end(life: Option<Life>) {
-    if let Some(Life { limiter, closed }) = life {
-        closed.cancel();
-        limiter.flush().await;
     }
 }
 

@@ -1,6 +1,6 @@
 //! The hook for credentials that change while the client runs.
 
-use http::{HeaderMap, StatusCode, Uri};
+use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, Uri};
 
 use crate::table::{Credential, Endpoint};
 use crate::{BoxFuture, CallOptions, Client, Draft, Error, Reply};
@@ -46,6 +46,11 @@ pub trait Authenticator: Send + Sync + 'static {
         call: Attempt<'a>,
         sent: &'a HeaderMap,
     ) -> BoxFuture<'a, Result<bool, Error>>;
+
+    /// Finishes work that must not be lost, such as storing a new token. Closing the client awaits it.
+    fn settle(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {})
+    }
 }
 
 /// The call that an [`Authenticator`] is asked about.
@@ -62,6 +67,8 @@ pub struct Attempt<'a> {
     pub on_default_host: bool,
     /// The credentials that it carries. For a raw request these are not the endpoint's.
     pub auth: &'static [Credential],
+    /// Its own headers, which replace those from [`Authenticator::sign`].
+    pub headers: &'a [(HeaderName, HeaderValue)],
 }
 
 /// The result of [`Authenticator::sign`].

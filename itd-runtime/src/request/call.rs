@@ -164,6 +164,7 @@ impl Call {
             uri: &self.uri,
             on_default_host: self.host == 0,
             auth: self.auth(),
+            headers: &self.headers,
         }
     }
 

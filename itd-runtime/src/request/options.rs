@@ -71,7 +71,7 @@ impl CallOptions {
 pub(crate) fn parse_header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), Error> {
     let name = HeaderName::try_from(name)
         .map_err(|_| Error::invalid(format!("{name:?} is not a header name")))?;
-    let mut value = HeaderValue::try_from(value).map_err(|_| {
+    let mut value = HeaderValue::from_bytes(value.as_bytes()).map_err(|_| {
         Error::invalid(format!("the value for the header {name} has a control character"))
     })?;
     value.set_sensitive(true);

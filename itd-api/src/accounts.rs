@@ -1,0 +1,146 @@
+//! Several accounts in one program.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use futures_util::future::join_all;
+use itd_runtime::{Error, ErrorKind};
+
+use crate::login::MemoryLogins;
+use crate::{ItdClient, ItdClientBuilder};
+
+/// Whom the server's per-address quota is shared with.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum RateLimitScope {
+    /// All accounts leave from one network address, and so wait in the same queues.
+    #[default]
+    Address,
+    /// Each account has a network exit of its own, and so its own queues.
+    Account,
+}
+
+/// Named accounts with one login store and, by default, one quota. Clones share everything.
+///
+/// Each account has its own tokens, cookies, device id and per-account ceilings.
+#[derive(Debug, Clone)]
+pub struct ItdAccounts {
+    template: ItdClientBuilder,
+    scope: RateLimitScope,
+    clients: Arc<Mutex<Clients>>,
+}
+
+#[derive(Debug, Default)]
+struct Clients {
+    /// Owns the shared queues, so that they outlast an account that is disposed of.
+    anchor: Option<ItdClient>,
+    named: BTreeMap<String, ItdClient>,
+}
+
+impl ItdAccounts {
+    /// Accounts whose clients all start from `template`, which must hold no token.
+    pub fn new(mut template: ItdClientBuilder) -> Self {
+        template.login.store.get_or_insert_with(|| Arc::new(MemoryLogins::default()));
+        Self { template, scope: RateLimitScope::default(), clients: Arc::default() }
+    }
+
+    /// Sets whether the accounts that are built from now on share their queues.
+    #[must_use]
+    pub fn rate_limit_scope(self, scope: RateLimitScope) -> Self {
+        Self { scope, ..self }
+    }
+
+    /// Builds an account's client with options of its own, such as a token or a proxy.
+    ///
+    /// Accounts that share queues use the template's rate-limit options.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Config`] if an option is wrong or the account already has a client.
+    pub fn add(
+        &self,
+        name: &str,
+        options: impl FnOnce(ItdClientBuilder) -> ItdClientBuilder,
+    ) -> Result<ItdClient, Error> {
+        let builder = options(self.template.clone());
+        let mut clients = self.clients();
+        if clients.named.contains_key(name) {
+            return Err(Error::new(
+                ErrorKind::Config,
+                format!("the account {name:?} already has a client"),
+            ));
+        }
+        self.build(&mut clients, name, builder)
+    }
+
+    /// An account's client, built from the template on first use. It is signed in if the store has
+    /// a login of that name.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Config`] if the name is blank or an option of the template is wrong.
+    pub fn get(&self, name: &str) -> Result<ItdClient, Error> {
+        let mut clients = self.clients();
+        match clients.named.get(name) {
+            Some(client) => Ok(client.clone()),
+            None => self.build(&mut clients, name, self.template.clone()),
+        }
+    }
+
+    /// The names of the accounts that have a login, in the store or in their client, sorted.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Storage`] if the store cannot be read.
+    pub async fn names(&self) -> Result<Vec<String>, Error> {
+        let anchor = self.anchor(&mut self.clients())?;
+        let mut logins = anchor.login().accounts().await?;
+        for client in self.built() {
+            logins.push(client.login().status().await?);
+        }
+        let names: BTreeSet<_> =
+            logins.into_iter().filter(|login| login.signed_in).map(|login| login.account).collect();
+        Ok(names.into_iter().collect())
+    }
+
+    /// Closes every account's client, which also saves its login.
+    pub async fn close(&self) {
+        join_all(self.built().iter().map(ItdClient::close)).await;
+    }
+
+    fn clients(&self) -> MutexGuard<'_, Clients> {
+        self.clients.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn built(&self) -> Vec<ItdClient> {
+        self.clients().named.values().cloned().collect()
+    }
+
+    fn anchor(&self, clients: &mut Clients) -> Result<ItdClient, Error> {
+        if self.template.login.access_token.is_some() || self.template.login.refresh_token.is_some()
+        {
+            return Err(Error::new(
+                ErrorKind::Config,
+                "a token belongs to one account: give it in `add`",
+            ));
+        }
+        let anchor = clients.anchor.take().map_or_else(|| self.template.clone().build(), Ok)?;
+        Ok(clients.anchor.insert(anchor).clone())
+    }
+
+    fn build(
+        &self,
+        clients: &mut Clients,
+        name: &str,
+        mut builder: ItdClientBuilder,
+    ) -> Result<ItdClient, Error> {
+        let anchor = self.anchor(clients)?;
+        builder.core = match self.scope {
+            RateLimitScope::Address => builder.core.share_limiter(&anchor.core),
+            RateLimitScope::Account => builder.core.address(name),
+        };
+        let client = builder.account_name(name).build()?;
+        clients.named.insert(name.to_owned(), client.clone());
+        Ok(client)
+    }
+}
