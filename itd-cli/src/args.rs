@@ -25,7 +25,7 @@ Exit codes:
 
 /// Calls итд.com from a terminal or a script, within its rate limits.
 #[derive(Parser)]
-#[command(name = "itd", version, after_long_help = ENVIRONMENT)]
+#[command(name = "itd", version, after_help = ENVIRONMENT)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -48,7 +48,7 @@ impl Cli {
                 _ => {}
             }
             stderr::say_lines(&error.to_string());
-            stderr::finish();
+            stderr::flush();
             std::process::exit(USAGE.into())
         })
     }

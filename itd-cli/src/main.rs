@@ -25,6 +25,6 @@ fn main() -> std::io::Result<ExitCode> {
     runtime.shutdown_background();
 
     let code = result.map_or_else(|failure| failure.report(settings.json), |()| 0);
-    stderr::finish();
+    stderr::flush();
     Ok(code.into())
 }

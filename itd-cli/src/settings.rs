@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use itd_api::login::LoginFile;
 use itd_api::runtime::{LocalStore, RedisStore, UnknownName};
 use itd_api::{Error, ErrorKind, ItdClient, ItdClientBuilder, Pacing, RateLimitOptions};
 
@@ -64,17 +65,30 @@ impl Settings {
             if let Some(token) = variable("ITD_ACCESS_TOKEN")? {
                 builder = builder.access_token(token);
             }
+            if let Some(token) = variable("ITD_REFRESH_TOKEN")? {
+                builder = builder.refresh_token(token);
+            }
         }
         builder.build()
     }
 
+    /// A client that knows the stored logins only.
+    pub(crate) fn client_without_tokens(&self) -> Result<ItdClient, Error> {
+        self.builder()?.build()
+    }
+
     fn builder(&self) -> Result<ItdClientBuilder, Error> {
-        let mut builder = ItdClient::builder().rate_limit(self.rate_limit()?);
+        let mut builder = ItdClient::builder()
+            .rate_limit(self.rate_limit()?)
+            .login_store(LoginFile::new(home()?.join("logins.json")));
         if let Some(url) = variable("ITD_BASE_URL")? {
             builder = builder.base_url(url);
         }
         if let Some(url) = variable("ITD_STATUS_URL")? {
-            builder = builder.host_url("status", url);
+            builder = builder.status_url(url);
+        }
+        if let Some(name) = &self.account {
+            builder = builder.account_name(name);
         }
         if let Some(max_wait) = self.max_wait {
             builder = builder.max_wait(max_wait);

@@ -1,12 +1,18 @@
 //! The subcommands, one a file.
 
+mod account;
 mod batch;
 mod buckets;
 mod call;
 mod completions;
+mod demo;
+mod feed;
+mod login;
 mod mock;
 mod ops;
+mod post;
 mod quota;
+mod watch;
 
 use clap::Subcommand;
 use itd_api::ItdClient;
@@ -17,6 +23,22 @@ use crate::settings::Settings;
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Watch a client run out of quota, wait and resume, against a built-in mock
+    Demo,
+    /// Sign in, by QR code unless another way is chosen
+    Login(login::Args),
+    /// End the login and forget it
+    Logout(account::LogoutArgs),
+    /// Show who is signed in
+    Whoami,
+    /// List the stored logins
+    Accounts,
+    /// Read the feed
+    Feed(feed::Args),
+    /// Publish a post written in Markdown
+    Post(post::Args),
+    /// Print notifications as they come
+    Watch(watch::Args),
     /// Make one call of any operation
     Call(call::Args),
     /// Make many calls, read as JSON Lines
@@ -35,8 +57,22 @@ pub(crate) enum Command {
 
 pub(crate) async fn run(command: Command, settings: &Settings) -> Result<(), Failure> {
     let json = settings.json;
-    let signed_in = || settings.client();
+    let (signed_in, stored) = (|| settings.client(), || settings.client_without_tokens());
     match command {
+        Command::Demo => demo::run(settings.window).await,
+        Command::Login(args) => supervise(stored()?, async |itd| args.run(itd, json).await).await,
+        Command::Logout(args) => {
+            supervise(signed_in()?, async |itd| args.run(itd, json).await).await
+        }
+        Command::Whoami => {
+            supervise(signed_in()?, async |itd| account::whoami(itd, json).await).await
+        }
+        Command::Accounts => account::list(&stored()?, json).await,
+        Command::Feed(args) => supervise(signed_in()?, async |itd| args.run(itd, json).await).await,
+        Command::Post(args) => supervise(signed_in()?, async |itd| args.run(itd, json).await).await,
+        Command::Watch(args) => {
+            supervise(signed_in()?, async |itd| args.run(itd, json).await).await
+        }
         Command::Call(args) if args.help => args.help(json).await,
         Command::Call(args) => supervise(signed_in()?, async |itd| args.run(itd).await).await,
         Command::Batch(args) => {
@@ -70,7 +106,7 @@ async fn session(
     let result = command(&itd, &mut interrupts).await;
     let stored = async {
         itd.close().await;
-        Ok::<_, itd_api::Error>(())
+        itd.login().save().await
     };
     tokio::select! {
         biased;

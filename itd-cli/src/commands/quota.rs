@@ -52,6 +52,8 @@ struct Estimate {
 impl Args {
     pub(super) async fn run(self, itd: &ItdClient, json: bool) -> Result<(), Failure> {
         let operation = self.operation.as_deref().map(operation::find).transpose()?;
+        // An account's ceilings go by its user, whom the stored login names.
+        itd.login().status().await?;
 
         let quotas = itd.quota().await;
         let shown = quotas.iter().filter(|quota| operation.is_none_or(|op| covers(quota, op)));

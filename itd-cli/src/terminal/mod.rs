@@ -5,6 +5,7 @@
 
 mod escape;
 pub(crate) mod stderr;
+pub(crate) mod stdin;
 pub(crate) mod stdout;
 mod table;
 
@@ -15,6 +16,11 @@ use serde::Serializer;
 
 pub(crate) use self::escape::{Json, printable};
 pub(crate) use self::table::Table;
+
+/// `@username`, or the display name of a user who has none.
+pub(crate) fn handle(username: Option<&str>, display_name: &str) -> String {
+    username.map_or_else(|| display_name.to_owned(), |name| format!("@{name}"))
+}
 
 /// A length of time for people: `0.4s`, `12s`, `1h 5m`.
 pub(crate) fn time(duration: Duration) -> String {

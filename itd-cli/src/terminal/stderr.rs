@@ -1,7 +1,7 @@
 //! Messages, waits, logs and progress. A thread of their own writes them.
 
 use std::collections::BTreeMap;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{self, SyncSender};
 use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
@@ -34,7 +34,7 @@ static WAITS: Mutex<BTreeMap<&str, Wait>> = Mutex::new(BTreeMap::new());
 enum Message {
     Text(String),
     Progress(String),
-    End(SyncSender<()>),
+    Flush(SyncSender<()>),
 }
 
 /// The last wait of an operation.
@@ -84,15 +84,16 @@ pub(crate) fn note(text: &str) {
     }
 }
 
-/// Replaces the line of progress on a terminal.
+/// Replaces the line of progress on a terminal. An empty one takes it away.
 pub(crate) fn progress(text: String) {
-    if !QUIET.load(Relaxed) {
+    if !QUIET.load(Relaxed) && shows_progress() {
         send(Message::Progress(text));
     }
 }
 
-pub(crate) fn is_terminal() -> bool {
-    io::stderr().is_terminal()
+/// Whether this is a terminal that can redraw a line.
+pub(crate) fn shows_progress() -> bool {
+    !PROGRESS.is_hidden()
 }
 
 /// Takes the line of progress off the screen while `write` runs.
@@ -134,11 +135,11 @@ fn is_news(text: &str) -> bool {
     !shown.contains_key(&words) && shown.insert(words, Instant::now()).is_none()
 }
 
-/// Waits until all that was said is written, unless nobody reads it.
-pub(crate) fn finish() {
+/// Takes the line of progress away, and waits until all is written, unless nobody reads it.
+pub(crate) fn flush() {
     if let Some(writer) = WRITER.get() {
         let (done, written) = mpsc::sync_channel(1);
-        if writer.try_send(Message::End(done)).is_ok() {
+        if writer.try_send(Message::Flush(done)).is_ok() {
             let _ = written.recv_timeout(Duration::from_secs(5));
         }
     }
@@ -157,12 +158,24 @@ fn write(message: Message) {
     match message {
         // There is nowhere to report that standard error is closed.
         Message::Text(text) => drop(above_progress(|| io::stderr().write_all(text.as_bytes()))),
-        Message::Progress(text) => PROGRESS.set_message(text),
-        Message::End(done) => {
-            PROGRESS.finish_and_clear();
+        Message::Progress(text) => show_progress(text),
+        Message::Flush(done) => {
+            show_progress(String::new());
             let _ = done.send(());
         }
     }
+}
+
+fn show_progress(text: String) {
+    if text == PROGRESS.message() {
+        return;
+    }
+    if text.is_empty() {
+        PROGRESS.finish_and_clear();
+    } else if PROGRESS.is_finished() {
+        PROGRESS.reset();
+    }
+    PROGRESS.set_message(text);
 }
 
 /// Where `tracing` writes: each event comes in one piece.

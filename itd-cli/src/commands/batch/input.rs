@@ -115,6 +115,7 @@ fn order(line: &str) -> Result<Order<'_>, Error> {
     const FORM: &str = r#"the line is not of the form {"op":"…","args":{…}}"#;
     match serde_json::from_str(line) {
         Ok(order) if line.starts_with('{') => Ok(order),
+        Err(_) if line.contains('\r') => Err(invalid("a line ends with LF or CRLF, not CR alone")),
         Err(error) if !error.is_data() => {
             let (fault, column) = (expectation(&error), error.column());
             Err(invalid(format!("the line is not JSON: {fault} at column {column}")))

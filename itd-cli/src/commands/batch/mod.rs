@@ -105,9 +105,7 @@ impl Batch<'_> {
                 written = self.results.advance(), if !self.results.is_flushed() => {
                     written.unwrap_or_else(|failure| self.stop(failure));
                 }
-                _ = ticks.tick(), if self.backlog.unfinished() > 0 => {
-                    progress.show(&self.results.tally, self.backlog.unfinished());
-                }
+                _ = ticks.tick() => progress.show(&self.results.tally, self.backlog.unfinished()),
                 Some((number, answer)) = self.running.next() => self.complete(number, &answer),
                 line = self.input.next(self.itd), if reading => match line {
                     Ok(Some((number, Ok(call)))) => {

@@ -85,15 +85,13 @@ fn runs(lines: &mut [u64]) -> String {
 
 /// One line that changes on a terminal; elsewhere, a new line now and then.
 pub(super) struct Progress {
-    on_terminal: bool,
     logged_at: Instant,
     interval: Duration,
 }
 
 impl Progress {
     pub(super) fn new() -> Self {
-        let (on_terminal, [interval, _]) = (stderr::is_terminal(), LOG_INTERVALS);
-        Self { on_terminal, logged_at: Instant::now(), interval }
+        Self { logged_at: Instant::now(), interval: LOG_INTERVALS[0] }
     }
 
     pub(super) fn show(&mut self, tally: &Tally, unfinished: usize) {
@@ -102,7 +100,9 @@ impl Progress {
             parts.extend(stderr::waits());
             parts.join("; ")
         };
-        if self.on_terminal {
+        if unfinished == 0 {
+            stderr::progress(String::new());
+        } else if stderr::shows_progress() {
             stderr::progress(line());
         } else if self.logged_at.elapsed() >= self.interval {
             stderr::note(&line());

@@ -1,0 +1,179 @@
+use std::time::Duration;
+
+use itd_mock::Fault;
+use serde_json::json;
+use tokio::io::AsyncWriteExt;
+use tokio::time::{sleep, timeout};
+
+use crate::support::{World, call, until};
+
+const UNLIMITED: &str = "batch --pacing off --no-ceilings --quota-store memory";
+
+fn lift_limits(world: &World) {
+    world.mock.enforce_limits(false);
+    world.mock.enforce_ceilings(false);
+}
+
+#[tokio::test]
+async fn each_result_comes_while_the_input_is_still_open() {
+    let world = World::new().await;
+    let mut batch = world.itd("batch").start();
+    batch.send(&call("posts.create", json!({ "content": "привет" }))).await;
+    let id = batch.json().await["result"]["id"].take();
+
+    batch.send(&call("posts.get", json!({ "postId": id }))).await;
+    let read = batch.json().await;
+    assert_eq!((&read["line"], &read["ok"]), (&json!(2), &json!(true)));
+    assert_eq!(read["result"]["content"], "привет");
+    batch.end_input();
+    batch.end().await.ok();
+}
+
+#[tokio::test]
+async fn a_bad_line_gets_an_error_and_the_rest_go_on() {
+    let long = format!(r#"{{"op":"posts.create","args":{{"content":"{}"}}}}"#, "a".repeat(3 << 20));
+    let deep = format!(r#"{{"op":"posts.list","args":{{"limit":{}}}}}"#, "[".repeat(100_000));
+    let bad: [(&[u8], &str); 15] = [
+        (b"{\"op\":", "not JSON"),
+        (b"{\"op\":\"posts.\xff\"}", "not UTF-8"),
+        (b"{\0\"\0o\0p\0", "not UTF-8"),
+        (b"{\"op\":\"users.me\"}\r{}", "not CR alone"),
+        (long.as_bytes(), "over 1048576 bytes"),
+        (deep.as_bytes(), "not JSON"),
+        (br#"["users.me",{}]"#, "not of the form"),
+        (br#"{"op":"users.me","arguments":{}}"#, "`op` or `args`"),
+        (br#"{"op":"posts.list","args":[]}"#, "must be an object"),
+        (br#"{"op":"post.lsit"}"#, r#"did you mean "posts.list""#),
+        (br#"{"op":"posts.get","args":{"post_id":"x"}}"#, r#"did you mean "postId""#),
+        (br#"{"op":"posts.get"}"#, "postId"),
+        (br#"{"op":"posts.list","args":{"limit":"2"}}"#, "of the type integer"),
+        (br#"{"op":"posts.get","args":{"postId":".."}}"#, "postId"),
+        (br#"{"op":"notifications.stream"}"#, "is a stream"),
+    ];
+    let mut input = bad.map(|(line, _)| line).join(&b'\n');
+    input.extend(b"\n{\"op\":\"users.me\"}\n");
+
+    let world = World::new().await;
+    let results = world.itd("batch").feed(input).await.fails(1, "1 succeeded, 15 failed").lines();
+    for ((line, (_, message)), result) in (1..).zip(bad).zip(&results) {
+        let error = &result["error"];
+        assert_eq!((&result["line"], &error["kind"]), (&json!(line), &json!("invalid_input")));
+        assert!(error["message"].as_str().unwrap().contains(message), "{result}");
+    }
+    assert_eq!(results[bad.len()]["result"]["username"], "demo");
+    assert_eq!(world.mock.requests().len(), 1);
+}
+
+#[tokio::test]
+async fn a_bom_crlf_blank_lines_and_no_last_newline_change_nothing() {
+    let world = World::new().await;
+    let saved = "\u{feff}{\"op\":\"users.me\"}\r\n\r\n \t\n{\"op\":\"users.me\",\"args\":null}";
+    std::fs::write(world.home.path().join("calls.jsonl"), saved).unwrap();
+    let results = world.itd("batch calls.jsonl").run().await.ok().lines();
+    assert_eq!(results.iter().map(|result| &result["line"]).collect::<Vec<_>>(), [1, 4]);
+    assert_eq!(results[0]["result"], results[1]["result"]);
+}
+
+#[tokio::test]
+async fn an_error_carries_all_that_is_known_of_it() {
+    let world = World::new().await;
+    let invalid =
+        r#"{"error":{"code":"VALIDATION_ERROR","message":"no","errors":{"bio":["long"]}}}"#;
+    world.mock.inject(Fault::reply(422, invalid).on("users.updateMe")).unwrap();
+    world.mock.inject(Fault::status(502).after_write().on("posts.create")).unwrap();
+    let slow_down = r#"{"error":{"code":"SLOW","message":"later","retryAfter":600}}"#;
+    world.mock.inject(Fault::reply(429, slow_down).on("posts.list")).unwrap();
+    let input = call("users.updateMe", json!({ "bio": "…" }))
+        + &call("posts.create", json!({ "content": "once" }))
+        + &call("posts.list", json!({}));
+
+    let results = world.itd("batch").feed(input).await.fails(1, "taken effect: line 2").lines();
+    assert_eq!(
+        results[0]["error"],
+        json!({
+            "kind": "validation", "status": 422, "code": "VALIDATION_ERROR", "message": "no",
+            "fieldErrors": [{ "field": "bio", "message": "long" }], "outcomeUnknown": false,
+        })
+    );
+    assert_eq!(results[1]["error"]["outcomeUnknown"], true);
+    assert_eq!(results[2]["error"]["wait"], 600.0);
+    assert_eq!(world.mock.demo().posts().len(), 1);
+}
+
+#[tokio::test]
+async fn an_operation_that_waits_says_why_and_holds_up_no_other() {
+    let world = World::new().await;
+    let mut batch = world.itd("batch --no-ceilings").start();
+    batch.send(&call("posts.create", json!({ "content": "…" })).repeat(3000)).await;
+    batch.send(&call("users.me", json!({}))).await;
+    while batch.json().await["line"] != 3001 {}
+
+    let progress = batch.says("to go").await;
+    assert!(progress.contains("posts.create waits") && progress.contains("quota"), "{progress}");
+    assert_eq!(world.mock.refusals(), 0);
+}
+
+#[tokio::test]
+async fn max_wait_fails_every_line_that_would_wait_longer() {
+    let world = World::new().await;
+    let input = call("posts.create", json!({ "content": "…" })).repeat(600);
+    let results = world.itd("batch --max-wait 5s").feed(input).await.lines();
+    let (done, late): (Vec<_>, Vec<_>) = results.iter().partition(|result| result["ok"] == true);
+    assert_eq!((done.len() as u64, results.len()), (world.mock.calls("posts.create"), 600));
+    assert!(
+        !done.is_empty() && late.iter().all(|result| result["error"]["kind"] == "rate_limited")
+    );
+    assert_eq!(world.mock.refusals(), 0);
+}
+
+#[tokio::test]
+async fn the_input_is_read_only_so_far_ahead_in_lines_and_in_bytes() {
+    for (text, lines) in [(1, 30_000), (100_000, 200)] {
+        let world = World::new().await;
+        let mut batch = world.itd("batch").start();
+        let line = call("posts.create", json!({ "content": "a".repeat(text) }));
+        world.mock.inject(Fault::stall().always()).unwrap();
+        let stdin = batch.child.stdin.as_mut().unwrap();
+        stdin.write_all(line.as_bytes()).await.unwrap();
+        until(|| world.mock.calls("posts.create") > 0).await;
+
+        let mut taken = 0;
+        while timeout(Duration::from_secs(1), stdin.write_all(line.as_bytes())).await.is_ok() {
+            taken += 1;
+            assert!(taken < lines, "{taken} lines of {text} bytes were read");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_slow_reader_stops_new_calls_and_loses_none() {
+    let world = World::new().await;
+    lift_limits(&world);
+    let mut batch = world.itd(UNLIMITED).start();
+    batch.send(&call("posts.list", json!({ "limit": 10 })).repeat(800)).await;
+    batch.end_input();
+
+    let calls = || world.mock.calls("posts.list");
+    until(|| calls() > 0).await;
+    let mut seen = 0;
+    while std::mem::replace(&mut seen, calls()) != seen {
+        sleep(Duration::from_millis(300)).await;
+    }
+    assert!(seen < 500, "{seen} calls were made with nobody reading");
+    assert_eq!(batch.end().await.ok().stdout.lines().count(), 800);
+    assert_eq!(calls(), 800);
+}
+
+#[tokio::test]
+async fn a_closed_pipe_ends_the_batch_quietly_with_the_rest_unsent() {
+    let world = World::new().await;
+    lift_limits(&world);
+    let mut batch = world.itd(UNLIMITED).arg("--quiet").start();
+    batch.send(&call("posts.list", json!({})).repeat(1000)).await;
+    batch.line().await;
+    batch.stdout = None;
+
+    let ended = batch.end().await;
+    assert_eq!((ended.code, &*ended.stderr), (141, ""));
+    assert!(world.mock.calls("posts.list") < 500);
+}

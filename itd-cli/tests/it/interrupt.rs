@@ -1,0 +1,89 @@
+use std::time::Duration;
+
+use itd_mock::Fault;
+use serde_json::{Value, json};
+use tokio::process::Command;
+
+use crate::support::{Process, World, call, until};
+
+async fn signal(process: &Process, name: &str) {
+    let kill = format!("kill -{name} {}", process.child.id().unwrap());
+    assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
+}
+
+/// A batch whose first line is done and whose second, an upload, meets `fault`. Uploads go one at
+/// a time, so the 300 behind it are waiting.
+async fn batch_in_flight(world: &World, fault: Fault) -> Process {
+    std::fs::write(world.home.path().join("a.png"), b"\x89PNG\r\n\x1a\n").unwrap();
+    world.mock.inject(fault.on("files.upload")).unwrap();
+    let mut batch = world.itd("batch").start();
+    let uploads = call("files.upload", json!({ "file": "@a.png" })).repeat(301);
+    batch.send(&(call("users.me", json!({})) + &uploads)).await;
+    assert_eq!(batch.json().await["line"], 1);
+    until(|| world.mock.calls("files.upload") == 1).await;
+    batch
+}
+
+fn is_unsent(result: &Value) -> bool {
+    result["error"]["kind"] == "closed" && result["error"]["outcomeUnknown"] == false
+}
+
+#[tokio::test]
+async fn an_interrupt_lets_the_request_in_flight_finish_and_names_the_rest() {
+    for name in ["INT", "TERM"] {
+        let world = World::new().await;
+        let batch = batch_in_flight(&world, Fault::delay(Duration::from_secs(1))).await;
+        signal(&batch, name).await;
+
+        let ended = batch.end().await.fails(130, "2 succeeded, 0 failed, 300 not done");
+        assert!(ended.shows("Not done: lines ") && ended.shows("Not read: from line 303 on"));
+        assert_eq!(ended.lines().into_iter().filter(is_unsent).count(), 300);
+        assert_eq!(world.mock.calls("files.upload"), 1);
+    }
+}
+
+#[tokio::test]
+async fn a_second_interrupt_abandons_the_request_and_calls_its_line_uncertain() {
+    let world = World::new().await;
+    let mut batch = batch_in_flight(&world, Fault::stall()).await;
+    signal(&batch, "INT").await;
+    batch.says("Interrupt again").await;
+    signal(&batch, "INT").await;
+
+    let ended = batch.end().await.fails(130, "1 uncertain, 300 not done");
+    let sent: Vec<_> = ended.lines().into_iter().filter(|result| !is_unsent(result)).collect();
+    assert_eq!((sent.len(), &sent[0]["error"]["outcomeUnknown"]), (1, &json!(true)));
+    assert!(ended.shows(&format!("may have taken effect: line {}\n", sent[0]["line"])));
+}
+
+#[tokio::test]
+async fn an_interrupted_call_still_prints_a_reply_that_was_on_its_way() {
+    let world = World::new().await;
+    world.mock.inject(Fault::delay(Duration::from_secs(1))).unwrap();
+    let call = world.itd("call posts.create content=once").start();
+    until(|| world.mock.calls("posts.create") == 1).await;
+    signal(&call, "INT").await;
+    assert_eq!(call.end().await.json()["content"], "once");
+}
+
+#[tokio::test]
+async fn an_abandoned_call_says_that_it_may_have_taken_effect() {
+    let world = World::new().await;
+    world.mock.inject(Fault::stall()).unwrap();
+    let mut call = world.itd("post once").start();
+    until(|| world.mock.calls("posts.create") == 1).await;
+    signal(&call, "INT").await;
+    call.says("Interrupt again").await;
+    signal(&call, "INT").await;
+    call.end().await.fails(130, "may have carried it out");
+}
+
+#[tokio::test]
+async fn an_interrupt_ends_a_command_that_waits_for_events() {
+    let world = World::new().await;
+    let mut watch = world.itd("watch").start();
+    watch.says("Watching").await;
+    signal(&watch, "TERM").await;
+    let ended = watch.end().await;
+    assert!(ended.code == 130 && !ended.shows("error"), "{ended:?}");
+}

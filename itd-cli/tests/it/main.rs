@@ -1,0 +1,13 @@
+//! The built `itd`, run against a mock on loopback.
+
+#![allow(clippy::unwrap_used, reason = "helpers fail a test as the test itself would")]
+
+mod batch;
+mod call;
+mod content;
+#[cfg(unix)]
+mod interrupt;
+mod login;
+mod offline;
+mod quota;
+mod support;
