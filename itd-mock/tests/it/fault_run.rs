@@ -16,7 +16,7 @@ use tokio::time::{sleep, timeout};
 /// Calls under way at once. Most of them wait for one of the host's slots.
 const CALLERS: usize = 64;
 const SLOTS: usize = 16;
-/// A short window, so that quota runs out and returns all through the run.
+/// A short window, so that spent quota soon returns.
 const WINDOW: Duration = Duration::from_millis(50);
 const LIMIT: u32 = 100;
 const ATTEMPT_TIMEOUT: Duration = Duration::from_millis(150);
@@ -56,6 +56,7 @@ impl Run {
             (Fault::disconnect().after_write(), 0.02),
             (Fault::stall(), 0.002),
             (Fault::stall().after_write(), 0.002),
+            (Fault::status(429), 0.005),
             (Fault::status(503), 0.01),
             (Fault::status(502).after_write(), 0.02),
             (Fault::truncated_body(), 0.02),
@@ -117,6 +118,10 @@ impl Run {
             let kind =
                 [Kind::Post, Kind::Feed, Kind::Stats, Kind::Settings][self.random.usize(..4)];
             let cancel = (self.random.u8(..20) == 0).then(|| self.random.u64(..10));
+            if number % 250 == 0 {
+                // Unseen traffic draws real refusals, after which even a post is sent again.
+                self.mock.spend("posts.create", LIMIT).unwrap();
+            }
             let itd = self.itd.clone();
             tokio::spawn(async move {
                 if number == halfway {
