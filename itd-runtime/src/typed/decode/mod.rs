@@ -22,6 +22,7 @@ use crate::{Error, ErrorKind, Reply};
 
 /// A key of an object, copied only if it has escapes.
 #[derive(Deserialize)]
+#[serde(transparent)]
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
 /// What is left of `place` below `parent`, if it is there at all.

@@ -23,7 +23,7 @@ pub struct Respell<D, const N: usize> {
 }
 
 impl<D, const N: usize> Respell<D, N> {
-    /// A field that is the start of another's place must be listed too, or it loses that value.
+    /// No place may start at the key of a field.
     pub fn new(deserializer: D, spellings: Spellings<N>) -> Self {
         Self { inner: deserializer, spellings }
     }
@@ -85,15 +85,10 @@ impl<A, const N: usize> Entries<A, N> {
     fn supply(&mut self) {
         let mut held = Value::Object(std::mem::take(&mut self.held));
         for ((field, places), seen) in self.spellings.iter().zip(self.seen) {
-            let mut values = places.iter().map(|at| at.split('.').fold(&held, |v, key| &v[key]));
-            if !seen && let Some(value) = values.find(|value| !value.is_null()) {
-                self.supplied.push(((*field).to_owned(), value.clone()));
-            }
-        }
-        // A value that has a field must not also show among the unknown ones: it may be a secret.
-        for place in self.spellings.iter().flat_map(|(_, places)| *places) {
-            if !self.spellings.iter().any(|(field, _)| below(place, field).is_some()) {
-                remove(&mut held, place);
+            // All are taken out, or a secret could show among the unknown keys.
+            let values: Vec<_> = places.iter().filter_map(|at| remove(&mut held, at)).collect();
+            if !seen && let Some(value) = values.into_iter().find(|value| !value.is_null()) {
+                self.supplied.push(((*field).to_owned(), value));
             }
         }
         if let Value::Object(rest) = held {

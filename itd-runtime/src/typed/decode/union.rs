@@ -47,7 +47,7 @@ impl<U> Union<U> {
         match serde_path_to_error::deserialize(&self.json) {
             Ok(value) => self.outcome = Ok(variant(value)),
             // Unions nest, and so would their reasons without a bound.
-            Err(reason) => reasons.push(format!("{:.200}", reason.to_string())),
+            Err(why) => reasons.push(format!("{}: {:.200}", why.path(), why.inner().to_string())),
         }
         self
     }
