@@ -55,7 +55,8 @@ impl Resource {
     /// - `ids`: The server takes at most 20.
     ///
     /// `POST /api/notifications/read-batch`. A request counts against the bucket `default` (150 per
-    /// minute). It is repeated after a transient failure.
+    /// minute). It is repeated after a transient failure. It makes one request for every 20 items
+    /// of `ids`.
     pub fn mark_read_batch(
         &self,
         ids: impl IntoIterator<Item = impl Into<models::NotificationId>>,

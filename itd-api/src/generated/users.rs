@@ -177,7 +177,8 @@ impl Resource {
     /// - `user_ids`: The server takes at most 20.
     ///
     /// `POST /api/users/follow-status`. A request counts against the bucket `default` (150 per
-    /// minute). It is repeated after a transient failure.
+    /// minute). It is repeated after a transient failure. It makes one request for every 20 items
+    /// of `userIds`.
     pub fn follow_status(
         &self,
         user_ids: impl IntoIterator<Item = impl Into<models::UserId>>,

@@ -1,10 +1,16 @@
 //! The client against in-memory transports and the mock.
+#![allow(clippy::unwrap_used)]
 
+mod conformance;
 mod content;
+mod every_operation;
 #[rustfmt::skip]
 mod generated;
 mod inbox;
 mod login;
 mod mock;
+mod models;
+mod paging;
+mod scripted;
 mod text;
 mod watch;

@@ -1,0 +1,162 @@
+//! Walking lists by cursor, page number and offset.
+
+use futures_util::stream::FusedStream;
+use futures_util::{StreamExt, TryStreamExt};
+use itd_api::ErrorKind;
+use serde_json::{Value, json};
+
+use crate::scripted::{Answer, Server, items, ok};
+
+/// Fits every model that comes in pages.
+fn item(id: u32) -> Value {
+    let (author, time) = (json!({ "displayName": "A" }), "2026-05-14T09:21:07Z");
+    json!({ "id": id.to_string(), "author": author, "displayName": "A", "type": "like", "createdAt": time })
+}
+
+fn list(ids: impl IntoIterator<Item = u32>) -> Value {
+    ids.into_iter().map(item).collect()
+}
+
+fn in_turn(pages: impl Into<Vec<Value>>) -> Server {
+    let pages = pages.into();
+    Server::new(move |seen| pages.get(seen.index).map_or(Answer::Text(404, String::new()), ok))
+}
+
+/// The ids of all the items, and what each request had for `parameter`.
+async fn walk(server: &Server, id: &str, args: Value, parameter: &str) -> (String, Value) {
+    let items = items(&server.client(), id, &args).await.unwrap();
+    let ids = items.as_array().unwrap().iter().map(|item| item["id"].as_str().unwrap());
+    let asked = server.seen().iter().map(|seen| seen.query()[parameter].take()).collect();
+    (ids.collect(), asked)
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cursor_is_followed_from_wherever_it_stands() {
+    let server = in_turn([
+        json!({ "data": { "posts": list([1]), "pagination": { "nextCursor": "a", "hasMore": true } } }),
+        json!({ "data": { "nextCursor": 20, "posts": list([2]) } }),
+        json!({ "posts": list([3]), "cursor": "2026-05-14 12:21:07+03" }),
+        json!({ "data": list([4]), "meta": { "cursor": { "next": "d" } } }),
+        json!({ "data": list([5]) }),
+    ]);
+    let (ids, cursors) = walk(&server, "posts.list", json!({}), "cursor").await;
+    assert_eq!(ids, "12345");
+    assert_eq!(cursors, json!([null, "a", "20", "2026-05-14 12:21:07+03", "d"]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_flag_ends_a_list_whose_last_page_has_a_cursor() {
+    let server = in_turn([json!({ "comments": list([1]), "hasMore": false, "nextCursor": "1" })]);
+    assert_eq!(walk(&server, "posts.comments", json!({ "postId": "p" }), "cursor").await.0, "1");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_empty_page_is_passed_while_the_cursor_advances() {
+    let page =
+        |ids: &[u32], next: Value| json!({ "posts": list(ids.to_vec()), "nextCursor": next });
+    let server = in_turn([page(&[1], json!("a")), page(&[], json!("b")), page(&[2], json!(null))]);
+    let pages: Vec<_> = server.client().posts().list().pages().try_collect().await.unwrap();
+    assert_eq!(pages.iter().map(|page| page.items.len()).collect::<Vec<_>>(), [1, 1]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_cursor_that_leads_back_to_the_start_is_not_followed() {
+    let server = in_turn([json!({ "posts": list([1]), "nextCursor": "start", "hasMore": true })]);
+    let args = json!({ "cursor": "start" });
+    assert_eq!(walk(&server, "posts.list", args, "cursor").await.1, json!(["start"]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn page_numbers_go_on_from_the_one_given() {
+    let page = |id, more| json!({ "replies": list([id]), "pagination": { "hasMore": more } });
+    for (args, numbers) in [
+        (json!({ "commentId": "c" }), json!([null, "2"])),
+        (json!({ "commentId": "c", "page": 5 }), json!(["5", "6"])),
+        (json!({ "commentId": "c", "page": i64::MAX }), json!([i64::MAX.to_string()])),
+    ] {
+        let server = in_turn([page(1, true), page(2, false)]);
+        assert_eq!(walk(&server, "comments.replies", args, "page").await.1, numbers);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_server_that_ignores_the_page_number_costs_one_more_request() {
+    let page = json!({ "users": list([1, 2]), "pagination": { "hasMore": true } });
+    let server = Server::always(ok(&page));
+    let walked = walk(&server, "users.followers", json!({ "user": "u" }), "page").await;
+    assert_eq!(walked, ("12".into(), json!([null, "2"])));
+}
+
+#[tokio::test(start_paused = true)]
+async fn without_a_flag_the_total_or_an_empty_page_ends_the_list() {
+    let counted = in_turn([json!({ "users": list([1, 2]), "pagination": { "total": 2 } })]);
+    assert_eq!(walk(&counted, "users.blocked", json!({}), "page").await.0, "12");
+    let bare = in_turn([list([1]), list([2]), list([])]);
+    assert_eq!(walk(&bare, "users.blocked", json!({}), "page").await.0, "12");
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_offset_counts_the_items_that_new_ones_pushed_back() {
+    let page = |ids: [u32; 2], more| json!({ "notifications": list(ids), "hasMore": more });
+    let server = in_turn([page([1, 2], true), page([2, 3], true), page([4, 5], false)]);
+    let walked = walk(&server, "notifications.list", json!({ "limit": 2 }), "offset").await;
+    assert_eq!(walked, ("12345".into(), json!([null, "2", "4"])));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_page_is_asked_for_only_when_an_item_of_it_is() {
+    let server = Server::new(|seen| {
+        let first = 2 * u32::try_from(seen.index).unwrap();
+        ok(&json!({ "posts": list([first, first + 1]), "nextCursor": first }))
+    });
+    let mut posts = server.client().posts().list().items();
+    for requests in [0, 1, 1, 2] {
+        assert_eq!(server.seen().len(), requests);
+        posts.next().await.unwrap().unwrap();
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_first_error_is_the_last_item() {
+    let server = in_turn([json!({ "posts": list([1]), "nextCursor": "a" })]);
+    let mut posts = server.client().posts().list().items();
+    posts.next().await.unwrap().unwrap();
+    assert_eq!(posts.next().await.unwrap().unwrap_err().kind(), ErrorKind::NotFound);
+    assert!(posts.next().await.is_none() && posts.next().await.is_none());
+    assert!(posts.is_terminated());
+    assert_eq!(server.seen().len(), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_stands_beside_the_list_is_kept() {
+    let hashtag = json!({ "id": "h", "name": "moss", "postsCount": 9 });
+    let itd = in_turn([
+        json!({ "data": { "hashtag": hashtag, "posts": list([1]) } }),
+        json!({ "data": { "hashtag": null, "pagination": { "limit": 20 } } }),
+        json!({ "data": { "comments": list([1]), "total": 41, "hasMore": true, "nextCursor": 1 } }),
+    ])
+    .client();
+    assert_eq!(itd.hashtags().posts("moss").await.unwrap().beside.hashtag.unwrap().name, "moss");
+    let unknown = itd.hashtags().posts("unknown").await.unwrap();
+    assert!(unknown.beside.hashtag.is_none() && unknown.items.is_empty() && !unknown.has_more);
+    let comments = itd.posts().comments("p").await.unwrap();
+    assert_eq!((comments.total, comments.next_cursor), (Some(41), Some(1.into())));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reply_with_no_list_is_an_error_and_not_the_end() {
+    for text in ["", "{}", r#"{"data":{"posts":"none"}}"#, r#"{"posts":[]} trailing"#] {
+        let itd = Server::always(Answer::Text(200, text.into())).client();
+        assert_eq!(itd.posts().list().await.unwrap_err().kind(), ErrorKind::Decode, "{text}");
+    }
+    let itd = Server::always(ok(&json!({ "data": { "posts": null } }))).client();
+    assert!(itd.posts().list().await.unwrap().items.is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_item_that_does_not_fit_is_named() {
+    let mut page = json!({ "data": { "posts": list([1, 2]) } });
+    page["data"]["posts"][1]["author"]["displayName"] = json!(5);
+    let error = Server::always(ok(&page)).client().posts().list().await.unwrap_err();
+    assert_eq!(error.json_path(), Some("data.posts[1].author.displayName"));
+}
