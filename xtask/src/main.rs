@@ -3,6 +3,7 @@
 //! It depends on the generator alone, so it builds while generated code is broken or missing.
 
 mod codegen;
+mod samples;
 
 use std::path::Path;
 use std::process::{Command, ExitCode};
@@ -21,6 +22,8 @@ enum Task {
     },
     /// Regenerate, then show the client pacing itself against the mock
     Demo,
+    /// Generate a crate from each sample spec, then lint, document and test it
+    Samples,
     /// Run the benchmarks
     Bench {
         /// Run only the one with this name
@@ -53,6 +56,7 @@ fn run(task: Task) -> Result<()> {
             codegen::write(root)?;
             finish(cargo().args(["run", "--package", "itd-cli", "--", "demo"]))
         }
+        Task::Samples => samples::check(root),
         Task::Bench { name, arguments } => {
             let name = name.as_deref().unwrap_or("*");
             finish(cargo().args(["bench", "--workspace", "--bench", name, "--"]).args(arguments))

@@ -43,8 +43,8 @@ const KEYWORDS: &str = "Self abstract as async await become box break const cont
     virtual where while yield";
 
 /// The names that generated code, or a macro it calls, writes without a path.
-const PRELUDE: &str = "AsRef Box Clone Default Deserialize Err From Into IntoIterator None Ok \
-    Option Result Send Serialize Sized Some String Sync Vec";
+const PRELUDE: &str = "AsRef Box Clone Default Deserialize Err From Into IntoFuture IntoIterator \
+    None Ok Option Result Send Serialize Sized Some String Sync Vec";
 
 /// Methods of standard traits, which an inherent method would hide or be hidden by.
 const TRAIT_METHODS: &str = "clone into try_into";
@@ -65,10 +65,10 @@ impl Namespace {
                  user_agent",
             ],
             Self::Resource => &[TRAIT_METHODS],
-            Self::Module => {
-                &["core generated itd_runtime lookups models requests rt runtime serde serde_json \
-                 std typed"]
-            }
+            Self::Module => &[
+                "core generated itd_runtime jiff lookups models requests rt runtime rustfmt serde \
+                 serde_json std typed",
+            ],
             Self::Root => &["Client"],
             Self::Request => &[PRELUDE, "Call D Operation Resource"],
             Self::Param => &[
@@ -79,7 +79,7 @@ impl Namespace {
             Self::Model => &[PRELUDE, "D S Wire"],
             Self::Field => &[TRAIT_METHODS, "default new unknown"],
             Self::EnumValue => &["Unknown"],
-            Self::Variant => &[],
+            Self::Variant => &["ALL FALLBACK"],
         }
     }
 

@@ -5,6 +5,7 @@ mod errors;
 mod manual;
 mod mutants;
 mod openapi;
+mod output;
 #[cfg(feature = "cli")]
 mod program;
 mod saved_files;

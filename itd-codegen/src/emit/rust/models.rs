@@ -227,15 +227,13 @@ fn builder(members: &[Member<'_>], keep_unknown: bool) -> TokenStream {
     }
 }
 
-/// The table for `Respell`: the fields that have other places, and those where one starts.
+/// The table for `Respell`: the fields that have other places.
 fn spellings(fields: &[Field]) -> TokenStream {
-    let starts: HashSet<_> =
-        fields.iter().flat_map(|f| &f.also).filter_map(|at| at.first()).collect();
-    let listed = fields.iter().filter(|f| !f.also.is_empty() || starts.contains(&f.wire));
-    let rows = listed.map(|Field { wire, also, .. }| {
-        let places = super::places(also);
-        quote!((#wire, #places))
-    });
+    let rows =
+        fields.iter().filter(|field| !field.also.is_empty()).map(|Field { wire, also, .. }| {
+            let places = super::places(also);
+            quote!((#wire, #places))
+        });
     quote!(&[#(#rows),*])
 }
 

@@ -200,6 +200,9 @@ fn method_doc(api: &Api, operation: &Operation) -> String {
         (_, Retry::Safe | Retry::Idempotent) => ". It is repeated after a transient failure.",
         (_, Retry::Unsafe) => ". It is never repeated once it may have taken effect.",
     };
+    if let Some((key, size)) = &operation.split {
+        text += &format!(" It makes one request for every {size} items of {}.", code(key));
+    }
     if matches!(operation.response, Response::Page { .. }) {
         text += " Await it for one page, or go on with `pages` or `items`.";
     }
