@@ -42,6 +42,6 @@ impl Crowd {
     }
 
     pub(super) fn expires_at(&self, quota: Quota) -> Time {
-        self.last_seen + 5 * quota.window
+        self.last_seen + 10 * quota.window
     }
 }

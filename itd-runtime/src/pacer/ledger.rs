@@ -19,9 +19,14 @@ pub(super) struct Reading {
 }
 
 impl Reading {
+    /// Whether this call left after the other was over, and so was counted after it.
+    pub(super) fn follows(&self, earlier: &Self) -> bool {
+        earlier.ended <= self.began
+    }
+
     /// The least that came back since `earlier`. Others' traffic can hide a return, not fake one.
     pub(super) fn returned_since(&self, earlier: &Self) -> i64 {
-        if earlier.ended <= self.began { (earlier.used + 1 - self.used).max(0) } else { 0 }
+        if self.follows(earlier) { (earlier.used + 1 - self.used).max(0) } else { 0 }
     }
 
     /// Whether quota came back no faster than an even refill allows.
@@ -68,6 +73,20 @@ impl Ledger {
         self.enter(quota, Batch { first, last, units: 1, sure: 1 });
     }
 
+    /// Enters a call with its count, which `replaces` the reading that the next is compared with.
+    pub(super) fn record_reading(&mut self, quota: Quota, reading: Reading, replaces: bool) {
+        self.record(quota, reading.sent, reading.received);
+        // An overtaken reply has an overlap that makes up for its low count, so it frees nothing.
+        let used = reading.used + reading.overlap();
+        self.tighten(used);
+        self.refill.tighten(quota, used, reading.received + quota.slack());
+        if replaces {
+            let reading = Reading { ended: self.entered, ..reading };
+            self.opening = Opening::shown(self, quota, &reading).or(self.opening);
+            self.reading = Some(reading);
+        }
+    }
+
     /// Enters units that were counted by `now` if at all: lost calls, and others' traffic.
     pub(super) fn record_unsure(&mut self, quota: Quota, units: i64, now: Time) {
         if units > 0 {
@@ -83,15 +102,24 @@ impl Ledger {
         self.record_unsure(quota, used.min(quota.limit), now);
     }
 
-    pub(super) fn tighten(&mut self, used: i64) {
-        self.cap = self.cap.min(used);
+    /// Starts again from one call's count. The other units in it may have been spent a moment ago.
+    pub(super) fn restart_from(&mut self, quota: Quota, reading: Reading) {
+        let overlap = reading.overlap();
+        self.restart(quota, reading.used - 1 + overlap, reading.received);
+        self.judged_at = reading.received;
+        let (began, ended) = (self.entered - overlap, self.entered + 1);
+        self.record_reading(quota, Reading { began, ended, ..reading }, true);
     }
 
-    /// Lowers the bounds to what a reading allows. An overtaken reply allows more, so changes nothing.
-    pub(super) fn anchor(&mut self, quota: Quota, reading: &Reading) {
-        let used = reading.used + reading.overlap();
-        self.tighten(used);
-        self.refill.tighten(quota, used, reading.received + quota.slack());
+    /// Starts again from a refusal, which shows that nothing is left.
+    pub(super) fn restart_empty(&mut self, quota: Quota, sent: Time, received: Time) {
+        self.restart(quota, quota.limit, received);
+        let (began, ended) = (self.entered, self.entered);
+        self.reading = Some(Reading { sent, received, began, ended, used: quota.limit });
+    }
+
+    pub(super) fn tighten(&mut self, used: i64) {
+        self.cap = self.cap.min(used);
     }
 
     /// Notes how fast quota came back between two readings.

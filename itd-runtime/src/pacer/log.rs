@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::quota::{Quota, Time};
 
 /// Units that the server counted, if at all, between two times.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(from = "Stored", into = "Stored")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Batch {
     pub first: Time,
     pub last: Time,
@@ -16,24 +15,40 @@ pub(super) struct Batch {
     pub sure: i64,
 }
 
-/// The state is written for every call, so it has no field names and no second date.
-type Stored = (Time, Time, i64, i64);
-
-impl From<Stored> for Batch {
-    fn from((last, span, units, sure): Stored) -> Self {
-        Self { first: last.saturating_sub(span), last, units, sure }
-    }
-}
-
-impl From<Batch> for Stored {
-    fn from(Batch { first, last, units, sure }: Batch) -> Self {
-        (last, last - first, units, sure)
-    }
-}
-
 /// Batches in the order of `last`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "Stored", into = "Stored")]
 pub(super) struct Log(Vec<Batch>);
+
+/// The state is written for every call, so a batch is stored as small numbers: the time since the
+/// one before, its span, its sure units and the others.
+type Stored = Vec<[i64; 4]>;
+
+impl From<Stored> for Log {
+    fn from(stored: Stored) -> Self {
+        let mut last: Time = 0;
+        let batches = stored.into_iter().map(|[step, span, sure, unsure]| {
+            last = last.saturating_add(step);
+            Batch {
+                first: last.saturating_sub(span),
+                last,
+                units: sure.saturating_add(unsure),
+                sure,
+            }
+        });
+        Self(batches.collect())
+    }
+}
+
+impl From<Log> for Stored {
+    fn from(log: Log) -> Self {
+        let mut before = 0;
+        let batches = log.0.into_iter().map(|Batch { first, last, units, sure }| {
+            [last - std::mem::replace(&mut before, last), last - first, sure, units - sure]
+        });
+        batches.collect()
+    }
+}
 
 /// Merging only blurs times, which makes forecasts later but never wrong.
 const MOST_BATCHES: usize = 32;

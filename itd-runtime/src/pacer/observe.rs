@@ -4,7 +4,6 @@ use super::crowd::Crowd;
 use super::flights::Flight;
 use super::ledger::Reading;
 use super::quota::{Quota, time};
-use super::rules::Opening;
 use super::{Counting, Evidence, Headers, Pacer, Policy, Ticket};
 
 /// Judging every phase is the one costly step, so it runs at most this often in a window.
@@ -44,6 +43,7 @@ impl Pacer {
         let (now, flight) = (self.clock, self.flights.take(ticket));
         let used = self.read_headers(policy, headers);
         let quota = self.quota(policy);
+        let rules = evidence.get(quota.window, now).candidates(policy.counting, false);
         let first = now >= self.wary_until && self.crowd.is_none();
         self.wary_until = now + quota.window;
         // Without a count of zero the refusal may have another cause, and the caller's pause serves.
@@ -56,14 +56,10 @@ impl Pacer {
             Crowd::watch(&mut self.crowd, quota, unseen, now - last.received, now);
             evidence.update(quota.window, now, |findings| findings.distrust(policy.counting));
         }
-        self.ledger.restart(quota, quota.limit, now);
-        let entered = self.ledger.entered();
-        let (began, ended, used) = (entered, entered, quota.limit);
-        let sent = flight.map_or(0, |flight| flight.sent);
-        self.ledger.reading = Some(Reading { sent, received: now, began, ended, used });
+        self.ledger.restart_empty(quota, flight.map_or(0, |flight| flight.sent), now);
 
-        // Certainty may be a whole window away, so a first refusal earns one early try.
-        let rules = evidence.get(quota.window, now).candidates(policy.counting, true);
+        // Certainty may be a whole window away, so a first refusal earns one try when a token is due.
+
         if headers.reset.is_some() {
             self.frozen_until = self.trial_at;
         } else if first && rules.has(Counting::Token) {
@@ -106,49 +102,38 @@ impl Pacer {
     /// Enters an admitted call whose reply said that `used` units are spent.
     fn count(&mut self, policy: &Policy, evidence: &mut Evidence, flight: Flight, used: i64) {
         let (now, quota) = (self.clock, self.quota(policy));
-        let (sent, began) = (flight.sent, flight.began);
-        let mut reading =
-            Reading { sent, received: now, began, ended: self.ledger.entered() + 1, used };
-        let mut keep = true;
-        match self.ledger.reading.filter(|_| policy.exhausted_pause.is_none()) {
-            None => {
-                let overlap = reading.overlap();
-                self.ledger.restart(quota, used - 1 + overlap, now);
-                let entered = self.ledger.entered();
-                reading = Reading { began: entered - overlap, ended: entered + 1, ..reading };
-                self.wary_until = 0;
-            }
-            Some(last) => {
-                let concurrent = reading.overlap() + self.flights.count();
-                let unseen = used - 1 - concurrent - flight.expected;
-                keep = used == 1 || used > last.used;
-                if last.ended <= began {
-                    self.wary_until = 0;
-                }
-                if last.ended <= began && self.is_due(quota, &reading) {
-                    let ours =
-                        (unseen <= 0 && self.crowd.is_none()).then_some(used - 1 - concurrent);
-                    self.judge(quota, evidence, &reading, ours);
-                    self.ledger.measure_drip(quota, &last, &reading);
-                    keep = true;
-                }
-                let elapsed = if keep { now - last.received } else { 0 };
-                Crowd::watch(&mut self.crowd, quota, unseen, elapsed, now);
-                self.ledger.record_unsure(quota, unseen, now);
-            }
-        }
-        self.ledger.record(quota, sent, now);
-        self.ledger.anchor(quota, &reading);
-        if keep {
-            reading.ended = self.ledger.entered();
-            self.ledger.opening =
-                Opening::shown(&self.ledger, quota, &reading).or(self.ledger.opening);
-            self.ledger.reading = Some(reading);
-        }
-    }
+        let ended = self.ledger.entered() + 1;
+        let reading =
+            Reading { sent: flight.sent, received: now, began: flight.began, ended, used };
+        let Some(last) = self.ledger.reading.filter(|_| policy.exhausted_pause.is_none()) else {
+            self.wary_until = 0;
+            return self.ledger.restart_from(quota, reading);
+        };
 
-    fn is_due(&self, quota: Quota, reading: &Reading) -> bool {
-        reading.received - self.ledger.judged_at >= quota.window / JUDGEMENTS
+        // The units that were counted before this call and after none that overlapped it.
+        let earlier = used - 1 - reading.overlap() - self.flights.count();
+        let unseen = earlier - flight.expected;
+        let in_order = reading.follows(&last);
+        let judged = in_order && now - self.ledger.judged_at >= quota.window / JUDGEMENTS;
+        if in_order {
+            self.wary_until = 0;
+        }
+        if judged {
+            let ours = (unseen <= 0 && self.crowd.is_none()).then_some(earlier);
+            self.judge(quota, evidence, &reading, ours);
+            self.ledger.measure_drip(quota, &last, &reading);
+        }
+        // A fall in the count stays to be found until a reading is judged.
+        let replaces = judged || used == 1 || used > last.used;
+        let elapsed = if replaces { now - last.received } else { 0 };
+        Crowd::watch(&mut self.crowd, quota, unseen, elapsed, now);
+
+        if self.crowd.is_some() && elapsed > quota.window / 4 && reading.returned_since(&last) > 0 {
+            // The return may have hidden much that others spent, so the units' age is unknown.
+            return self.ledger.restart_from(quota, reading);
+        }
+        self.ledger.record_unsure(quota, unseen, now);
+        self.ledger.record_reading(quota, reading, replaces);
     }
 
     /// Tests the candidates. `ours` is the least that the ledger must explain, if nobody else spends.
@@ -168,7 +153,7 @@ impl Pacer {
         evidence.update(quota.window, now, |findings| {
             findings.refute(now, |rules| rules.allowing(ledger, quota, reading));
             if let Some(ours) = ours {
-                findings.prefer(now, |rules| rules.reaching(ledger, quota, ours, reading.sent));
+                findings.prefer(now, |rules| rules.reaching(ledger, quota, reading, ours));
             }
         });
     }

@@ -96,7 +96,8 @@ impl Doubt {
         // A server that follows its clock most often starts its windows on the full minute.
         let round = even + spacing / 2 - quota.transit();
         let round = round - round.rem_euclid(quota.window) + quota.transit();
-        if rules.has(Counting::Aligned) && round > even - spacing / 2 { round } else { even }
+        let fits = rules.may_reset(round - quota.transit(), round, quota.window);
+        if fits && round > even - spacing / 2 { round } else { even }
     }
 }
 

@@ -371,7 +371,7 @@ fn units_that_others_spend_leave_a_margin_until_they_have_stopped() {
     bench.now += 10_000;
     bench.calls([53]);
     assert!((45..53).contains(&bench.available()));
-    bench.now += 6 * WINDOW;
+    bench.now += 11 * WINDOW;
     bench.calls([59]);
     assert_eq!(bench.available(), 59);
 }

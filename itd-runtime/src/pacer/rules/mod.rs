@@ -103,6 +103,11 @@ impl Rules {
         Self { aligned: self.aligned.widen(cells), weighted: self.weighted.widen(cells), ..self }
     }
 
+    /// Whether an aligned window can end between two times.
+    pub(super) fn may_reset(self, from: Time, to: Time, window: Time) -> bool {
+        !self.aligned.and(Phases::between(from, to, window)).is_empty()
+    }
+
     /// How much of a rule is left, from 0 to 1.
     pub(super) fn share(self, counting: Counting) -> f64 {
         match counting {
@@ -168,14 +173,25 @@ impl Rules {
         }
     }
 
-    /// The candidates under which the ledger can account for `used` units at `at`.
-    pub(super) fn reaching(self, ledger: &Ledger, quota: Quota, used: i64, at: Time) -> Self {
-        let reaches = |rules: Self| rules.most(ledger, quota, at) >= used;
+    /// The candidates under which the ledger can account for `used` units before `reading`'s own.
+    pub(super) fn reaching(
+        self,
+        ledger: &Ledger,
+        quota: Quota,
+        reading: &Reading,
+        used: i64,
+    ) -> Self {
+        let Some(earlier) = &ledger.reading else { return self };
+        let reaches = |rules: Self| rules.most(ledger, quota, reading.sent) >= used;
+        let fades =
+            |phase| weighted::fades_enough(&ledger.log, quota, phase, [earlier, reading], used);
         let rule = |counting| self.only(counting).is_some_and(reaches);
         Self {
             fixed: rule(Counting::Fixed),
             aligned: self.aligned.filter(|aligned| reaches(Self { aligned, ..Self::NONE })),
-            weighted: self.weighted.filter(|weighted| reaches(Self { weighted, ..Self::NONE })),
+            weighted: self
+                .weighted
+                .filter(|weighted| reaches(Self { weighted, ..Self::NONE }) && fades(weighted)),
             sliding: rule(Counting::Sliding),
             token: rule(Counting::Token),
         }
