@@ -7,5 +7,6 @@ mod faults;
 mod limits;
 mod logins;
 mod other_spec;
+mod pacing;
 mod serving;
 mod wire;

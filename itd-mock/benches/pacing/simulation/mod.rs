@@ -1,0 +1,193 @@
+//! Real clients against the mock's counters, in virtual time.
+
+mod server;
+mod workload;
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use itd_runtime::table::{self, Api, Host};
+use itd_runtime::{
+    BoxFuture, BucketOverride, Change, Client, Counting, Error, MemoryStore, Method, Pacing,
+    QuotaStore, RateLimitOptions, Snapshot, Transport,
+};
+use tokio::time::{sleep_until, timeout};
+
+pub(crate) use server::Arrival;
+use server::{PRELUDE, Quota, Server};
+pub(crate) use workload::{Bucket, Millis, Workload};
+
+/// Requests in flight for each process.
+const CONCURRENCY: usize = 6;
+
+static API: Api = Api::new("simulation", &[Host::new("api", "http://simulation.invalid")], BUCKETS)
+    .window(workload::WINDOW)
+    .limit_header("x-ratelimit-limit")
+    .remaining_header("x-ratelimit-remaining");
+
+/// Each run sets the limits.
+const BUCKETS: &[table::Bucket] = &[
+    table::Bucket::new(table::DEFAULT_BUCKET, 1),
+    table::Bucket::new("1", 1),
+    table::Bucket::new("2", 1),
+    table::Bucket::new("3", 1),
+    table::Bucket::new("4", 1),
+];
+
+/// What the clients know of the counting rule at the start.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Knowledge {
+    Unknown,
+    /// The rule, but not where the server's windows begin.
+    Declared,
+    /// Whatever an earlier backlog in another bucket has shown.
+    Remembered,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Scenario<'a> {
+    pub workload: &'a Workload,
+    pub pacing: Pacing,
+    pub knowledge: Knowledge,
+    pub counting: Counting,
+    /// How far into one of the server's windows the workload starts.
+    pub phase: Duration,
+    pub seed: u64,
+}
+
+/// What the server saw, and how long each call took.
+#[derive(Debug)]
+pub(crate) struct Run {
+    pub arrivals: Vec<Arrival>,
+    /// When each call was made, and when it had its result.
+    calls: Vec<(Millis, Millis)>,
+}
+
+impl Run {
+    pub(crate) fn refused(&self) -> usize {
+        self.arrivals.iter().filter(|arrival| !arrival.admitted).count()
+    }
+
+    /// The ideal mean time to a result over ours.
+    pub(crate) fn wait_efficiency(&self, ideal: &Self) -> f64 {
+        let mean = |run: &Self| {
+            let total: Millis = run.calls.iter().map(|(made, done)| done - made).sum();
+            total / run.calls.len() as Millis
+        };
+        efficiency(mean(ideal), mean(self))
+    }
+
+    /// The ideal time of the last result over ours.
+    pub(crate) fn finish_efficiency(&self, ideal: &Self) -> f64 {
+        let last = |run: &Self| run.calls.iter().map(|(_, done)| *done).max().unwrap_or(0);
+        efficiency(last(ideal), last(self))
+    }
+}
+
+/// A second is added to both, so that times near zero compare sanely.
+fn efficiency(ideal: Millis, measured: Millis) -> f64 {
+    (ideal + 1000) as f64 / (measured + 1000) as f64
+}
+
+pub(crate) fn geometric_mean(values: impl IntoIterator<Item = f64>) -> f64 {
+    let logs: Vec<f64> = values.into_iter().map(f64::ln).collect();
+    (logs.iter().sum::<f64>() / logs.len() as f64).exp()
+}
+
+impl Scenario<'_> {
+    /// Makes every call, again if it fails. Panics if that takes hours.
+    pub(crate) fn run(&self) -> Run {
+        fastrand::seed(self.seed);
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        let runtime = runtime.enable_time().start_paused(true).build().expect("a runtime");
+        let run =
+            runtime.block_on(async { timeout(Duration::from_secs(4 * 3600), self.play()).await });
+        run.unwrap_or_else(|_| panic!("stalled: {self:?}"))
+    }
+
+    /// The run of a client that sees the server's counters.
+    pub(crate) fn ideal(&self) -> Run {
+        let Workload { buckets, processes, one_way, .. } = self.workload;
+        let one_way = one_way.start().midpoint(*one_way.end()) as Millis;
+        let mut quotas = self.quotas(buckets);
+        let mut queues: Vec<VecDeque<Millis>> = vec![VecDeque::new(); buckets.len()];
+        self.workload.calls().into_iter().for_each(|(at, bucket)| queues[bucket].push_back(at));
+        let mut free_at = vec![0; CONCURRENCY * processes];
+        let mut run = Run { arrivals: Vec::new(), calls: Vec::new() };
+        let mut now = 0;
+        while queues.iter().any(|queue| !queue.is_empty()) {
+            for (queue, quota) in queues.iter_mut().zip(&mut quotas) {
+                while let Some(slot) = free_at.iter_mut().find(|at| **at <= now)
+                    && let Some(made) =
+                        queue.pop_front_if(|at| *at <= now && quota.spend(now + one_way))
+                {
+                    *slot = now + 2 * one_way;
+                    run.arrivals.push(Arrival { at: now + one_way, admitted: true });
+                    run.calls.push((made, *slot));
+                }
+            }
+            now += 10;
+        }
+        run
+    }
+
+    fn quotas(&self, buckets: &[Bucket]) -> Vec<Quota> {
+        let quota = |bucket| Quota::new(bucket, self.counting, self.workload.window, self.phase);
+        buckets.iter().map(quota).collect()
+    }
+
+    async fn play(&self) -> Run {
+        let earlier = Bucket::new(90, [-PRELUDE; 400]);
+        let buckets = [&self.workload.buckets[..], std::slice::from_ref(&earlier)].concat();
+        let server = Arc::new(Server::new(self.workload, self.quotas(&buckets), self.seed));
+        let clients = self.clients(&buckets, &server);
+        let make = |calls: Vec<(Millis, usize)>| {
+            let calls = calls.into_iter().zip(clients.iter().cycle());
+            join_all(calls.map(|((at, bucket), client)| call(client, &server, bucket, at)))
+        };
+        if self.knowledge == Knowledge::Remembered {
+            make(earlier.calls.iter().map(|at| (*at, buckets.len() - 1)).collect()).await;
+            server.take_arrivals();
+        }
+        let calls = make(self.workload.calls()).await;
+        Run { arrivals: server.take_arrivals(), calls }
+    }
+
+    fn clients(&self, buckets: &[Bucket], server: &Arc<Server>) -> Vec<Client> {
+        let mut options = RateLimitOptions::default().pacing(self.pacing).concurrency(CONCURRENCY);
+        for (entry, bucket) in BUCKETS.iter().zip(buckets) {
+            options =
+                options.bucket_override(entry.name, BucketOverride::new().limit(bucket.declared));
+        }
+        if self.knowledge == Knowledge::Declared {
+            options = options.counting(self.counting);
+        }
+        if self.workload.processes > 1 {
+            options = options.store(Store(MemoryStore::new(), server.clone()));
+        }
+        let client = || Client::builder(&API).rate_limit(options.clone()).transport(server.clone());
+        (0..self.workload.processes).map(|_| client().build().expect("valid options")).collect()
+    }
+}
+
+async fn call(client: &Client, server: &Server, bucket: usize, at: Millis) -> (Millis, Millis) {
+    sleep_until(server.instant(at)).await;
+    let (path, name) = (format!("/{bucket}"), BUCKETS[bucket].name);
+    while client.request(Method::Get, &path).rate_limit_bucket(name).await.is_err() {}
+    (at, server.time())
+}
+
+/// A store that goes by the simulation's date.
+struct Store(MemoryStore, Arc<Server>);
+
+impl QuotaStore for Store {
+    fn load<'a>(&'a self, keys: &'a [&'a str]) -> BoxFuture<'a, Result<Snapshot, Error>> {
+        Box::pin(async move { Ok(Snapshot::new(self.1.now(), self.0.load(keys).await?.values)) })
+    }
+
+    fn swap<'a>(&'a self, changes: &'a [Change]) -> BoxFuture<'a, Result<bool, Error>> {
+        self.0.swap(changes)
+    }
+}

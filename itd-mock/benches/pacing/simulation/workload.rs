@@ -1,0 +1,132 @@
+//! What clients are asked to do, and what stands in their way.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+/// Milliseconds since the start of a workload.
+pub(crate) type Millis = i64;
+
+/// The window that the clients are told of.
+pub(crate) const WINDOW: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Workload {
+    pub name: &'static str,
+    pub buckets: Vec<Bucket>,
+    /// Clients that share a store and take the calls in turn.
+    pub processes: usize,
+    /// The time that a request or a reply travels.
+    pub one_way: RangeInclusive<u64>,
+    /// The share of replies that never arrive.
+    pub loss: f64,
+    /// The server's real window.
+    pub window: Duration,
+    /// Whether the limit headers that the clients expect are sent.
+    pub headers: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Bucket {
+    pub limit: u32,
+    /// The limit that the clients are told of.
+    pub declared: u32,
+    /// A new limit from some time on.
+    pub change: Option<(Millis, u32)>,
+    pub calls: Vec<Millis>,
+    /// Requests of other programs on the same address.
+    pub others: Vec<Millis>,
+}
+
+impl Bucket {
+    pub(crate) fn new(limit: u32, calls: impl IntoIterator<Item = Millis>) -> Self {
+        let calls = calls.into_iter().collect();
+        Self { limit, declared: limit, change: None, calls, others: Vec::new() }
+    }
+
+    /// All the calls at the start.
+    pub(crate) fn backlog(limit: u32, calls: usize) -> Self {
+        Self::new(limit, vec![0; calls])
+    }
+
+    pub(crate) fn others(self, others: impl IntoIterator<Item = Millis>) -> Self {
+        Self { others: others.into_iter().collect(), ..self }
+    }
+}
+
+impl Workload {
+    pub(crate) fn new(name: &'static str, buckets: impl Into<Vec<Bucket>>) -> Self {
+        let buckets = buckets.into();
+        Self {
+            name,
+            buckets,
+            processes: 1,
+            one_way: 10..=50,
+            loss: 0.0,
+            window: WINDOW,
+            headers: true,
+        }
+    }
+
+    /// Every call as its time and bucket, in order.
+    pub(crate) fn calls(&self) -> Vec<(Millis, usize)> {
+        let buckets = self.buckets.iter().enumerate();
+        let mut calls: Vec<_> = buckets
+            .flat_map(|(index, bucket)| bucket.calls.iter().map(move |at| (*at, index)))
+            .collect();
+        calls.sort_unstable();
+        calls
+    }
+
+    /// Work in which no call need ever be refused.
+    pub(crate) fn ordinary() -> Vec<Self> {
+        let mixed = [(6, 15), (13, 33), (40, 100), (90, 60)];
+        let bursts = [0, 70_000, 140_000].into_iter().flat_map(|at| [at; 30]);
+        vec![
+            Self::new("backlog", [Bucket::backlog(90, 225)]),
+            Self::new("mixed", mixed.map(|(limit, calls)| Bucket::backlog(limit, calls))),
+            Self::new("bursts", [Bucket::new(40, bursts)]),
+            Self::new("spent", [Bucket::backlog(40, 70).others([-20_000; 30])]),
+            Self::new("lowered", [Bucket { declared: 90, ..Bucket::backlog(30, 75) }]),
+            Self { processes: 4, ..Self::new("fleet", [Bucket::backlog(90, 220)]) },
+        ]
+    }
+
+    /// Work that is awkward to learn from, though again no call need be refused.
+    pub(crate) fn awkward() -> Vec<Self> {
+        let forty = |name| Self::new(name, [Bucket::backlog(40, 100)]);
+        let trickle = (0..12).map(|call| call * 7000).chain([85_000; 100]);
+        vec![
+            Self::new("3 a minute", [Bucket::backlog(3, 10)]),
+            Self::new("300 a minute", [Bucket::backlog(300, 800)]),
+            Self::new("trickle, then backlog", [Bucket::new(40, trickle)]),
+            Self::new("steady overload", [Bucket::new(40, (0..150).map(|call| call * 1200))]),
+            Self { one_way: 100..=900, ..forty("slow network") },
+            Self { loss: 0.05, ..forty("lost replies") },
+            Self::new(
+                "limit raised",
+                [Bucket { change: Some((45_000, 80)), ..Bucket::backlog(40, 200) }],
+            ),
+        ]
+    }
+
+    /// Work in which the server does what no reply could have foretold.
+    pub(crate) fn unforeseeable() -> Vec<Self> {
+        let sixty = || Bucket::backlog(60, 200);
+        let steady = (-30..600).map(|call| call * 3000 + 77);
+        let bursty = (0..300).map(|call| call / 15 * 83_000 + 17_000);
+        let mut rng = fastrand::Rng::with_seed(1);
+        let random = (0..600).map(|_| rng.i64(-90_000..1_710_000));
+        let window = |name, seconds| Self {
+            window: Duration::from_secs(seconds),
+            ..Self::new(name, [sixty()])
+        };
+        vec![
+            Self::new("others, steady", [sixty().others(steady)]),
+            Self::new("others, random", [sixty().others(random)]),
+            Self::new("others, in bursts", [sixty().others(bursty)]),
+            Self::new("limit cut", [Bucket { change: Some((45_000, 30)), ..sixty() }]),
+            window("90 s window", 90),
+            window("40 s window", 40),
+        ]
+    }
+}
