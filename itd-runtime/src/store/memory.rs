@@ -38,6 +38,8 @@ impl MemoryStore {
         {
             table.values.remove(&key);
         }
+        let room = table.values.len() * 4;
+        table.values.shrink_to(room);
         (table, now)
     }
 }

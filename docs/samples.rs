@@ -1,0 +1,15 @@
+//! Makes a doc test of each Rust sample in the manual.
+#![cfg(doctest)]
+
+macro_rules! pages {
+    ($($name:ident: $path:literal,)*) => {$(
+        #[doc = include_str!($path)]
+        mod $name {}
+    )*};
+}
+
+pages! {
+    rate_limits: "rate-limits.md",
+    requests: "requests.md",
+    shared_quota: "shared-quota.md",
+}
