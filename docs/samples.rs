@@ -9,7 +9,13 @@ macro_rules! pages {
 }
 
 pages! {
+    chastify: "chastify.md",
+    content: "content.md",
+    logins: "logins.md",
+    mock: "mock.md",
+    notifications: "notifications.md",
     rate_limits: "rate-limits.md",
     requests: "requests.md",
     shared_quota: "shared-quota.md",
+    spec: "spec.md",
 }
