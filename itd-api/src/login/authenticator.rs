@@ -10,7 +10,7 @@ use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use itd_runtime::table::{Credential, Endpoint};
 use itd_runtime::{
-    Attempt, Authenticator, BoxFuture, CallOptions, Client, Draft, Error, Reply, Signed,
+    Attempt, Authenticator, BoxFuture, CallOptions, Client, Draft, Error, ErrorKind, Reply, Signed,
 };
 use jiff::Timestamp;
 use tokio::task::AbortHandle;
@@ -111,7 +111,9 @@ impl LoginAuthenticator {
         let outcome = match timeout(EARLY_WAIT, &mut renewal).await {
             Ok(outcome) => outcome,
             Err(_) if is_usable() => return Ok(()),
-            Err(_) => renewal.await,
+            Err(_) => {
+                within(call.max_wait.map(|left| left.saturating_sub(EARLY_WAIT)), renewal).await
+            }
         };
         if is_usable() {
             return Ok(());
@@ -125,7 +127,8 @@ impl LoginAuthenticator {
         }
     }
 
-    async fn replace(&self, client: &Client, sent: &HeaderValue) -> Result<bool, Error> {
+    async fn replace(&self, call: Attempt<'_>, sent: &HeaderValue) -> Result<bool, Error> {
+        let client = call.client;
         let user = sent.to_str().ok().and_then(|header| Claims::of(&header.into()).sub);
         // A call made for one user is not repeated for another.
         let may_repeat = || {
@@ -148,7 +151,8 @@ impl LoginAuthenticator {
         if self.keeper.state().usable(now(client)).is_some() {
             return Ok(may_repeat());
         }
-        let outcome = self.renewal(client).await;
+        let patience = call.max_wait.map(|left| left.max(EARLY_WAIT));
+        let outcome = within(patience, self.renewal(client)).await;
         if may_repeat() { Ok(true) } else { outcome.map(|()| false) }
     }
 }
@@ -171,6 +175,15 @@ async fn renew(keeper: Arc<Keeper>, client: Client) -> Result<(), Error> {
     outcome
 }
 
+/// Stops waiting for a renewal, which goes on, once the call has waited as long as it may. Callers
+/// allow at least `EARLY_WAIT`, since a refresh that is merely on its way is no wait in a queue.
+async fn within(patience: Option<Duration>, renewal: Renewal) -> Result<(), Error> {
+    let Some(patience) = patience else { return renewal.await };
+    timeout(patience, renewal).await.unwrap_or_else(|_| {
+        Err(Error::new(ErrorKind::RateLimited, "the token's refresh takes longer than max_wait"))
+    })
+}
+
 fn is_token(credential: &Credential) -> bool {
     credential.header == AUTHORIZATION
 }
@@ -191,6 +204,11 @@ fn is_qr_stream(call: Attempt<'_>) -> bool {
 impl Authenticator for LoginAuthenticator {
     fn account(&self) -> Option<String> {
         self.keeper.state().identity()
+    }
+
+    fn identify(&self) -> BoxFuture<'_, ()> {
+        // A store that cannot be read is reported by the first call.
+        Box::pin(self.keeper.load().map(drop))
     }
 
     fn takes_over(&self, endpoint: &Endpoint) -> bool {
@@ -261,7 +279,7 @@ impl Authenticator for LoginAuthenticator {
         sent: &'a HeaderMap,
     ) -> BoxFuture<'a, Result<bool, Error>> {
         match sent.get(AUTHORIZATION).filter(|_| call.on_default_host && carries_token(call)) {
-            Some(sent) => Box::pin(self.replace(call.client, sent)),
+            Some(sent) => Box::pin(self.replace(call, sent)),
             None => Box::pin(ready(Ok(false))),
         }
     }

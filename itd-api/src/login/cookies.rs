@@ -121,9 +121,15 @@ impl Jar {
         refresh_token: Option<&Secret>,
         now: Timestamp,
     ) {
-        let text = self.header(path, refresh_token, now);
+        let mut text = self.header(path, refresh_token, now);
         if !text.is_empty() {
-            headers.extend(sensitive(text).map(|value| (COOKIE, value)));
+            // The user may have given the client cookies too.
+            if let Some(given) = headers.get(COOKIE).and_then(|given| given.to_str().ok()) {
+                text.extend(["; ", given]);
+            }
+            if let Some(value) = sensitive(text) {
+                headers.insert(COOKIE, value);
+            }
         }
     }
 

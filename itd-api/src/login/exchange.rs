@@ -3,7 +3,7 @@
 use std::future::ready;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use http::header::{AUTHORIZATION, CONTENT_TYPE, DATE};
+use http::header::{AUTHORIZATION, CONTENT_TYPE, COOKIE, DATE};
 use http::{HeaderMap, StatusCode};
 use itd_runtime::table::Endpoint;
 use itd_runtime::typed::{Request, draft};
@@ -144,6 +144,9 @@ impl Turn {
         let jar = self.keeper.state().stored.cookies.clone();
         let signer = Signer::new(self, jar, Some(spend.token.clone()));
         let (outcome, seen) = signer.send(client, draft(&auth::Refresh {}), options).await;
+        if seen.foreign {
+            return outcome;
+        }
         let access = outcome.as_ref().ok().and_then(|reply| auth::Refresh::decode(reply).ok());
 
         let mut state = self.keeper.state();
@@ -261,6 +264,8 @@ struct Seen {
     jar: Jar,
     /// A refresh token that came with any reply, even one that failed.
     issued: Option<Secret>,
+    /// The caller sent cookies of its own, so the reply is not about this login.
+    foreign: bool,
     sent_at: Timestamp,
     server_time: Option<Timestamp>,
 }
@@ -304,6 +309,7 @@ impl Authenticator for Signer {
             headers.entry(name).or_insert_with(|| value.clone());
         }
         let mut seen = self.seen();
+        seen.foreign = call.headers.iter().any(|(name, _)| name == COOKIE);
         seen.sent_at = now(call.client);
         let refresh_token = seen.issued.as_ref().or(self.refresh_token.as_ref());
         seen.jar.send(headers, call.uri.path(), refresh_token, seen.sent_at);

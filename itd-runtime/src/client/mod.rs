@@ -139,6 +139,7 @@ impl Client {
     /// What is left of every bucket and ceiling of the first host, after what all users of the
     /// store have spent. A counter that is kept for each value of a path parameter is left out.
     pub async fn quota(&self) -> Vec<Quota> {
+        self.identify().await;
         match self.life() {
             Ok(life) => life.limiter.quota(self).await,
             Err(_) => Vec::new(),
@@ -165,6 +166,7 @@ impl Client {
     ///
     /// [`ErrorKind::Closed`](crate::ErrorKind::Closed) if the client was disposed of.
     pub async fn estimate_draft(&self, draft: &Draft, calls: usize) -> Result<Duration, Error> {
+        self.identify().await;
         let (limiter, endpoint) = (self.life()?.limiter, draft.endpoint());
         let bucket = limiter.custom_bucket(Some(endpoint.id), draft.method, &draft.path);
         let (host, bucket, params) = (self.host_of(endpoint)?, bucket.as_deref(), &draft.params);
@@ -217,6 +219,12 @@ impl Client {
     /// The URL of the API's first host, with no slash at the end.
     pub fn base_url(&self) -> &str {
         self.config().hosts.first().map_or("", String::as_str)
+    }
+
+    async fn identify(&self) {
+        if let Some(authenticator) = self.authenticator() {
+            authenticator.identify().await;
+        }
     }
 
     async fn end(&self, life: Option<Life>) {

@@ -1,5 +1,7 @@
 //! The hook for credentials that change while the client runs.
 
+use std::time::Duration;
+
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, Uri};
 
 use crate::table::{Credential, Endpoint};
@@ -13,6 +15,11 @@ pub trait Authenticator: Send + Sync + 'static {
     /// Whose ceilings and cached reads the calls are. It is stored and shown, so it is no secret.
     fn account(&self) -> Option<String> {
         None
+    }
+
+    /// Finds out the [`account`](Self::account) without a request, for reports made before any call.
+    fn identify(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {})
     }
 
     /// Whether calls of this operation change the credentials, and so go to [`Self::take_over`].
@@ -69,6 +76,8 @@ pub struct Attempt<'a> {
     pub auth: &'static [Credential],
     /// Its own headers, which replace those from [`Authenticator::sign`].
     pub headers: &'a [(HeaderName, HeaderValue)],
+    /// What is left of its `max_wait`.
+    pub max_wait: Option<Duration>,
 }
 
 /// The result of [`Authenticator::sign`].

@@ -165,6 +165,7 @@ impl Call {
             on_default_host: self.host == 0,
             auth: self.auth(),
             headers: &self.headers,
+            max_wait: self.patience,
         }
     }
 

@@ -99,3 +99,18 @@ fn a_token_for_all_accounts_and_a_second_client_for_one_are_refused() {
     accounts.get("a").unwrap();
     assert_eq!(accounts.add("a", |builder| builder).unwrap_err().kind(), ErrorKind::Config);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_new_client_knows_its_stored_users_ceilings_before_any_call() {
+    let site = Site::new();
+    let options = RateLimitOptions::recommended().store(MemoryStore::default());
+    let itd = site.sign_in(site.builder().rate_limit(options.clone())).await;
+    let post = site.mock.posts()[0].id.clone();
+    for _ in 0..5 {
+        itd.posts().comment(&post, "hello").await.unwrap();
+    }
+    itd.close().await;
+
+    let restarted = site.builder().rate_limit(options).build().unwrap();
+    assert!(restarted.estimate(itd_api::Operation::PostsComment, 1).await.unwrap() > secs(30));
+}

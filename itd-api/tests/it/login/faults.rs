@@ -221,3 +221,23 @@ async fn no_order_of_faults_and_restarts_spends_a_token_twice() {
         assert_eq!(site.mock.refused_refreshes(), 0, "seed {seed}");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn max_wait_caps_the_wait_for_a_refresh_which_still_finishes() {
+    for expires_by_clock in [true, false] {
+        let site = Site::new();
+        let itd = site.signed_in().await;
+        site.mock.inject(Fault::status(429).on("auth.refresh").times(3)).unwrap();
+        if expires_by_clock {
+            sleep(LIFETIME).await
+        } else {
+            site.mock.expire_tokens()
+        }
+
+        let start = Instant::now();
+        let error = itd.users().me().max_wait(secs(10)).await.unwrap_err();
+        assert_eq!((error.kind(), start.elapsed().as_secs()), (ErrorKind::RateLimited, 10));
+        who(&itd).await.unwrap();
+        assert_eq!(site.mock.refreshes(), 1);
+    }
+}

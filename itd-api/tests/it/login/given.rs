@@ -210,3 +210,17 @@ async fn signing_in_with_a_refresh_token_says_whether_it_worked() {
     }
     assert_eq!((site.mock.refreshes(), site.mock.refused_refreshes()), (1, 1));
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_users_own_cookies_are_sent_and_do_not_touch_the_login() {
+    let site = Site::new();
+    let itd = site.sign_in(site.builder().header("cookie", "guard=1")).await;
+    who(&itd).await.unwrap();
+    assert_eq!(header(&site.last("users.me"), "cookie"), Some("is_auth=1; guard=1"));
+
+    let before = site.stored().await;
+    let alice = format!("refresh_token={}", site.mock.user("alice").unwrap().login().refresh_token);
+    itd.auth().refresh().header("cookie", &alice).await.unwrap();
+    itd.auth().refresh().header("cookie", &alice).await.unwrap_err();
+    assert_eq!(site.stored().await, before);
+}
