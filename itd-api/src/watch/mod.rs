@@ -15,7 +15,7 @@ use tokio::task::JoinHandle;
 pub use self::checkpoint::Checkpoint;
 use self::watcher::{Delivery, Watcher};
 use crate::models::Notification;
-use crate::{Call, CallOptions, Error, notifications};
+use crate::{Call, Error, notifications};
 
 impl notifications::Resource {
     /// Follows notifications as they come, each once and in order. Await it for the stream.
@@ -69,7 +69,7 @@ impl Watch {
 
     fn page(&self, offset: usize) -> Call<notifications::List> {
         let offset = i64::try_from(offset).unwrap_or(i64::MAX);
-        self.resource.list().limit(gap::PAGE).offset(offset).options(CallOptions::default().fresh())
+        self.resource.list().limit(gap::PAGE).offset(offset).fresh()
     }
 
     async fn start(mut self) -> Result<NotificationStream, Error> {
