@@ -169,7 +169,8 @@ impl<'a> Scanner<'a> {
 
     /// Pairs `marker` with the token `first` if there is text between them, or else adds it as text.
     fn marker(&mut self, marker: &'a str, style: Style<'static>, first: Option<usize>) -> bool {
-        let has_text = |&first: &usize| self.tokens[first + 1..].iter().rev().any(|t| !t.is_empty());
+        let has_text =
+            |&first: &usize| self.tokens[first + 1..].iter().rev().any(|t| !t.is_empty());
         let Some(first) = first.filter(has_text) else {
             self.tokens.push(marker.into());
             return false;

@@ -12,5 +12,6 @@ mod mock;
 mod models;
 mod paging;
 mod scripted;
+mod soak;
 mod text;
 mod watch;
