@@ -3,7 +3,7 @@
 use axum::body::Body;
 use axum::extract::{DefaultBodyLimit, FromRequest, Multipart};
 use bytes::Bytes;
-use futures_util::StreamExt;
+use futures_util::{StreamExt, stream};
 use http::{StatusCode, header};
 use itd_codegen::blueprint::Route;
 
@@ -86,11 +86,12 @@ impl<'a> Call<'a> {
 async fn drain_upload(mut request: axum::extract::Request) -> Result<Option<FilePart>, StatusCode> {
     DefaultBodyLimit::disable().apply(&mut request);
     // The parser gathers all that is ready before it hands anything on, and a body made in this
-    // process may always be ready.
+    // process may always be ready. It also fails if the first chunk and the end come together, so
+    // the end has its pause too.
     let request = request.map(|body| {
-        Body::from_stream(body.into_data_stream().then(|chunk| async {
+        Body::from_stream(stream::unfold(body.into_data_stream(), |mut chunks| async {
             tokio::task::yield_now().await;
-            chunk
+            Some((chunks.next().await?, chunks))
         }))
     });
     let mut parts = Multipart::from_request(request, &()).await.map_err(|error| error.status())?;

@@ -51,6 +51,17 @@ async fn a_post_carries_its_formatting_poll_and_files_in_order() {
     assert_eq!(last_body(&mock), json!({"content": "plain", "spans": []}));
 }
 
+#[tokio::test]
+async fn small_and_large_files_arrive_over_a_real_connection() {
+    let mock = ItdMock::new();
+    let server = mock.serve().await.unwrap();
+    let itd = ItdClient::builder().base_url(server.url()).access_token("demo").build().unwrap();
+    let sizes = [8, 300, 70_000, 1_000_000];
+    let files = sizes.map(|size| Upload::bytes("a.png", [PNG, &vec![0; size - 8]].concat()));
+    itd.posts().publish("").attach(files).await.unwrap();
+    assert!(mock.demo().files().iter().map(|file| file.size as usize).eq(sizes));
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_file_goes_as_the_type_of_its_content_not_of_its_name() {
     let (mock, itd) = start();
