@@ -66,8 +66,8 @@ impl Namespace {
             ],
             Self::Resource => &[TRAIT_METHODS],
             Self::Module => &[
-                "core generated itd_runtime jiff lookups models requests rt runtime rustfmt serde \
-                 serde_json std typed",
+                "clippy core generated itd_runtime jiff lookups models requests rt runtime rustfmt \
+                 serde serde_json std typed",
             ],
             Self::Root => &["Client"],
             Self::Request => &[PRELUDE, "Call D Operation Resource"],

@@ -90,6 +90,7 @@ operations:
       form: list<list<number>>?
       new: string = say "hi"
       into: secret? | null
+      keys: list<map<secret>>?
       is_ready: boolean = true
       to_do: map<Kind => Id> = empty
       client: json?

@@ -1,5 +1,7 @@
 //! From typed values to the text and JSON of a request.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use super::{Cursor, Patch, Timestamp};
@@ -169,5 +171,12 @@ impl<T: Param> Param for Patch<T> {
 impl<T: Param> Param for Vec<T> {
     fn pieces(&self, put: &mut dyn FnMut(Piece<'_>)) {
         self.iter().for_each(|value| value.pieces(put));
+    }
+}
+
+/// Only to be concealed: a map travels in a JSON body alone.
+impl<K, T: Param> Param for BTreeMap<K, T> {
+    fn pieces(&self, put: &mut dyn FnMut(Piece<'_>)) {
+        self.values().for_each(|value| value.pieces(put));
     }
 }

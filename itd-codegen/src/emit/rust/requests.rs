@@ -172,7 +172,7 @@ fn fill(operation: &Operation) -> Option<TokenStream> {
             (Position::Header, _) => quote!(header),
             (Position::Body, Body::Multipart) => quote!(part),
             (Position::Body, body) => {
-                let is_secret = *innermost(ty) == Type::Secret && !matches!(ty, Type::Map(..));
+                let is_secret = *innermost(ty) == Type::Secret;
                 let conceal = is_secret.then(|| quote!(form.conceal(#value);));
                 let whole = |value| quote!(&typed::Whole(#value));
                 let floats = holds_floats(ty);
