@@ -6,6 +6,7 @@ use std::{io, iter};
 use itd_api::{Error, ErrorKind, FieldError};
 use serde::Serialize;
 
+use crate::settings::Settings;
 use crate::terminal::stderr;
 
 pub(crate) const FAILED: u8 = 1;
@@ -30,7 +31,7 @@ pub(crate) enum Failure {
 
 impl Failure {
     /// Tells the user, and returns the exit code.
-    pub(crate) fn report(&self, json: bool) -> u8 {
+    pub(crate) fn report(&self, settings: &Settings) -> u8 {
         let (report, text, code) = match self {
             Self::PipeClosed => return 0,
             Self::Exit(code) => return *code,
@@ -40,12 +41,18 @@ impl Failure {
                 code => (ErrorReport::of(error), describe(error), code),
             },
         };
-        if json {
+        if settings.json {
             stderr::say_json(&Envelope { error: report });
         } else {
             stderr::say(&format!("error: {text}"));
             if code == SIGNED_OUT {
-                stderr::say("Sign in with `itd login`, or set ITD_ACCESS_TOKEN.");
+                stderr::say(match settings.account {
+                    Some(_) => {
+                        "Sign in with `itd login --account NAME`. With --account, the \
+                                environment's tokens are not used."
+                    }
+                    None => "Sign in with `itd login`, or set ITD_ACCESS_TOKEN.",
+                });
             }
         }
         code

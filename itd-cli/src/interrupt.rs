@@ -52,7 +52,8 @@ impl Interrupts {
             result = &mut command => return result,
             () = self.next() => {}
         }
-        let in_flight = wind_down(itd);
+        let in_flight = in_flight(itd);
+        wind_down(itd);
         if in_flight {
             stderr::note(WAITING);
         }
@@ -64,10 +65,14 @@ impl Interrupts {
     }
 }
 
-/// Fails the waiting calls and all later ones. Returns whether a request may be in flight.
-pub(crate) fn wind_down(itd: &ItdClient) -> bool {
-    let in_flight = itd.rate_limit_state().iter().any(|bucket| bucket.active > 0);
+/// Whether a request may have left and have no reply yet.
+pub(crate) fn in_flight(itd: &ItdClient) -> bool {
+    itd.rate_limit_state().iter().any(|bucket| bucket.active > 0)
+}
+
+/// Fails the waiting calls and all later ones. After a mere `close`, a call that had not been
+/// polled yet would still go.
+pub(crate) fn wind_down(itd: &ItdClient) {
     let itd = itd.clone();
     tokio::spawn(async move { itd.dispose().await });
-    in_flight
 }

@@ -12,6 +12,8 @@ mod terminal;
 
 use std::process::ExitCode;
 
+use tokio::runtime::Builder;
+
 use self::args::Cli;
 use self::terminal::stderr;
 
@@ -19,12 +21,13 @@ fn main() -> std::io::Result<ExitCode> {
     let Cli { command, settings } = Cli::read();
     stderr::init(settings.quiet, settings.verbose);
 
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    // The bound keeps a batch of uploads from starting a thread for each file.
+    let runtime = Builder::new_current_thread().max_blocking_threads(16).enable_all().build()?;
     let result = runtime.block_on(commands::run(command, &settings));
     // A thread may still be blocked on standard input, and would keep the program from ending.
     runtime.shutdown_background();
 
-    let code = result.map_or_else(|failure| failure.report(settings.json), |()| 0);
+    let code = result.map_or_else(|failure| failure.report(&settings), |()| 0);
     stderr::flush();
     Ok(code.into())
 }

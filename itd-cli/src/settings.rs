@@ -23,7 +23,7 @@ pub(crate) struct Settings {
 
     /// Use the stored login of this name, whatever tokens the environment has
     #[arg(long, global = true, value_name = "NAME")]
-    account: Option<String>,
+    pub account: Option<String>,
 
     /// How calls are spread over time [default: adaptive]
     #[arg(long, global = true, value_name = "MODE", ignore_case = true)]

@@ -38,7 +38,10 @@ pub(super) async fn run(window: Option<Duration>) -> Result<(), Failure> {
 
     let limit = Operation::PostsCreate.bucket().limit();
     let posts = 2 * limit + 2;
-    let title = format!("A mock of итд.com allows {limit} posts in {}.", time(window));
+    let title = format!(
+        "A mock of итд.com allows {limit} posts a minute. Its minute lasts {}.",
+        time(window)
+    );
     let plan = format!("A bot makes {posts} posts, and reads the feed meanwhile.");
     stdout::line(format!("{}\n{plan}\n", style(title).bold())).await?;
 
@@ -51,12 +54,12 @@ pub(super) async fn run(window: Option<Duration>) -> Result<(), Failure> {
         failure = screen.follow(&itd, waits) => return Err(failure),
     };
     screen.draw(&itd.quota().await);
-    screen.close();
+    screen.close().await?;
 
     let (pages, posts) = (mock.calls("posts.list"), mock.calls("posts.create"));
     let count =
         format!("The mock counted {} requests and {} refusals", pages + posts, mock.refusals());
-    stdout::line(format!("\n{}: {pages} pages, {posts} posts.", style(count).bold())).await
+    stdout::line(format!("{}: {pages} pages, {posts} posts.", style(count).bold())).await
 }
 
 async fn read(itd: &ItdClient, screen: &Screen, window: Duration) -> Result<(), Failure> {
@@ -170,9 +173,10 @@ impl Screen {
         self.bars.set_message(format!("\n{head}\n{}", bars.collect::<Vec<_>>().join("\n")));
     }
 
-    fn close(&self) {
+    /// Leaves the last bars on the screen as ordinary lines.
+    async fn close(&self) -> Result<(), Failure> {
         self.bars.finish_and_clear();
-        self.bars.println(self.bars.message());
+        stdout::line(self.bars.message() + "\n").await
     }
 }
 

@@ -57,6 +57,18 @@ async fn a_second_interrupt_abandons_the_request_and_calls_its_line_uncertain() 
 }
 
 #[tokio::test]
+async fn the_report_comes_even_if_the_reader_went_away_first() {
+    let world = World::new().await;
+    let mut batch = batch_in_flight(&world, Fault::stall()).await;
+    batch.stdout = None;
+    batch.send("a result for this finds the pipe closed\n").await;
+    batch.says("300 not done").await;
+    signal(&batch, "INT").await;
+    signal(&batch, "TERM").await;
+    batch.end().await.fails(130, "Uncertain, may have taken effect: line ");
+}
+
+#[tokio::test]
 async fn an_interrupted_call_still_prints_a_reply_that_was_on_its_way() {
     let world = World::new().await;
     world.mock.inject(Fault::delay(Duration::from_secs(1))).unwrap();

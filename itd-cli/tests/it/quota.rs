@@ -69,7 +69,9 @@ async fn quota_counts_what_a_stored_login_spent_and_estimates_more_calls() {
         .collect();
     assert_eq!((spent, &quota["buckets"][0]["name"]), (vec![1, 1], &json!("posts.create")));
     assert!(quota["estimate"]["wait"].as_f64().unwrap() > 3600.0, "{quota}");
-    assert!(world.guest("quota posts.create -n 100").run().await.ok().shows("could leave in about"));
+    assert!(
+        world.guest("quota posts.create -n 100").run().await.ok().shows("could leave in about")
+    );
 }
 
 #[tokio::test]

@@ -20,18 +20,19 @@ use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use itd_api::{CallOptions, Error, ErrorKind, ItdClient, RetryClass};
-use tokio::time::{Instant, MissedTickBehavior, interval};
+use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 
 use self::backlog::{Backlog, Line, Ticket};
 use self::input::Input;
 use self::results::Results;
 use self::tally::Progress;
 use crate::failure::{CUT_SHORT, ErrorReport, FAILED, Failure, INTERRUPTED};
-use crate::interrupt::{Interrupts, WAITING, wind_down};
+use crate::interrupt::{Interrupts, WAITING, in_flight, wind_down};
 use crate::operation::Answer;
 use crate::terminal::stderr;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(250);
+const READER_PATIENCE: Duration = Duration::from_millis(500);
 
 const PROTOCOL: &str = r#"Each line is one call, and each result names its line:
   in:   {"op":"posts.get","args":{"postId":"…"}}
@@ -99,8 +100,8 @@ impl Batch<'_> {
             tokio::select! {
                 biased;
                 () = interrupts.next() => match self.stopped {
-                    None => self.stop(Failure::Exit(INTERRUPTED)),
-                    Some(_) => self.abandon(),
+                    Some(Failure::Exit(INTERRUPTED)) => self.abandon(),
+                    _ => self.interrupt(),
                 },
                 written = self.results.advance(), if !self.results.is_flushed() => {
                     written.unwrap_or_else(|failure| self.stop(failure));
@@ -143,11 +144,18 @@ impl Batch<'_> {
         self.results.add(number, answer);
     }
 
-    /// Fails the lines that have not been sent.
-    fn stop(&mut self, why: Failure) {
-        if wind_down(self.itd) && matches!(why, Failure::Exit(INTERRUPTED)) {
+    fn interrupt(&mut self) {
+        if in_flight(self.itd) {
             stderr::note(WAITING);
         }
+        // Ctrl-C ends the rest of a pipeline too, and the closed pipe may have been noticed first.
+        self.stopped = None;
+        self.stop(Failure::Exit(INTERRUPTED));
+    }
+
+    /// Fails the lines that have not been sent.
+    fn stop(&mut self, why: Failure) {
+        wind_down(self.itd);
         self.stopped.get_or_insert(why);
         let unsent = Err(Error::new(ErrorKind::Closed, "the batch was stopped"));
         for number in self.backlog.take_unstarted() {
@@ -173,8 +181,9 @@ impl Batch<'_> {
 
     async fn finish(mut self, interrupts: &mut Interrupts) -> Result<(), Failure> {
         stderr::progress(String::new());
-        // Said first, as the reader of the results may be what the user is tired of waiting for.
         if !matches!(self.stopped, None | Some(Failure::PipeClosed)) {
+            // The report follows the results, but does not wait for a reader that is stuck.
+            let _ = timeout(READER_PATIENCE, self.results.flush()).await;
             let unread = (!self.input.has_ended()).then(|| self.input.lines_read() + 1);
             self.results.tally.report_stop(unread);
         }
