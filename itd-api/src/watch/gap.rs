@@ -20,6 +20,8 @@ pub(super) struct Gap {
     offset: usize,
     /// The oldest part of what this walk has passed, newest first, and whether each is news.
     held: VecDeque<(Notification, bool)>,
+    /// How many in a row were held already.
+    repeats: usize,
     overlaps: bool,
     overflowed: bool,
     passed_seen: bool,
@@ -55,8 +57,10 @@ impl Gap {
         let mut reached = !has_more || length == 0;
         for notification in page.into_iter().skip(joint) {
             if self.holds(&notification) {
+                self.repeats += 1;
                 continue;
             }
+            self.repeats = 0;
             let age = known.age(&notification);
             let is_news = age == Age::New || (age == Age::Tied && !self.passed_seen);
             self.passed_seen |= age == Age::Seen;
@@ -67,7 +71,10 @@ impl Gap {
                 self.overflowed = true;
             }
         }
-        if !reached {
+        // No shift of the list explains this many, and waiting for an end would deliver nothing.
+        if self.repeats > 2 * HELD {
+            tracing::warn!("the list of notifications does not page; older ones may be missed");
+        } else if !reached {
             let overlap = OVERLAP.min(length / 2);
             self.offset += length - overlap;
             self.overlaps = overlap > 0;

@@ -22,6 +22,7 @@ pub(crate) struct State {
     /// Whether time stands still, so that notifications tie.
     pub(crate) frozen: bool,
     pub(crate) largest_page: Option<usize>,
+    pub(crate) ignores_offset: bool,
     pub(crate) list_status: Option<u16>,
     pub(crate) stream_status: Option<u16>,
     pub(crate) offline: bool,
@@ -68,7 +69,7 @@ impl State {
             let value = query.split('&').find_map(|pair| pair.strip_prefix(name));
             value.and_then(|value| value.parse::<usize>().ok()).expect("a number")
         };
-        let offset = number("offset=");
+        let offset = if self.ignores_offset { 0 } else { number("offset=") };
         let limit = number("limit=").min(self.largest_page.unwrap_or(usize::MAX));
         let page: Vec<_> = self.list.iter().rev().skip(offset).take(limit).map(wire).collect();
         let body = json!({"notifications": page, "hasMore": offset + limit < self.list.len()});

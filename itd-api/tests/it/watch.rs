@@ -127,6 +127,18 @@ async fn nothing_is_skipped_or_repeated_while_the_list_shifts_between_pages() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_list_that_does_not_page_gives_what_it_has_and_events_go_on() {
+    let inbox = Inbox::default();
+    let start = watch(&inbox).await.checkpoint().clone();
+    inbox.state().ignores_offset = true;
+    inbox.state().add(70);
+    let mut stream = resume(&inbox, &start).await;
+    assert_eq!(drain(&mut stream, 5 * MINUTE).await, ids(21, 70));
+    inbox.state().add(1);
+    assert_eq!(drain(&mut stream, MINUTE).await, [71]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_new_notification_listed_below_a_seen_one_of_the_same_time_is_found() {
     let inbox = Inbox::default();
     inbox.state().frozen = true;
