@@ -65,6 +65,17 @@ async fn a_bad_line_gets_an_error_and_the_rest_go_on() {
 }
 
 #[tokio::test]
+async fn a_line_that_is_too_long_is_refused_before_it_ends() {
+    let world = World::new().await;
+    let mut batch = world.itd("batch").start();
+    batch.send(&"a".repeat(2 << 20)).await;
+    assert_eq!(batch.json().await["error"]["kind"], "invalid_input");
+    batch.send(&format!("the rest of it\n{}", call("users.me", json!({})))).await;
+    let next = batch.json().await;
+    assert_eq!((&next["line"], &next["ok"]), (&json!(2), &json!(true)));
+}
+
+#[tokio::test]
 async fn a_bom_crlf_blank_lines_and_no_last_newline_change_nothing() {
     let world = World::new().await;
     let saved = "\u{feff}{\"op\":\"users.me\"}\r\n\r\n \t\n{\"op\":\"users.me\",\"args\":null}";

@@ -32,7 +32,7 @@ fn is_unsent(result: &Value) -> bool {
 async fn an_interrupt_lets_the_request_in_flight_finish_and_names_the_rest() {
     for name in ["INT", "TERM"] {
         let world = World::new().await;
-        let batch = batch_in_flight(&world, Fault::delay(Duration::from_secs(1))).await;
+        let batch = batch_in_flight(&world, Fault::delay(Duration::from_secs(2))).await;
         signal(&batch, name).await;
 
         let ended = batch.end().await.fails(130, "2 succeeded, 0 failed, 300 not done");
@@ -71,7 +71,7 @@ async fn the_report_comes_even_if_the_reader_went_away_first() {
 #[tokio::test]
 async fn an_interrupted_call_still_prints_a_reply_that_was_on_its_way() {
     let world = World::new().await;
-    world.mock.inject(Fault::delay(Duration::from_secs(1))).unwrap();
+    world.mock.inject(Fault::delay(Duration::from_secs(2))).unwrap();
     let call = world.itd("call posts.create content=once").start();
     until(|| world.mock.calls("posts.create") == 1).await;
     signal(&call, "INT").await;

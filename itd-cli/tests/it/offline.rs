@@ -73,7 +73,7 @@ async fn the_mock_serves_any_spec_and_reports_a_wrong_one() {
 #[tokio::test]
 async fn the_demo_waits_resumes_is_never_refused_and_leaves_no_trace() {
     let world = World::new().await;
-    let ended = world.itd("demo --window 1s").run().await.ok();
+    let ended = world.itd("demo --window 2s").run().await.ok();
     for part in ["out of quota", "resumes", "100 posts read", " 0 refusals"] {
         assert!(ended.shows(part), "{}", ended.stdout);
     }

@@ -1,6 +1,7 @@
 //! From bytes to numbered calls.
 
 use std::borrow::Cow;
+use std::mem;
 use std::path::Path;
 
 use itd_api::{Error, ItdClient};
@@ -21,8 +22,10 @@ const BOM: &[u8] = "\u{feff}".as_bytes();
 
 pub(super) struct Input {
     reader: BufReader<Box<dyn AsyncRead + Unpin>>,
-    /// The line so far. Of one that is too long, only the start is kept.
+    /// The line so far.
     line: Vec<u8>,
+    /// What comes next is the rest of a line that was refused as too long.
+    mid_line: bool,
     lines_read: u64,
     ended: bool,
 }
@@ -46,7 +49,7 @@ impl Input {
                 None => Box::new(io::stdin()),
             };
         let reader = BufReader::with_capacity(CHUNK, source);
-        Ok(Self { reader, line: Vec::new(), lines_read: 0, ended: false })
+        Ok(Self { reader, line: Vec::new(), mid_line: false, lines_read: 0, ended: false })
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -64,8 +67,9 @@ impl Input {
     ) -> Result<Option<(u64, Result<Call, Error>)>, Error> {
         while !self.ended {
             self.fill_line().await.map_err(|cause| cannot("read the calls", cause))?;
-            self.lines_read += 1;
-            let call = parse(itd, &self.line).transpose();
+            let is_new = !mem::replace(&mut self.mid_line, !self.line.ends_with(b"\n"));
+            self.lines_read += u64::from(is_new);
+            let call = if is_new { parse(itd, &self.line).transpose() } else { None };
             self.line.clear();
             if let Some(call) = call {
                 return Ok(Some((self.lines_read, call)));
@@ -74,9 +78,9 @@ impl Input {
         Ok(None)
     }
 
+    /// Reads up to the end of a line, or until it is clearly too long.
     async fn fill_line(&mut self) -> io::Result<()> {
-        while !self.ended && !self.line.ends_with(b"\n") {
-            self.line.truncate(MAX_LINE + CHUNK);
+        while !self.ended && !self.line.ends_with(b"\n") && self.line.len() < MAX_LINE + CHUNK {
             let mut piece = (&mut self.reader).take(CHUNK as u64);
             self.ended = piece.read_until(b'\n', &mut self.line).await? == 0;
         }

@@ -190,6 +190,9 @@ impl Batch<'_> {
         let flushed = tokio::select! {
             flushed = self.results.flush() => flushed,
             () = interrupts.next() => {
+                if self.stopped.is_none() {
+                    self.results.tally.report_stop(None);
+                }
                 stderr::say("Interrupted before all results were written.");
                 Err(Failure::Exit(INTERRUPTED))
             }
