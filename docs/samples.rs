@@ -9,6 +9,8 @@ macro_rules! pages {
 }
 
 pages! {
+    readme: "../README.md",
+    readme_ru: "../README.ru.md",
     chastify: "chastify.md",
     content: "content.md",
     logins: "logins.md",
