@@ -281,6 +281,7 @@ fn operation(op: &Operation) -> Thing {
         .fact("idempotency_key", list(&op.idempotency_key))
         .fact("split", list(op.split.iter().map(|(key, _)| key)))
         .fact("body", word(op.body))
+        .fact("split", list(op.split.iter().map(|(key, _)| key)))
         .fact("envelope", list(&op.envelope))
         .fact("response at", at)
         .fact("pagination", paging)

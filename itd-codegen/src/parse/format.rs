@@ -206,7 +206,7 @@ define! {
         idempotency_key: Key<String>,
         /// Its JSON body: the fields of an object, or one type for all of it.
         body: Key<Either<Notation, Map<Field>>>,
-        /// A list in its body that is sent in several requests when it is longer than its `max_items`.
+        /// A list in its body that is sent in several requests if it is over its `max_items`.
         split: Key<String>,
         /// The parts of a multipart form.
         multipart: Map<Field>,

@@ -175,6 +175,8 @@ fn keys_that_make_no_sense_together_are_refused() {
             "response: list<Post>, query: { p: string }, pagination: { »scheme: page, param: p }",
             "`integer?`",
         ),
+        ("body: { a: list<string> }, split: »a", "not a list with `max_items`"),
+        ("body: { a: { type: list<string>, max_items: 2 } }, split: »a", "safe to repeat"),
         ("stream: sse, »envelope: data", "on a stream"),
     ] {
         operation(&format!("method: POST, path: /, {keys}"), expected);

@@ -103,6 +103,7 @@ fn the_walkthrough_ends_in_paced_calls() {
     let manifest = r#"
         package = { name = "app", edition = "2024" }
         workspace = {}
+        profile.dev = { debug = "line-tables-only", package."*".debug = false }
         [dependencies]
         acme-api.path = "acme-api"
         tokio = { version = "1", features = ["macros", "rt-multi-thread"] }
@@ -115,6 +116,8 @@ fn the_walkthrough_ends_in_paced_calls() {
     let (url, requests) = serve().unwrap();
     let mut cargo = Command::new(env!("CARGO"));
     cargo.arg("run").current_dir(&root).env("NO_PROXY", "127.0.0.1");
+    // With the workspace's folder, lock file and profile, its dependencies are already built.
+    cargo.env("CARGO_TARGET_DIR", root.join("../.."));
     let output = cargo.env("ACME_URL", url).env("ACME_TOKEN", "t0ken").output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     assert!(String::from_utf8_lossy(&output.stdout).contains("12: Hello"));
