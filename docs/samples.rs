@@ -16,6 +16,7 @@ pages! {
     logins: "logins.md",
     mock: "mock.md",
     notifications: "notifications.md",
+    pacing: "pacing.md",
     rate_limits: "rate-limits.md",
     requests: "requests.md",
     shared_quota: "shared-quota.md",

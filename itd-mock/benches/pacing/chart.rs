@@ -15,7 +15,7 @@ const WIDTH: f64 = 180.0;
 const HEIGHT: f64 = 200.0;
 /// What its axes span.
 const SECONDS: u32 = 180;
-const REQUESTS: u32 = 400;
+const REQUESTS: u32 = 250;
 
 pub(crate) fn draw() -> String {
     let workload = &Workload::new("backlog", [Bucket::backlog(90, 225)]);
@@ -46,7 +46,7 @@ fn panel(index: usize, scenario: &Scenario<'_>) -> String {
         scenario.pacing,
         run.refused(),
     );
-    for requests in (0..=REQUESTS).step_by(100) {
+    for requests in (0..=REQUESTS).step_by(50) {
         let y = y(requests.into());
         svg += &format!("<path d=\"M0 {y}H{WIDTH}\" stroke=\"#e3e5e8\"/>\n");
         if index == 0 {

@@ -1,4 +1,5 @@
-//! Every pacing mode against every counting rule, in virtual time. Also draws `docs/pacing.svg`.
+//! Every pacing mode against every counting rule, in virtual time. Also draws `docs/pacing.svg`,
+//! and with the argument `chart` does only that.
 
 mod chart;
 mod simulation;
@@ -7,7 +8,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use itd_runtime::{Counting, Pacing};
-use simulation::{Knowledge, Scenario, Workload, geometric_mean};
+use simulation::{Knowledge, Run, Scenario, Workload, geometric_mean};
 
 /// Each cell is run from this many phases of the server's window, each with its own seed.
 const PHASES: u64 = 10;
@@ -20,9 +21,11 @@ const REMEMBERED: Client = (Pacing::Adaptive, Knowledge::Remembered);
 
 fn main() -> std::io::Result<()> {
     let started = Instant::now();
-    modes();
-    rules();
-    hardships();
+    if std::env::args().all(|argument| argument != "chart") {
+        modes();
+        rules();
+        hardships();
+    }
     let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs");
     if docs.is_dir() {
         std::fs::write(docs.join("pacing.svg"), chart::draw())?;
@@ -85,20 +88,25 @@ struct Score {
 }
 
 fn score((pacing, knowledge): Client, workloads: &[Workload], rules: &[Counting]) -> Score {
-    let (mut calls, mut refused, mut waits, mut finishes) = (0, 0, Vec::new(), Vec::new());
-    for workload in workloads {
-        for &counting in rules {
-            for seed in 0..PHASES {
-                let phase = Duration::from_millis(2300 + seed * 60_000 / PHASES);
-                let scenario = Scenario { workload, pacing, knowledge, counting, phase, seed };
-                let (run, ideal) = (scenario.run(), scenario.ideal());
-                calls += ideal.arrivals.len();
-                refused += run.refused();
-                waits.push(run.wait_efficiency(&ideal));
-                finishes.push(run.finish_efficiency(&ideal));
-            }
-        }
+    let phase = |seed| -> Vec<(Run, Run)> {
+        let phase = Duration::from_millis(2300 + seed * 60_000 / PHASES);
+        let cells =
+            workloads.iter().flat_map(|workload| rules.iter().map(move |rule| (workload, *rule)));
+        let runs = cells.map(|(workload, counting)| {
+            let scenario = Scenario { workload, pacing, knowledge, counting, phase, seed };
+            (scenario.run(), scenario.ideal())
+        });
+        runs.collect()
+    };
+    let runs: Vec<_> = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..PHASES).map(|seed| scope.spawn(move || phase(seed))).collect();
+        threads.into_iter().flat_map(|thread| thread.join().expect("no run stalls")).collect()
+    });
+    let calls: usize = runs.iter().map(|(_, ideal)| ideal.arrivals.len()).sum();
+    let refused: usize = runs.iter().map(|(run, _)| run.refused()).sum();
+    Score {
+        refused: 100.0 * refused as f64 / calls as f64,
+        wait: geometric_mean(runs.iter().map(|(run, ideal)| run.wait_efficiency(ideal))),
+        finish: geometric_mean(runs.iter().map(|(run, ideal)| run.finish_efficiency(ideal))),
     }
-    let refused = 100.0 * refused as f64 / calls as f64;
-    Score { refused, wait: geometric_mean(waits), finish: geometric_mean(finishes) }
 }

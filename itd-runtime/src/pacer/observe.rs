@@ -59,7 +59,6 @@ impl Pacer {
         self.ledger.restart_empty(quota, flight.map_or(0, |flight| flight.sent), now);
 
         // Certainty may be a whole window away, so a first refusal earns one try when a token is due.
-
         if headers.reset.is_some() {
             self.frozen_until = self.trial_at;
         } else if first && rules.has(Counting::Token) {
@@ -70,10 +69,10 @@ impl Pacer {
     /// Takes what every mode needs from the headers. Returns the server's count, if it makes sense.
     fn read_headers(&mut self, policy: &Policy, headers: Headers) -> Option<i64> {
         let (now, old_limit) = (self.clock, self.limit(policy));
+        // With no limit header, more remaining than the limit shows that the limit is higher.
         let implied = headers.remaining.filter(|left| *left >= old_limit);
         let implied = implied.map(|left| left.saturating_add(1));
         self.limit = headers.limit.filter(|limit| *limit > 0).or(implied).or(self.limit);
-
         let quota = self.quota(policy);
         if self.limit(policy) != old_limit {
             self.ledger.reading = None;
@@ -110,7 +109,7 @@ impl Pacer {
             return self.ledger.restart_from(quota, reading);
         };
 
-        // The units that were counted before this call and after none that overlapped it.
+        // The least that was counted before this call left.
         let earlier = used - 1 - reading.overlap() - self.flights.count();
         let unseen = earlier - flight.expected;
         let in_order = reading.follows(&last);
