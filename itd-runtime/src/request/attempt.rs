@@ -39,9 +39,9 @@ pub(super) enum Ended {
 
 impl Call {
     /// Finds out before any wait what would keep the request from leaving.
-    pub(super) async fn check_inputs(&mut self) -> Result<(), Error> {
+    pub(super) fn check_inputs(&mut self) -> Result<(), Error> {
         if let Payload::Multipart(form) = &mut self.payload {
-            form.open().await?;
+            form.check()?;
         }
         match self.client.authenticator() {
             Some(_) => Ok(()),

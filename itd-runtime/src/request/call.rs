@@ -171,7 +171,7 @@ impl Call {
 
     // All but the wait in the queue is boxed, to keep a waiting call small.
     async fn run(&mut self) -> Result<Success, Error> {
-        Box::pin(self.check_inputs()).await?;
+        self.check_inputs()?;
         loop {
             if let Some(authenticator) = self.client.authenticator() {
                 authenticator.prepare(self.as_attempt()).await?;

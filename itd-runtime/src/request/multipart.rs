@@ -1,13 +1,13 @@
 //! A `multipart/form-data` body that can be streamed more than once, over any transport.
 
-use std::io;
+use std::fmt::Display;
 use std::path::Path;
 use std::time::SystemTime;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use percent_encoding::{CONTROLS, percent_encode_byte, utf8_percent_encode};
-use tokio::fs::{self, File};
+use tokio::fs::File;
 use tokio::io::AsyncReadExt;
 use tokio_util::io::ReaderStream;
 use uuid::Uuid;
@@ -54,9 +54,11 @@ impl Part {
     async fn open(&mut self) -> Result<(u64, Body), Error> {
         let (total, body) = match &self.content.source {
             Source::Bytes(bytes) => (bytes.len() as u64, Body::from(bytes.clone())),
-            Source::Path(path) => open_file(path, &mut self.seen).await.map_err(|cause| {
-                Error::new(ErrorKind::Storage, format!("cannot send {}: {cause}", path.display()))
-            })?,
+            Source::Path(path) => {
+                let size = look(path, &mut self.seen)?;
+                let file = File::open(path).await.map_err(|cause| unreadable(path, cause))?;
+                (size, Body::from_stream(ReaderStream::with_capacity(file.take(size), CHUNK)))
+            }
         };
         let Some(report) = self.content.on_progress.clone() else { return Ok((total, body)) };
         let mut sent = 0;
@@ -77,7 +79,15 @@ impl Multipart {
         self.0.push(part);
     }
 
-    /// Opens the files. It fails if one is no longer what it was at the first opening.
+    /// Notes the state of the files, and fails if one is missing.
+    pub(crate) fn check(&mut self) -> Result<(), Error> {
+        for Part { content, seen, .. } in &mut self.0 {
+            content.as_path().map(|path| look(path, seen)).transpose()?;
+        }
+        Ok(())
+    }
+
+    /// Opens the files. It fails if one has changed since it was checked.
     pub(crate) async fn open(&mut self) -> Result<Form, Error> {
         let boundary = Uuid::new_v4().simple();
         let text = |text: String| (text.len() as u64, Body::from(Bytes::from(text)));
@@ -97,21 +107,22 @@ impl Multipart {
     }
 }
 
-async fn open_file(
-    path: &Path,
-    seen: &mut Option<(u64, Option<SystemTime>)>,
-) -> io::Result<(u64, Body)> {
-    // Looked at before it is opened, since opening a pipe would block.
-    let metadata = fs::metadata(path).await?;
+/// Returns the file's size. One quick blocking call, as an await before the queue would let a later
+/// upload overtake this one.
+fn look(path: &Path, seen: &mut Option<(u64, Option<SystemTime>)>) -> Result<u64, Error> {
+    let metadata = path.metadata().map_err(|cause| unreadable(path, cause))?;
     if !metadata.is_file() {
-        return Err(io::Error::other("it is not a regular file"));
+        return Err(unreadable(path, "it is not a regular file"));
     }
     let state = (metadata.len(), metadata.modified().ok());
     if *seen.get_or_insert(state) != state {
-        return Err(io::Error::other("it has changed since the call began"));
+        return Err(unreadable(path, "it has changed since the call began"));
     }
-    let content = File::open(path).await?.take(metadata.len());
-    Ok((metadata.len(), Body::from_stream(ReaderStream::with_capacity(content, CHUNK))))
+    Ok(metadata.len())
+}
+
+fn unreadable(path: &Path, cause: impl Display) -> Error {
+    Error::new(ErrorKind::Storage, format!("cannot send {}: {cause}", path.display()))
 }
 
 /// Escapes a name as browsers do, so that it cannot end its quotes or its line.

@@ -85,7 +85,7 @@ pub(crate) fn decode<'de, S: DeserializeSeed<'de> + Clone>(
         Error::new(ErrorKind::Decode, format!("the reply has an unexpected shape: {cause}"))
     };
     // Checking the encoding once is faster than letting the parser check each string.
-    let json = str::from_utf8(json).map_err(|cause| mismatch(&cause))?;
+    let json = simdutf8::compat::from_utf8(json).map_err(|cause| mismatch(&cause))?;
     let json = if json.trim().is_empty() { "null" } else { json };
 
     let mut parser = serde_json::Deserializer::from_str(json);

@@ -67,3 +67,18 @@ async fn a_name_or_type_cannot_add_a_header() {
         form(&server.seen()[0]).contains("\"a%22%0D%0AX: y\"\r\nContent-Type: a/b%0D%0AX: y\r\n")
     );
 }
+
+#[tokio::test]
+async fn uploads_leave_in_the_order_of_their_calls() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    let server = Server::new(|_| ok());
+    let client = server.client(defaults());
+    let uploads = [Upload::path(file.path()).file_name("first"), Upload::bytes("second", "")];
+    let calls = uploads.map(|upload| {
+        let mut draft = Draft::new(&UPLOAD);
+        draft.file("file", upload);
+        client.execute(draft, CallOptions::default())
+    });
+    futures_util::future::try_join_all(calls).await.unwrap();
+    assert!(form(&server.seen()[0]).contains("first"));
+}
