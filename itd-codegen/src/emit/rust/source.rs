@@ -44,7 +44,7 @@ pub(super) fn number(value: impl Into<i128>) -> Literal {
     Literal::i128_unsuffixed(value.into())
 }
 
-/// Whether a path in `tokens` starts with `name`. What follows a dot is a field or a method.
+/// Whether a path in `tokens` starts with `name`, even one that serde takes as a string.
 fn mentions(tokens: TokenStream, name: &str) -> bool {
     let tokens: Vec<TokenTree> = tokens.into_iter().collect();
     let is_colon = |at: usize| match tokens.get(at) {
@@ -57,6 +57,12 @@ fn mentions(tokens: TokenStream, name: &str) -> bool {
         TokenTree::Ident(ident) => {
             let is_inner = at >= 2 && is_colon(at - 1) && is_colon(at - 2);
             ident == name && !is_inner && (!is_module || is_colon(at + 1) && is_colon(at + 2))
+        }
+        TokenTree::Literal(path) if at >= 2 => {
+            const OPTIONS: [&str; 3] =
+                ["deserialize_with", "serialize_with", "skip_serializing_if"];
+            matches!(&tokens[at - 2], TokenTree::Ident(key) if OPTIONS.iter().any(|o| key == o))
+                && path.to_string().starts_with(&format!("\"{name}::"))
         }
         _ => false,
     })
@@ -86,4 +92,22 @@ fn space_out(text: &str) -> String {
         previous = line;
     }
     spaced
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_module_is_imported_only_where_a_path_starts_with_it() {
+        for (tokens, expected) in [
+            (quote!(at: Option<typed::Timestamp>), true),
+            (quote!(#[serde(deserialize_with = "typed::or_default")]), true),
+            (quote!(#[serde(rename = "typed::or_default")]), false),
+            (quote!(typed: bool), false),
+            (quote!(other::typed::Thing), false),
+        ] {
+            assert_eq!(mentions(tokens.clone(), "typed"), expected, "{tokens}");
+        }
+    }
 }
