@@ -42,6 +42,7 @@ fn modes() {
         ("`Smooth`", (Pacing::Smooth, Knowledge::Unknown)),
         ("`Adaptive`, rule unknown", ADAPTIVE),
         ("`Adaptive`, rule declared", (Pacing::Adaptive, Knowledge::Declared)),
+        ("`Adaptive`, rule and window start declared", (Pacing::Adaptive, Knowledge::Known)),
         ("`Adaptive`, rule remembered", REMEMBERED),
     ] {
         let Score { refused, wait, finish } = score(client, &Workload::ordinary(), Counting::ALL);

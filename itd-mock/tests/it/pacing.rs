@@ -55,7 +55,11 @@ fn a_sole_client_is_never_refused() {
         let scenario = Scenario {
             workload,
             pacing: Pacing::Adaptive,
-            knowledge: if rng.u8(..4) == 0 { Knowledge::Declared } else { Knowledge::Unknown },
+            knowledge: match rng.u8(..5) {
+                0 => Knowledge::Declared,
+                1 => Knowledge::Known,
+                _ => Knowledge::Unknown,
+            },
             counting: Counting::ALL[rng.usize(..Counting::ALL.len())],
             phase: Duration::from_millis(
                 [rng.u64(..60_000), rng.u64(59_900..60_100)][rng.usize(..2)],

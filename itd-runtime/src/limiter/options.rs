@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use crate::table::{Method, Rate};
 use crate::{Counting, Pacing, QuotaStore, RateLimitEvent};
@@ -19,6 +19,7 @@ pub(super) type Listener = dyn Fn(&RateLimitEvent) + Send + Sync;
 pub struct RateLimitOptions {
     pub(super) pacing: Option<Pacing>,
     pub(super) counting: Option<Counting>,
+    pub(super) window_start: Option<SystemTime>,
     pub(super) concurrency: usize,
     pub(super) rps: Option<f64>,
     pub(super) buckets: bool,
@@ -40,6 +41,7 @@ impl Default for RateLimitOptions {
         Self {
             pacing: None,
             counting: None,
+            window_start: None,
             concurrency: 6,
             rps: None,
             buckets: true,
@@ -71,6 +73,13 @@ impl RateLimitOptions {
     /// How the server counts, so that [`Pacing::Adaptive`] need not find out.
     pub fn counting(self, counting: Counting) -> Self {
         Self { counting: Some(counting), ..self }
+    }
+
+    /// For a rule that follows the server's clock: any time at which a window began, to within
+    /// 1/128 of a window by our clock. `UNIX_EPOCH` says that windows begin on the full minute.
+    /// It is believed until a call is refused.
+    pub fn window_start(self, time: SystemTime) -> Self {
+        Self { window_start: Some(time), ..self }
     }
 
     /// The most requests in flight to one host: 6.

@@ -10,7 +10,7 @@ use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use super::options::RateLimitOptions;
 use crate::pacer::Policy;
 use crate::table::{Api, Bucket, Ceiling, DEFAULT_BUCKET, Endpoint, KeyPart, Rate, Scope};
-use crate::time::millis;
+use crate::time::{millis, since_epoch};
 use crate::{Client, Error, Pacing, lock};
 
 /// Each name costs a queue and a record, so a rule that makes names up must not run for ever.
@@ -159,6 +159,7 @@ impl Rules {
                 window: millis(bucket.window),
                 has_headers,
                 counting: options.counting.or(self.api.counting),
+                window_start: options.window_start.map(since_epoch),
                 exhausted_pause: (!options.buckets).then(first_rung),
             },
             bucket,

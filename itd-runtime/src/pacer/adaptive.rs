@@ -17,7 +17,7 @@ impl<'a> Forecast<'a> {
     pub(super) fn new(pacer: &'a Pacer, policy: &Policy, evidence: &Evidence) -> Self {
         let (quota, now) = (pacer.quota(policy), pacer.clock);
         let findings = evidence.get(quota.window, now);
-        let candidates = findings.candidates(policy.counting, pacer.crowd.is_some());
+        let candidates = findings.candidates(policy, pacer.crowd.is_some());
         let rules = match pacer.ledger.reading {
             None => Rules::unobserved(policy.counting),
             Some(_) if pacer.silent => candidates.with_sliding(),

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Counting;
-use super::quota::Time;
+use super::Policy;
+use super::quota::{Time, time};
 use super::rules::{CELLS, Rules};
 
 /// What a host's buckets have shown about its rule, for each length of window.
@@ -39,6 +39,8 @@ pub(super) struct Findings {
     as_of: Time,
     /// Readings teach nothing until this time.
     deaf_until: Time,
+    /// The declared start of a window that was in use when a call was refused.
+    doubted_start: Option<Time>,
 }
 
 /// Two clocks are taken to drift apart by no more than one part in this many.
@@ -46,7 +48,8 @@ const DRIFT: i64 = 10_000;
 
 impl Findings {
     fn new(window: Time, now: Time) -> Self {
-        Self { window, possible: Rules::ALL, likely: Rules::ALL, as_of: now, deaf_until: 0 }
+        let (possible, likely) = (Rules::ALL, Rules::ALL);
+        Self { window, possible, likely, as_of: now, deaf_until: 0, doubted_start: None }
     }
 
     /// Widens the phases by the drift since they were found.
@@ -66,10 +69,13 @@ impl Findings {
     }
 
     /// The candidates to pace by. A declared rule is believed until the server proves it wrong.
-    pub(super) fn candidates(&self, declared: Option<Counting>, crowded: bool) -> Rules {
+    pub(super) fn candidates(&self, policy: &Policy, crowded: bool) -> Rules {
         let best = if crowded { self.possible } else { self.likely };
-        let declared = declared.and_then(|rule| best.only(rule).or(self.possible.only(rule)));
-        declared.unwrap_or(best)
+        let declared =
+            policy.counting.and_then(|rule| best.only(rule).or(self.possible.only(rule)));
+        let rules = declared.unwrap_or(best);
+        let start = policy.window_start.map(time).filter(|&at| Some(at) != self.doubted_start);
+        start.and_then(|at| rules.starting_near(at, self.window)).unwrap_or(rules)
     }
 
     /// Keeps the candidates that pass `test`, which the true rule passes in any traffic.
@@ -98,8 +104,9 @@ impl Findings {
     }
 
     /// After a refusal nothing learned is trusted, except that a declared rule was wrong.
-    pub(super) fn distrust(&mut self, declared: Option<Counting>) {
-        let wrong = declared.filter(|rule| !self.possible.has(*rule));
+    pub(super) fn distrust(&mut self, policy: &Policy) {
+        self.doubted_start = policy.window_start.map(time);
+        let wrong = policy.counting.filter(|rule| !self.possible.has(*rule));
         self.possible = wrong.map_or(Rules::ALL, Rules::all_but);
         self.likely = self.possible;
     }

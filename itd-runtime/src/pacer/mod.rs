@@ -52,6 +52,8 @@ pub(crate) struct Policy {
     pub has_headers: bool,
     /// The declared rule.
     pub counting: Option<Counting>,
+    /// A time at which one of the server's windows is declared to begin.
+    pub window_start: Option<Millis>,
     /// With one queue per host: the pause of `React`, in place of `window / limit`.
     pub exhausted_pause: Option<Millis>,
 }

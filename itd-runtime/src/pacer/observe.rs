@@ -43,7 +43,7 @@ impl Pacer {
         let (now, flight) = (self.clock, self.flights.take(ticket));
         let used = self.read_headers(policy, headers);
         let quota = self.quota(policy);
-        let rules = evidence.get(quota.window, now).candidates(policy.counting, false);
+        let rules = evidence.get(quota.window, now).candidates(policy, false);
         let first = now >= self.wary_until && self.crowd.is_none();
         self.wary_until = now + quota.window;
         // Without a count of zero the refusal may have another cause, and the caller's pause serves.
@@ -54,7 +54,7 @@ impl Pacer {
         if let (Some(flight), Some(last)) = (flight, self.ledger.reading) {
             let unseen = (quota.limit - flight.expected).max(1);
             Crowd::watch(&mut self.crowd, quota, unseen, now - last.received, now);
-            evidence.update(quota.window, now, |findings| findings.distrust(policy.counting));
+            evidence.update(quota.window, now, |findings| findings.distrust(policy));
         }
         self.ledger.restart_empty(quota, flight.map_or(0, |flight| flight.sent), now);
 

@@ -19,9 +19,16 @@ struct Bench {
 
 impl Bench {
     fn new(pacing: Pacing, limit: u32) -> Self {
-        let (has_headers, counting, exhausted_pause) = (true, None, None);
-        let policy =
-            Policy { pacing, limit, window: WINDOW, has_headers, counting, exhausted_pause };
+        let (has_headers, counting, window_start, exhausted_pause) = (true, None, None, None);
+        let policy = Policy {
+            pacing,
+            limit,
+            window: WINDOW,
+            has_headers,
+            counting,
+            window_start,
+            exhausted_pause,
+        };
         let (pacer, evidence) = Default::default();
         Self { policy, pacer, evidence, now: START, tickets: 0 }
     }
@@ -312,6 +319,20 @@ fn a_declared_rule_is_dropped_when_the_server_contradicts_it() {
     bench.calls([57]);
     bench.now += 10_000;
     assert!(bench.available() > 57);
+}
+
+#[test]
+fn a_declared_start_of_the_window_is_believed_until_a_call_is_refused() {
+    let mut bench = Bench::declared(Counting::Aligned, 6);
+    bench.policy.window_start = Some(START + 20_000);
+    bench.calls((0..6).rev());
+    assert!((20..=21).contains(&bench.wait(1)));
+
+    let ticket = bench.send_later(1);
+    bench.settle(ticket, Outcome::Refused(bench.left(0)));
+    bench.now += 11 * WINDOW - 10_000;
+    bench.calls((0..6).rev());
+    assert_eq!(bench.wait(1), 60);
 }
 
 #[test]

@@ -42,6 +42,8 @@ pub(crate) enum Knowledge {
     Unknown,
     /// The rule, but not where the server's windows begin.
     Declared,
+    /// The rule, and where they begin.
+    Known,
     /// Whatever an earlier backlog in another bucket has shown.
     Remembered,
 }
@@ -161,8 +163,12 @@ impl Scenario<'_> {
             options =
                 options.bucket_override(entry.name, BucketOverride::new().limit(bucket.declared));
         }
-        if self.knowledge == Knowledge::Declared {
+        if matches!(self.knowledge, Knowledge::Declared | Knowledge::Known) {
             options = options.counting(self.counting);
+        }
+        if self.knowledge == Knowledge::Known {
+            let start = server.now() + (server.instant(0) - tokio::time::Instant::now());
+            options = options.window_start(start - self.phase);
         }
         if self.workload.processes > 1 {
             options = options.store(Store(MemoryStore::new(), server.clone()));

@@ -103,6 +103,12 @@ impl Rules {
         Self { aligned: self.aligned.widen(cells), weighted: self.weighted.widen(cells), ..self }
     }
 
+    /// The candidates, if any, with a window that begins within one cell's time of `at`.
+    pub(super) fn starting_near(self, at: Time, window: Time) -> Option<Self> {
+        let near = Phases::between(at, at, window).widen(1);
+        self.and(Self { aligned: near, weighted: near, ..Self::ALL }).non_empty()
+    }
+
     /// Whether an aligned window can end between two times.
     pub(super) fn may_reset(self, from: Time, to: Time, window: Time) -> bool {
         !self.aligned.and(Phases::between(from, to, window)).is_empty()
