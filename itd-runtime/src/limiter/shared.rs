@@ -249,3 +249,18 @@ fn change(key: &str, old: Option<Vec<u8>>, record: &Record, now: Millis) -> Opti
     let lifetime = Duration::from_millis(lifetime.max(1));
     (old.as_ref() != Some(&new)).then(|| Change { key: key.to_owned(), old, new, lifetime })
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::Value;
+
+    #[test]
+    fn no_part_of_a_version_1_record_is_lost() {
+        let sample = include_str!("../../tests/fixtures/quota-v1.json");
+        let sample: Value = serde_json::from_str(sample).unwrap();
+        for (key, stored) in sample["records"].as_object().unwrap() {
+            let record = super::decode(key, stored.to_string().as_bytes()).unwrap();
+            assert_eq!(serde_json::to_value(record).unwrap(), stored["record"], "{key}");
+        }
+    }
+}

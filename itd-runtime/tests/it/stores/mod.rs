@@ -1,6 +1,7 @@
 //! One suite for every store, and what is particular to each.
 
 mod cases;
+mod format;
 #[cfg(feature = "local")]
 mod local;
 mod outage;
