@@ -30,8 +30,8 @@ pub(crate) enum Failure {
 }
 
 impl Failure {
-    /// Tells the user, and returns the exit code.
-    pub(crate) fn report(&self, settings: &Settings) -> u8 {
+    /// Tells the user, and returns the exit code. One who is `signing_in` is not told to do so.
+    pub(crate) fn report(&self, settings: &Settings, signing_in: bool) -> u8 {
         let (report, text, code) = match self {
             Self::PipeClosed => return 0,
             Self::Exit(code) => return *code,
@@ -45,7 +45,7 @@ impl Failure {
             stderr::say_json(&Envelope { error: report });
         } else {
             stderr::say(&format!("error: {text}"));
-            if code == SIGNED_OUT {
+            if code == SIGNED_OUT && !signing_in {
                 stderr::say(match settings.account {
                     Some(_) => {
                         "Sign in with `itd login --account NAME`. With --account, the \

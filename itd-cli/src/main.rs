@@ -15,11 +15,13 @@ use std::process::ExitCode;
 use tokio::runtime::Builder;
 
 use self::args::Cli;
+use self::commands::Command;
 use self::terminal::stderr;
 
 fn main() -> std::io::Result<ExitCode> {
     let Cli { command, settings } = Cli::read();
     stderr::init(settings.quiet, settings.verbose);
+    let signing_in = matches!(command, Command::Login(_));
 
     // The bound keeps a batch of uploads from starting a thread for each file.
     let runtime = Builder::new_current_thread().max_blocking_threads(16).enable_all().build()?;
@@ -27,7 +29,7 @@ fn main() -> std::io::Result<ExitCode> {
     // A thread may still be blocked on standard input, and would keep the program from ending.
     runtime.shutdown_background();
 
-    let code = result.map_or_else(|failure| failure.report(&settings), |()| 0);
+    let code = result.map_or_else(|failure| failure.report(&settings, signing_in), |()| 0);
     stderr::flush();
     Ok(code.into())
 }

@@ -51,7 +51,7 @@ pub(crate) struct Settings {
     #[arg(long, short, global = true)]
     pub quiet: bool,
 
-    /// Log every request and wait
+    /// Log every reply and wait
     #[arg(long, short, global = true)]
     pub verbose: bool,
 }

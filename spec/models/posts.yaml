@@ -43,7 +43,8 @@ models:
 
   Notebook:
     doc: The paper that a post is drawn on.
-    fields: { style: NotebookStyle }
+    fields:
+      style: NotebookStyle?
 
   NotebookStyle: { enum: [grid, ruled], doc: A kind of notebook paper. }
 
@@ -188,7 +189,7 @@ models:
     fields:
       id: HashtagId
       name: string -- Without the `#`.
-      postsCount: integer
+      postsCount: integer?
 
   HashtagContext:
     doc: What comes with each page of a hashtag's posts.

@@ -158,7 +158,7 @@ models:
       isPrivate: boolean = false -- Whether followers need your approval.
       wallAccess: AccessType? -- Who may write on your wall. Older replies have `wallClosed` instead.
       wallClosed: boolean = false
-      likesVisibility: AccessType -- Who may see what you liked.
+      likesVisibility: AccessType? -- Who may see what you liked.
       messageAccess: AccessType? -- Who may write to you.
       showLastSeen: boolean = false
 

@@ -54,6 +54,7 @@ pub struct Login {
 
 /// What is known of a login without asking the server.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct LoginStatus {
     /// The account's name in the store.

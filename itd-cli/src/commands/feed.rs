@@ -18,7 +18,7 @@ const PAGE: usize = 50;
 #[derive(clap::Args)]
 pub(crate) struct Args {
     /// Which feed [default: popular]
-    #[arg(long, value_parser = tabs())]
+    #[arg(long, value_parser = tabs(), ignore_case = true)]
     tab: Option<String>,
 
     /// How many posts
@@ -35,7 +35,7 @@ impl Args {
     pub(super) async fn run(self, itd: &ItdClient, json: bool) -> Result<(), Failure> {
         let mut call = itd.posts().list().limit(self.limit.get().min(PAGE) as i64);
         if let Some(tab) = self.tab {
-            call = call.tab(tab);
+            call = call.tab(tab.to_lowercase());
         }
         let mut posts = Vec::new();
         let feed = call.items().take(self.limit.get());

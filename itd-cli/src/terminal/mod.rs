@@ -4,6 +4,7 @@
 //! runtime's one thread never blocks on a stream, where it would let requests in flight time out.
 
 mod escape;
+mod progress;
 pub(crate) mod stderr;
 pub(crate) mod stdin;
 pub(crate) mod stdout;

@@ -8,13 +8,12 @@ use std::sync::{LazyLock, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use indicatif::{ProgressBar, ProgressStyle};
 use itd_api::{RateLimitEvent, WaitReason};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use super::{Json, printable, time};
+use super::{Json, printable, progress, time};
 
 /// How long a notice is not repeated.
 const REPEAT: Duration = Duration::from_secs(30);
@@ -25,10 +24,6 @@ const BACKLOG: usize = 1024;
 
 static QUIET: AtomicBool = AtomicBool::new(false);
 static WRITER: OnceLock<SyncSender<Message>> = OnceLock::new();
-static PROGRESS: LazyLock<ProgressBar> = LazyLock::new(|| {
-    let style = ProgressStyle::with_template("{wide_msg}").expect("the template is valid");
-    ProgressBar::no_length().with_style(style)
-});
 static WAITS: Mutex<BTreeMap<&str, Wait>> = Mutex::new(BTreeMap::new());
 
 enum Message {
@@ -93,12 +88,7 @@ pub(crate) fn progress(text: String) {
 
 /// Whether this is a terminal that can redraw a line.
 pub(crate) fn shows_progress() -> bool {
-    !PROGRESS.is_hidden()
-}
-
-/// Takes the line of progress off the screen while `write` runs.
-pub(super) fn above_progress<T>(write: impl FnOnce() -> T) -> T {
-    if PROGRESS.message().is_empty() { write() } else { PROGRESS.suspend(write) }
+    progress::is_possible()
 }
 
 /// Tells the user why a call is late. Refusals and a lost store come through the log.
@@ -157,25 +147,13 @@ fn send(message: Message) {
 fn write(message: Message) {
     match message {
         // There is nowhere to report that standard error is closed.
-        Message::Text(text) => drop(above_progress(|| io::stderr().write_all(text.as_bytes()))),
-        Message::Progress(text) => show_progress(text),
+        Message::Text(text) => drop(progress::above(|| io::stderr().write_all(text.as_bytes()))),
+        Message::Progress(text) => progress::show(text),
         Message::Flush(done) => {
-            show_progress(String::new());
+            progress::show(String::new());
             let _ = done.send(());
         }
     }
-}
-
-fn show_progress(text: String) {
-    if text == PROGRESS.message() {
-        return;
-    }
-    if text.is_empty() {
-        PROGRESS.finish_and_clear();
-    } else if PROGRESS.is_finished() {
-        PROGRESS.reset();
-    }
-    PROGRESS.set_message(text);
 }
 
 /// Where `tracing` writes: each event comes in one piece.

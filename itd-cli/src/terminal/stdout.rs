@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::LazyLock;
 
 use super::escape::indent;
-use super::{Json, stderr};
+use super::{Json, progress};
 use crate::failure::{Failure, cannot};
 
 pub(crate) fn is_terminal() -> bool {
@@ -16,7 +16,7 @@ pub(crate) fn is_terminal() -> bool {
 pub(crate) fn write(bytes: Vec<u8>) -> impl Future<Output = Result<Vec<u8>, Failure>> {
     let written = tokio::task::spawn_blocking(move || {
         let write = || io::stdout().write_all(&bytes).and_then(|()| io::stdout().flush());
-        let result = if is_terminal() { stderr::above_progress(write) } else { write() };
+        let result = if is_terminal() { progress::above(write) } else { write() };
         result.map(|()| bytes)
     });
     async {

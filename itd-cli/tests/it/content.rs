@@ -49,6 +49,13 @@ async fn the_feed_takes_as_many_pages_as_it_needs() {
 }
 
 #[tokio::test]
+async fn a_feed_is_named_in_any_letter_case() {
+    let world = World::new().await;
+    world.itd("feed --tab Following").run().await.ok();
+    assert!(world.mock.requests()[0].uri.to_string().contains("tab=following"));
+}
+
+#[tokio::test]
 async fn a_post_is_markdown_with_its_attachments() {
     let world = World::new().await;
     std::fs::write(world.home.path().join("a.png"), b"\x89PNG\r\n\x1a\n").unwrap();

@@ -39,6 +39,7 @@ async fn a_named_account_is_used_whatever_token_the_environment_has() {
     world.itd("whoami --account nobody").run().await.fails(3, "itd login");
     let accounts = world.guest("accounts --json").run().await.json();
     assert_eq!([&accounts[0]["account"], &accounts[1]["account"]], ["other", "бот 1"]);
+    assert!(accounts[0]["signedIn"] == true && accounts[0]["userId"].is_string(), "{accounts}");
 }
 
 #[tokio::test]
@@ -114,7 +115,8 @@ async fn a_session_file_of_the_typescript_package_is_imported() {
 async fn a_login_survives_a_refused_token_and_a_failed_logout() {
     let world = World::new().await;
     sign_in(&world, "alice", "default").await;
-    world.guest("login --refresh-token").feed("wrong\n").await.fails(3, "401");
+    let refused = world.guest("login --refresh-token").feed("wrong\n").await.fails(3, "401");
+    assert!(!refused.shows("Sign in with"), "{refused:?}");
     world.mock.inject(Fault::status(503).on("auth.logout")).unwrap();
     assert!(world.guest("logout").run().await.shows("--local"));
     assert_eq!(username(world.guest("whoami")).await, "alice");

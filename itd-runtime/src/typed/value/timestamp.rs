@@ -66,7 +66,13 @@ impl fmt::Debug for Timestamp {
 
 impl Serialize for Timestamp {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&self.0)
+        // Servers write `.860Z`, which jiff would shorten to `.86Z`.
+        match self.0.subsec_nanosecond() {
+            nanos if nanos != 0 && nanos % 1_000_000 == 0 => {
+                serializer.collect_str(&format_args!("{:.3}", self.0))
+            }
+            _ => serializer.collect_str(&self.0),
+        }
     }
 }
 
@@ -121,13 +127,13 @@ mod tests {
             (json!("2026-05-14T09:21:07.412Z"), "2026-05-14T09:21:07.412Z"),
             (json!("2026-05-14T14:51:07+05:30"), "2026-05-14T09:21:07Z"),
             (json!("2026-05-14 12:21:07.41235+03"), "2026-05-14T09:21:07.41235Z"),
-            (json!("2026-05-14 06:21:07.4-03"), "2026-05-14T09:21:07.4Z"),
+            (json!("2026-05-14 06:21:07.4-03"), "2026-05-14T09:21:07.400Z"),
             (json!("2026-05-14 09:21:07+00"), "2026-05-14T09:21:07Z"),
             (json!("2026-05-14 09:21:07"), "2026-05-14T09:21:07Z"),
             (json!("2026-05-14 09:21:07.000123"), "2026-05-14T09:21:07.000123Z"),
             (json!(1_778_750_467_412_u64), "2026-05-14T09:21:07.412Z"),
             (json!(1_778_750_467), "2026-05-14T09:21:07Z"),
-            (json!(1_778_750_467.5), "2026-05-14T09:21:07.5Z"),
+            (json!(1_778_750_467.5), "2026-05-14T09:21:07.500Z"),
         ] {
             assert_eq!(json!(from_value::<Timestamp>(spelling).unwrap()), utc);
         }
