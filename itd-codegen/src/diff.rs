@@ -279,7 +279,6 @@ fn operation(op: &Operation) -> Thing {
         .fact("timeout", list(op.timeout.iter().map(time)))
         .fact("static_headers", headers(&op.static_headers))
         .fact("idempotency_key", list(&op.idempotency_key))
-        .fact("split", list(op.split.iter().map(|(key, _)| key)))
         .fact("body", word(op.body))
         .fact("split", list(op.split.iter().map(|(key, _)| key)))
         .fact("envelope", list(&op.envelope))

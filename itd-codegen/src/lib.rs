@@ -3,6 +3,7 @@
 //! A spec is parsed, then checked into one model. Only the checker can refuse it; everything that
 //! is made from a [`Spec`] reads that model.
 
+#[doc(hidden)]
 pub mod blueprint;
 mod check;
 mod diagnostics;
@@ -14,9 +15,12 @@ mod openapi;
 mod parse;
 mod spec;
 
+#[doc(hidden)]
 pub use blueprint::Blueprint;
 pub use diagnostics::{Diagnostic, Diagnostics};
 pub use diff::Diff;
 pub use emit::Runtime;
-pub use files::{Changes, Files, WriteError};
+#[doc(hidden)]
+pub use files::Files;
+pub use files::{Changes, WriteError};
 pub use spec::Spec;

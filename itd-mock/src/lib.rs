@@ -33,6 +33,8 @@ mod routes;
 mod script;
 mod serve;
 
+// For the pacing benchmark.
+#[doc(hidden)]
 pub use counter::Counter;
 pub use error::Error;
 pub use fault::Fault;

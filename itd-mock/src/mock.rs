@@ -4,7 +4,6 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use itd_codegen::Blueprint;
 use itd_runtime::Counting;
 
 use crate::clock::Clock;
@@ -28,12 +27,9 @@ pub struct Mock<S = ()> {
 impl Mock {
     /// A mock of the spec in a YAML file. Fails with everything that is wrong in the spec.
     pub fn from_spec(path: impl AsRef<std::path::Path>) -> Result<Self, itd_codegen::Diagnostics> {
-        Ok(Self::from_blueprint(itd_codegen::Spec::load(path)?.blueprint()))
-    }
-
-    /// A mock of a spec that is already loaded.
-    pub fn from_blueprint(blueprint: Blueprint) -> Self {
-        Self { engine: Arc::new(Engine::new(blueprint, Clock::start(), Box::new(()))), state: () }
+        let blueprint = itd_codegen::Spec::load(path)?.blueprint();
+        let engine = Engine::new(blueprint, Clock::start(), Box::new(()));
+        Ok(Self { engine: Arc::new(engine), state: () })
     }
 }
 

@@ -33,6 +33,8 @@ pub use cache::CacheOptions;
 pub use client::{Client, ClientBuilder};
 pub use debounce::DebouncedWriter;
 pub use error::{Error, ErrorKind, FieldError};
+/// The types of requests, replies and headers, which a [`Transport`] needs.
+pub use http;
 pub use limiter::{
     BucketContext, BucketOverride, BucketState, Quota, RateLimitEvent, RateLimitOptions, WaitReason,
 };

@@ -996,7 +996,8 @@ pub struct PrivacySettings {
     #[serde(default, deserialize_with = "typed::or_default")]
     pub wall_closed: bool,
     /// Who may see what you liked.
-    pub likes_visibility: AccessType,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub likes_visibility: Option<AccessType>,
     /// Who may write to you.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message_access: Option<AccessType>,
@@ -1270,7 +1271,8 @@ pub struct Post {
 #[non_exhaustive]
 pub struct Notebook {
     /// The `style` field.
-    pub style: NotebookStyle,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub style: Option<NotebookStyle>,
 }
 
 /// A kind of notebook paper.
@@ -1738,7 +1740,8 @@ pub struct Hashtag {
     /// Without the `#`.
     pub name: String,
     /// The `postsCount` field.
-    pub posts_count: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub posts_count: Option<i64>,
 }
 
 /// What comes with each page of a hashtag's posts.

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use itd_api::runtime::Scope;
-use itd_api::{API, ItdClient, Operation, Quota};
+use itd_api::{API, ItdClient, Operation, Quota, Scope};
 use serde::Serialize;
 
 use crate::failure::Failure;

@@ -26,7 +26,11 @@ impl Spec {
     ) -> Result<Changes, WriteError> {
         package::files(&self.api, runtime).update(out.as_ref())
     }
+}
 
+/// The pieces that `xtask` and `itd-mock` arrange themselves. They are not promised to stay.
+#[doc(hidden)]
+impl Spec {
     /// The module `generated` of a client crate, whose root re-exports all of it.
     pub fn client(&self) -> Files {
         rust::client(&self.api, rust::Structs::Generated)

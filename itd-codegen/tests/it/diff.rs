@@ -17,6 +17,12 @@ operations:
     path: /users/{user}/posts
     auth: token?
     body: { text: string, poll: Poll?, banner: string? | null }
+  posts.stats:
+    method: POST
+    path: /stats
+    retry: safe
+    body: { ids: { type: list<string>, max_items: 20 } }
+    split: ids
 models:
   Tab: { enum: [new, top] }
   Post: { fields: { id: string, likes: integer?, poll: Poll? } }
@@ -49,6 +55,7 @@ fn changes_that_leave_users_code_working_are_compatible() {
         ("poll: Poll?", "poll: Poll? | null", "setter clear_poll: added"),
         ("new, top", "new, top, hot", "model Tab, value Hot: added"),
         ("id: string", "id: string, views: integer", "model Post, field views: added"),
+        ("    split: ids\n", "", "posts.stats: split ids -> "),
         ("list<Post>", "{ at: posts, type: list<Post> }", "response at $ -> posts"),
     ] {
         check(from, to, false, line);

@@ -11,7 +11,7 @@ use super::options::RateLimitOptions;
 use crate::pacer::Policy;
 use crate::table::{Api, Bucket, Ceiling, DEFAULT_BUCKET, Endpoint, KeyPart, Rate, Scope};
 use crate::time::{millis, since_epoch};
-use crate::{Client, Error, Pacing, lock};
+use crate::{Client, Error, lock};
 
 /// Each name costs a queue and a record, so a rule that makes names up must not run for ever.
 const CUSTOM_BUCKETS: usize = 1024;
@@ -142,10 +142,6 @@ impl Rules {
         let covers =
             |c: &Ceiling| c.host == Some(declared.name) || endpoint.ceilings.contains(&c.name);
         let has_headers = declared.limit_headers && self.api.remaining_header.is_some();
-        let pacing = match options.pacing.unwrap_or(self.api.pacing) {
-            Pacing::Smooth | Pacing::Adaptive if !options.buckets => Pacing::React,
-            pacing => pacing,
-        };
         let first_rung = || self.retry_delays.first().copied().map_or(0, millis);
         Ok(Route {
             host,
@@ -154,7 +150,7 @@ impl Rules {
             evidence: rule.evidence.clone(),
             ceilings: self.covers(client, covers),
             policy: Policy {
-                pacing,
+                pacing: options.pacing.unwrap_or(self.api.pacing),
                 limit: 1,
                 window: millis(bucket.window),
                 has_headers,

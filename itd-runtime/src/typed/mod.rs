@@ -25,6 +25,7 @@ pub use self::value::{Cursor, Patch, Timestamp};
 
 /// What a generated crate re-exports, so that its users need not depend on this one.
 pub mod exports {
+    pub use http::StatusCode;
     pub use {jiff, serde_json};
 
     pub use super::{
@@ -39,6 +40,6 @@ pub mod exports {
         BucketContext, BucketOverride, BucketState, CacheOptions, CallOptions, Counting,
         DebouncedWriter, Error, ErrorKind, FieldError, MemoryStore, Method, Pacing, Progress,
         Quota, QuotaStore, Rate, RateLimitEvent, RateLimitOptions, RawRequest, Reply, RetryClass,
-        RetryOptions, Secret, Transport, Upload, WaitReason,
+        RetryOptions, Scope, Secret, Transport, Upload, WaitReason,
     };
 }
