@@ -77,9 +77,10 @@ paginations:
   cursor:
     scheme: cursor
     param: cursor
-    next: [pagination.nextCursor, nextCursor, cursor, meta.cursor.next]
-    has_more: [pagination.hasMore, hasMore]
-    total: [total, pagination.total]
+    next: &next [pagination.nextCursor, nextCursor, cursor, meta.cursor.next]
+    has_more: &has-more [pagination.hasMore, hasMore]
+    total: &total [total, pagination.total]
+  comments: { scheme: cursor, param: cursor, next: *next, last_item: id, has_more: *has-more, total: *total }
   page:
     scheme: page
     param: page
@@ -630,7 +631,7 @@ operations:
     query:
       limit: integer? -- The most comments on a page.
       sort: CommentSort?
-    pagination: cursor
+    pagination: comments
     response: { at: [comments, $], type: list<Comment> }
 
   posts.comment:

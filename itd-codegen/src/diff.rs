@@ -10,7 +10,8 @@ use indexmap::IndexMap;
 
 use crate::Spec;
 use crate::model::{
-    Api, Auth, Field, KeyPart, Operation, Place, Response, Shape, is_recursive, word,
+    Api, Auth, Field, KeyPart, Operation, Pagination, Place, Response, Scheme, Shape, is_recursive,
+    word,
 };
 
 /// The changes from one spec to another. `Display` lists them, one on each line.
@@ -144,6 +145,20 @@ fn places(places: &[Place]) -> String {
     list(places.iter().map(|place| if place.is_empty() { "$".to_owned() } else { place.join(".") }))
 }
 
+fn pagination(
+    Pagination { scheme, param, next, last_item, has_more, total }: &Pagination,
+) -> String {
+    let start = match scheme {
+        Scheme::Cursor => format!("cursor in {param}"),
+        Scheme::Page { first } => format!("page in {param} from {first}"),
+        Scheme::Offset { first } => format!("offset in {param} from {first}"),
+    };
+    let signs =
+        [("next", next), ("last_item", last_item), ("has_more", has_more), ("total", total)];
+    let given = signs.into_iter().filter(|(_, at)| !at.is_empty());
+    given.fold(start, |text, (key, at)| format!("{text}; {key} at {}", places(at)))
+}
+
 fn headers(headers: &[(String, String)]) -> String {
     set(headers.iter().map(|(name, value)| format!("{name}: {value}")))
 }
@@ -248,10 +263,8 @@ fn operation(op: &Operation) -> Thing {
         }
         Response::Page { item, at, or_empty, beside, pagination: paging } => {
             let fallback = if *or_empty { ", or empty" } else { "" };
-            let signs =
-                [&paging.next, &paging.has_more, &paging.total].map(|sign| places(sign)).join("; ");
             let beside = list(beside.iter().map(|model| format!(" with {model}")));
-            let paging = format!("{} by {} ({signs})", word(paging.scheme), paging.param);
+            let paging = pagination(paging);
             (format!("pages of {item}{beside}"), places(at) + fallback, paging)
         }
     };

@@ -22,6 +22,7 @@ mod pacer;
 mod request;
 mod secret;
 mod store;
+mod surrogates;
 pub mod table;
 mod time;
 mod transport;

@@ -161,16 +161,19 @@ impl typed::Request for Replies {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::PageLayout::new(typed::Places::new(&["replies", ""]).envelope("data"))
-            .has_more(&["pagination.hasMore", "hasMore"])
-            .total(&["pagination.total", "total"])
-            .read(reply)
+        <Self as typed::Paged>::LAYOUT.read(reply)
     }
 }
 
 impl typed::Paged for Replies {
     type Item = models::Comment;
     type Beside = ();
+
+    const LAYOUT: typed::PageLayout = typed::PageLayout::new(
+            typed::Places::new(&["replies", ""]).envelope("data"),
+        )
+        .has_more(&["pagination.hasMore", "hasMore"])
+        .total(&["pagination.total", "total"]);
 
     fn position(&mut self) -> typed::Position<'_> {
         typed::Position::Page(self.page.get_or_insert(1))

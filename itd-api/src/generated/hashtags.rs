@@ -154,18 +154,21 @@ impl typed::Request for Posts {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::PageLayout::new(typed::Places::new(&["posts", ""]).envelope("data"))
-            .or_empty()
-            .next(&["pagination.nextCursor", "nextCursor", "cursor", "meta.cursor.next"])
-            .has_more(&["pagination.hasMore", "hasMore"])
-            .total(&["total", "pagination.total"])
-            .read_beside(reply)
+        <Self as typed::Paged>::LAYOUT.read_beside(reply)
     }
 }
 
 impl typed::Paged for Posts {
     type Item = models::Post;
     type Beside = models::HashtagContext;
+
+    const LAYOUT: typed::PageLayout = typed::PageLayout::new(
+            typed::Places::new(&["posts", ""]).envelope("data"),
+        )
+        .or_empty()
+        .next(&["pagination.nextCursor", "nextCursor", "cursor", "meta.cursor.next"])
+        .has_more(&["pagination.hasMore", "hasMore"])
+        .total(&["total", "pagination.total"]);
 
     fn position(&mut self) -> typed::Position<'_> {
         typed::Position::Cursor(&mut self.cursor)

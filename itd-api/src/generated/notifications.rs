@@ -147,17 +147,18 @@ impl typed::Request for List {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::PageLayout::new(
-                typed::Places::new(&["notifications", ""]).envelope("data"),
-            )
-            .has_more(&["hasMore"])
-            .read(reply)
+        <Self as typed::Paged>::LAYOUT.read(reply)
     }
 }
 
 impl typed::Paged for List {
     type Item = models::Notification;
     type Beside = ();
+
+    const LAYOUT: typed::PageLayout = typed::PageLayout::new(
+            typed::Places::new(&["notifications", ""]).envelope("data"),
+        )
+        .has_more(&["hasMore"]);
 
     fn position(&mut self) -> typed::Position<'_> {
         typed::Position::Offset(self.offset.get_or_insert(0))

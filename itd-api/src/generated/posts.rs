@@ -303,17 +303,20 @@ impl typed::Request for List {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::PageLayout::new(typed::Places::new(&["posts", ""]).envelope("data"))
-            .next(&["pagination.nextCursor", "nextCursor", "cursor", "meta.cursor.next"])
-            .has_more(&["pagination.hasMore", "hasMore"])
-            .total(&["total", "pagination.total"])
-            .read(reply)
+        <Self as typed::Paged>::LAYOUT.read(reply)
     }
 }
 
 impl typed::Paged for List {
     type Item = models::Post;
     type Beside = ();
+
+    const LAYOUT: typed::PageLayout = typed::PageLayout::new(
+            typed::Places::new(&["posts", ""]).envelope("data"),
+        )
+        .next(&["pagination.nextCursor", "nextCursor", "cursor", "meta.cursor.next"])
+        .has_more(&["pagination.hasMore", "hasMore"])
+        .total(&["total", "pagination.total"]);
 
     fn position(&mut self) -> typed::Position<'_> {
         typed::Position::Cursor(&mut self.cursor)
@@ -721,17 +724,20 @@ impl typed::Request for ByUser {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::PageLayout::new(typed::Places::new(&["posts", ""]).envelope("data"))
-            .next(&["pagination.nextCursor", "nextCursor", "cursor", "meta.cursor.next"])
-            .has_more(&["pagination.hasMore", "hasMore"])
-            .total(&["total", "pagination.total"])
-            .read(reply)
+        <Self as typed::Paged>::LAYOUT.read(reply)
     }
 }
 
 impl typed::Paged for ByUser {
     type Item = models::Post;
     type Beside = ();
+
+    const LAYOUT: typed::PageLayout = typed::PageLayout::new(
+            typed::Places::new(&["posts", ""]).envelope("data"),
+        )
+        .next(&["pagination.nextCursor", "nextCursor", "cursor", "meta.cursor.next"])
+        .has_more(&["pagination.hasMore", "hasMore"])
+        .total(&["total", "pagination.total"]);
 
     fn position(&mut self) -> typed::Position<'_> {
         typed::Position::Cursor(&mut self.cursor)
@@ -778,17 +784,20 @@ impl typed::Request for LikedByUser {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::PageLayout::new(typed::Places::new(&["posts", ""]).envelope("data"))
-            .next(&["pagination.nextCursor", "nextCursor", "cursor", "meta.cursor.next"])
-            .has_more(&["pagination.hasMore", "hasMore"])
-            .total(&["total", "pagination.total"])
-            .read(reply)
+        <Self as typed::Paged>::LAYOUT.read(reply)
     }
 }
 
 impl typed::Paged for LikedByUser {
     type Item = models::Post;
     type Beside = ();
+
+    const LAYOUT: typed::PageLayout = typed::PageLayout::new(
+            typed::Places::new(&["posts", ""]).envelope("data"),
+        )
+        .next(&["pagination.nextCursor", "nextCursor", "cursor", "meta.cursor.next"])
+        .has_more(&["pagination.hasMore", "hasMore"])
+        .total(&["total", "pagination.total"]);
 
     fn position(&mut self) -> typed::Position<'_> {
         typed::Position::Cursor(&mut self.cursor)
@@ -842,17 +851,21 @@ impl typed::Request for Comments {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::PageLayout::new(typed::Places::new(&["comments", ""]).envelope("data"))
-            .next(&["pagination.nextCursor", "nextCursor", "cursor", "meta.cursor.next"])
-            .has_more(&["pagination.hasMore", "hasMore"])
-            .total(&["total", "pagination.total"])
-            .read(reply)
+        <Self as typed::Paged>::LAYOUT.read(reply)
     }
 }
 
 impl typed::Paged for Comments {
     type Item = models::Comment;
     type Beside = ();
+
+    const LAYOUT: typed::PageLayout = typed::PageLayout::new(
+            typed::Places::new(&["comments", ""]).envelope("data"),
+        )
+        .next(&["pagination.nextCursor", "nextCursor", "cursor", "meta.cursor.next"])
+        .last_item(&["id"])
+        .has_more(&["pagination.hasMore", "hasMore"])
+        .total(&["total", "pagination.total"]);
 
     fn position(&mut self) -> typed::Position<'_> {
         typed::Position::Cursor(&mut self.cursor)

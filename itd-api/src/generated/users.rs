@@ -607,18 +607,19 @@ impl typed::Request for Followers {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::PageLayout::new(
-                typed::Places::new(&["users", "followers", ""]).envelope("data"),
-            )
-            .has_more(&["pagination.hasMore", "hasMore"])
-            .total(&["pagination.total", "total"])
-            .read(reply)
+        <Self as typed::Paged>::LAYOUT.read(reply)
     }
 }
 
 impl typed::Paged for Followers {
     type Item = models::UserSummary;
     type Beside = ();
+
+    const LAYOUT: typed::PageLayout = typed::PageLayout::new(
+            typed::Places::new(&["users", "followers", ""]).envelope("data"),
+        )
+        .has_more(&["pagination.hasMore", "hasMore"])
+        .total(&["pagination.total", "total"]);
 
     fn position(&mut self) -> typed::Position<'_> {
         typed::Position::Page(self.page.get_or_insert(1))
@@ -664,18 +665,19 @@ impl typed::Request for Following {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::PageLayout::new(
-                typed::Places::new(&["users", "following", ""]).envelope("data"),
-            )
-            .has_more(&["pagination.hasMore", "hasMore"])
-            .total(&["pagination.total", "total"])
-            .read(reply)
+        <Self as typed::Paged>::LAYOUT.read(reply)
     }
 }
 
 impl typed::Paged for Following {
     type Item = models::UserSummary;
     type Beside = ();
+
+    const LAYOUT: typed::PageLayout = typed::PageLayout::new(
+            typed::Places::new(&["users", "following", ""]).envelope("data"),
+        )
+        .has_more(&["pagination.hasMore", "hasMore"])
+        .total(&["pagination.total", "total"]);
 
     fn position(&mut self) -> typed::Position<'_> {
         typed::Position::Page(self.page.get_or_insert(1))
@@ -789,18 +791,19 @@ impl typed::Request for Blocked {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::PageLayout::new(
-                typed::Places::new(&["users", "blocked", ""]).envelope("data"),
-            )
-            .has_more(&["pagination.hasMore", "hasMore"])
-            .total(&["pagination.total", "total"])
-            .read(reply)
+        <Self as typed::Paged>::LAYOUT.read(reply)
     }
 }
 
 impl typed::Paged for Blocked {
     type Item = models::UserSummary;
     type Beside = ();
+
+    const LAYOUT: typed::PageLayout = typed::PageLayout::new(
+            typed::Places::new(&["users", "blocked", ""]).envelope("data"),
+        )
+        .has_more(&["pagination.hasMore", "hasMore"])
+        .total(&["pagination.total", "total"]);
 
     fn position(&mut self) -> typed::Position<'_> {
         typed::Position::Page(self.page.get_or_insert(1))

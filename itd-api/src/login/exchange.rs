@@ -3,7 +3,7 @@
 use std::future::ready;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use http::header::{AUTHORIZATION, CONTENT_TYPE, COOKIE, DATE};
+use http::header::{AUTHORIZATION, COOKIE, DATE};
 use http::{HeaderMap, StatusCode};
 use itd_runtime::table::Endpoint;
 use itd_runtime::typed::{Request, draft};
@@ -124,15 +124,29 @@ impl Turn {
 
     /// A refresh that the client makes for itself.
     pub(super) async fn spend(&mut self, client: &Client, spend: &Spend) -> Result<(), Error> {
-        match self.refresh(client, spend, CallOptions::default()).await {
-            Ok(reply) => auth::Refresh::decode(&reply).map(drop),
-            // Callers take `Unauthorized` to mean that the login is over.
-            Err(error) if error.kind() == ErrorKind::Unauthorized && !is_refusal(&error) => {
-                Err(Error::new(ErrorKind::WebPage, "a web page came in place of a new token")
-                    .with_source(error))
+        let reply = self.refresh(client, spend, CallOptions::default()).await?;
+        auth::Refresh::decode(&reply).map(drop)
+    }
+
+    /// Signs in with the user's token. If the stored login began with it, it is spent already, and
+    /// that login is tried in its place.
+    pub(super) async fn sign_in_with(
+        &mut self,
+        client: &Client,
+        given: &Spend,
+    ) -> Result<(), Error> {
+        let successor = {
+            let stored = &self.keeper.state().stored;
+            let is_spent = |token: &Secret| *token != given.token && stored.continues(&given.token);
+            stored.refresh_token.clone().filter(is_spent)
+        };
+        if let Some(token) = successor {
+            match self.spend(client, &Spend { token, given: false }).await {
+                Err(error) if is_refusal(&error) => {}
+                outcome => return outcome.map(|()| self.keeper.state().attach()),
             }
-            Err(error) => Err(error),
         }
+        self.spend(client, given).await
     }
 
     async fn refresh(
@@ -242,12 +256,9 @@ impl Turn {
 
 /// Whether the API itself has turned the login down, rather than something in front of it.
 fn is_refusal(error: &Error) -> bool {
-    let content_type = error.headers().and_then(|headers| headers.get(CONTENT_TYPE)?.to_str().ok());
-    let is_page = content_type.is_some_and(|kind| kind.to_ascii_lowercase().contains("html"))
-        || error.body().is_some_and(|body| body.trim_ascii_start().starts_with(b"<"));
     match error.kind() {
-        ErrorKind::Unauthorized => !is_page,
-        ErrorKind::Server | ErrorKind::RateLimited => false,
+        ErrorKind::Unauthorized => true,
+        ErrorKind::Server | ErrorKind::RateLimited | ErrorKind::WebPage => false,
         _ => error.code().is_some_and(|code| REFUSALS.contains(&code)),
     }
 }

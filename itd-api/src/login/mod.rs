@@ -123,7 +123,8 @@ impl Login {
         Ok(accounts)
     }
 
-    /// Signs in with the value of a `refresh_token` cookie, which this spends.
+    /// Signs in with the value of a `refresh_token` cookie, which this spends. If the stored
+    /// login began with the same token, that login is refreshed instead.
     ///
     /// # Errors
     ///
@@ -133,13 +134,7 @@ impl Login {
         let spend = Spend::given(&token.into())?;
         let Self { client, keeper } = self.clone();
         let work = |mut turn: Turn| async move {
-            let is_spent = turn.keeper.state().stored.continues(&spend.token);
-            let outcome = if is_spent {
-                turn.keeper.state().attach();
-                Ok(())
-            } else {
-                turn.spend(&client, &spend).await
-            };
+            let outcome = turn.sign_in_with(&client, &spend).await;
             outcome.and(turn.end().await)
         };
         keeper.in_turn(work).await

@@ -4,10 +4,9 @@
 use std::collections::VecDeque;
 
 use super::checkpoint::{Age, Checkpoint};
+use super::listing::Listing;
 use crate::models::Notification;
 
-/// How many notifications a page is asked for.
-pub(super) const PAGE: i64 = 50;
 /// Each page starts this far inside the one before, to prove that none slipped between them.
 const OVERLAP: usize = 10;
 /// The most notifications held at once. A longer gap is filled in stretches, from its old end.
@@ -44,11 +43,13 @@ impl Gap {
     /// Takes the page at [`Self::offset`], and returns a stretch once one is complete.
     pub(super) fn take(
         &mut self,
-        page: Vec<Notification>,
-        has_more: bool,
+        Listing { slots, has_more }: Listing,
         known: &Checkpoint,
     ) -> Option<Stretch> {
-        let length = page.len();
+        let length = slots.len();
+        let overlap = OVERLAP.min(length / 2);
+        let can_join = slots[length - overlap..].iter().any(Option::is_some);
+        let page: Vec<_> = slots.into_iter().flatten().collect();
         // New arrivals push the list down, and then some come twice. Deletions pull it up, and then
         // some may have been skipped, unless the pages still share one.
         let joint = if self.overlaps { page.iter().position(|it| self.holds(it)) } else { Some(0) };
@@ -75,9 +76,8 @@ impl Gap {
         if self.repeats > 2 * HELD {
             tracing::warn!("the list of notifications does not page; older ones may be missed");
         } else if !reached {
-            let overlap = OVERLAP.min(length / 2);
             self.offset += length - overlap;
-            self.overlaps = overlap > 0;
+            self.overlaps = can_join;
             return None;
         }
         // A walk that began halfway down and met nothing delivered may have begun too low.

@@ -2,6 +2,7 @@
 
 mod checkpoint;
 mod gap;
+mod listing;
 mod watcher;
 
 use std::pin::Pin;
@@ -13,9 +14,10 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
 pub use self::checkpoint::Checkpoint;
+use self::listing::Listing;
 use self::watcher::{Delivery, Watcher};
 use crate::models::Notification;
-use crate::{Call, Error, notifications};
+use crate::{CallOptions, Error, notifications};
 
 impl notifications::Resource {
     /// Follows notifications as they come, each once and in order. Await it for the stream.
@@ -67,16 +69,15 @@ impl Watch {
         Self { polling_only, ..self }
     }
 
-    fn page(&self, offset: usize) -> Call<notifications::List> {
-        let offset = i64::try_from(offset).unwrap_or(i64::MAX);
-        self.resource.list().limit(gap::PAGE).offset(offset).fresh()
-    }
-
     async fn start(mut self) -> Result<NotificationStream, Error> {
         let closed = self.resource.client.closed();
         let checkpoint = match self.resume.take() {
             Some(checkpoint) => checkpoint,
-            None => self.page(0).await.map(|page| Checkpoint::after(&page.items, page.has_more))?,
+            None => {
+                let Listing { slots, has_more } =
+                    Listing::fetch(&self.resource.client, 0, CallOptions::default()).await?;
+                Checkpoint::after(&Vec::from_iter(slots.into_iter().flatten()), has_more)
+            }
         };
         // A task, because a request left half-polled inside the stream would keep its slot from the
         // calls that the application makes in the meantime.

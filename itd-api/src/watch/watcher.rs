@@ -12,8 +12,9 @@ use tracing::{debug, warn};
 use super::Watch;
 use super::checkpoint::{Age, Checkpoint, REMEMBERED};
 use super::gap::Gap;
+use super::listing::Listing;
 use crate::models::Notification;
-use crate::{API, Bucket, Error, ErrorKind, Page, RetryOptions};
+use crate::{API, Bucket, CallOptions, Error, ErrorKind, RetryOptions};
 
 /// The list gets one part in this many of its bucket, after a burst of `BURST` pages.
 const SHARE: u32 = 4;
@@ -139,7 +140,7 @@ impl Watcher {
         let mut gap = Gap::default();
         loop {
             let page = self.page(gap.offset()).await?;
-            let Some(stretch) = gap.take(page.items, page.has_more, &self.known) else { continue };
+            let Some(stretch) = gap.take(page, &self.known) else { continue };
             for (notification, is_news) in stretch.items {
                 self.known.mark_listed(&notification);
                 if is_news {
@@ -154,7 +155,7 @@ impl Watcher {
     }
 
     /// Reads one page, for as long as that takes. Nothing later may be delivered before it.
-    async fn page(&mut self, offset: usize) -> Result<Page<Notification>, Error> {
+    async fn page(&mut self, offset: usize) -> Result<Listing, Error> {
         let spacing = API.window * SHARE / Bucket::Notifications.limit();
         let mut backoff = Backoff::default();
         loop {
@@ -162,7 +163,8 @@ impl Watcher {
             sleep(owed.saturating_sub(spacing * (BURST - 1))).await;
             self.paid_at = self.paid_at.max(Instant::now()) + spacing;
 
-            match self.watch.page(offset).retry(RetryOptions::none()).await {
+            let once = CallOptions::default().retry(RetryOptions::none());
+            match Listing::fetch(&self.watch.resource.client, offset, once).await {
                 Err(error) if !is_final(&error) => {
                     warn!(%error, "cannot list notifications; trying again");
                     sleep(backoff.next()).await;

@@ -148,6 +148,21 @@ async fn a_reply_that_does_not_fit_names_the_place_and_keeps_the_body() {
         assert_eq!(error.operation(), Some(route.id.as_str()));
         assert!(error.json_path().is_some(), "{error}");
         assert_eq!(error.body(), Some(body.to_string().as_bytes()));
+        let operation = Operation::ALL.iter().find(|it| it.id() == route.id).unwrap();
+        let is_write = operation.endpoint().retry != RetryClass::Safe;
+        assert_eq!(error.outcome_unknown(), is_write, "{}", route.id);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn half_an_emoji_costs_no_reply() {
+    for (route, body) in samples().filter(|(route, _)| !route.stream) {
+        let reply = async |text: &str| {
+            let body = body.to_string().replace(r#":"sample""#, &format!(r#":"{text}""#));
+            let server = Server::always(Answer::Text(200, body));
+            server.call(&route.id, &args(route)).await.unwrap()
+        };
+        assert_eq!(reply(r"a\ud83d").await, reply("a\u{fffd}").await, "{}", route.id);
     }
 }
 

@@ -21,6 +21,8 @@ pub(crate) struct State {
     pub(crate) second: u32,
     /// Whether time stands still, so that notifications tie.
     pub(crate) frozen: bool,
+    /// The ids that are listed with no time.
+    pub(crate) unreadable: Vec<u32>,
     pub(crate) largest_page: Option<usize>,
     pub(crate) ignores_offset: bool,
     pub(crate) list_status: Option<u16>,
@@ -71,7 +73,10 @@ impl State {
         };
         let offset = if self.ignores_offset { 0 } else { number("offset=") };
         let limit = number("limit=").min(self.largest_page.unwrap_or(usize::MAX));
-        let page: Vec<_> = self.list.iter().rev().skip(offset).take(limit).map(wire).collect();
+        let listed = |entry: &(u32, u32)| {
+            if self.unreadable.contains(&entry.0) { json!({ "id": entry.0 }) } else { wire(entry) }
+        };
+        let page: Vec<_> = self.list.iter().rev().skip(offset).take(limit).map(listed).collect();
         let body = json!({"notifications": page, "hasMore": offset + limit < self.list.len()});
         if let Some(mut hook) = self.after_page.take() {
             hook(self);

@@ -51,6 +51,18 @@ async fn the_flag_ends_a_list_whose_last_page_has_a_cursor() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_last_comment_is_the_cursor_when_more_is_announced_without_one() {
+    let server = in_turn([
+        json!({ "data": { "comments": list([1, 2]), "hasMore": true, "nextCursor": null } }),
+        json!({ "comments": list([3]), "hasMore": true, "nextCursor": "named" }),
+        json!({ "comments": list([4]), "pagination": { "hasMore": true } }),
+        json!({ "comments": list([5]) }),
+    ]);
+    let walked = walk(&server, "posts.comments", json!({ "postId": "p" }), "cursor").await;
+    assert_eq!(walked, ("12345".into(), json!([null, "2", "named", "4"])));
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_empty_page_is_passed_while_the_cursor_advances() {
     let page =
         |ids: &[u32], next: Value| json!({ "posts": list(ids.to_vec()), "nextCursor": next });

@@ -84,6 +84,33 @@ async fn a_gap_longer_than_memory_costs_pages_in_proportion_and_leaves_a_small_c
 }
 
 #[tokio::test(start_paused = true)]
+async fn unreadable_notifications_hold_up_no_others() {
+    // The newest, one from before the start, and all that the first two pages share.
+    for unreadable in [vec![200], vec![59, 100], ids(149, 162)] {
+        let inbox = Inbox::default();
+        inbox.state().unreadable.clone_from(&unreadable);
+        inbox.state().add(60);
+        let start = watch(&inbox).await.checkpoint().clone();
+        inbox.state().add(140);
+        let mut expected = ids(61, 200);
+        expected.retain(|id| !unreadable.contains(id));
+        assert_eq!(drain(&mut resume(&inbox, &start).await, 10 * MINUTE).await, expected);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_list_that_is_unreadable_altogether_is_waited_out() {
+    let inbox = Inbox::default();
+    let start = watch(&inbox).await.checkpoint().clone();
+    inbox.state().add(120);
+    inbox.state().unreadable = ids(1, 120);
+    let mut stream = resume(&inbox, &start).await;
+    assert!(drain(&mut stream, 2 * MINUTE).await.is_empty());
+    inbox.state().unreadable.clear();
+    assert_eq!(drain(&mut stream, 2 * MINUTE).await, ids(1, 120));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_gap_is_filled_although_all_that_was_seen_is_deleted() {
     let inbox = Inbox::default();
     inbox.state().add(120);

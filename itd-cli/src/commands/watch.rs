@@ -40,9 +40,24 @@ impl Args {
     }
 }
 
-fn line(Notification { created_at, kind, actor, preview, title, .. }: &Notification) -> String {
-    let who = actor.as_ref().map(|actor| handle(actor.username.as_deref(), &actor.display_name));
+fn line(
+    Notification { created_at, kind, actor, actors, preview, title, .. }: &Notification,
+) -> String {
+    let actor = actor.as_ref().or(actors.first());
+    let who = actor.map(|actor| handle(actor.username.as_deref(), &actor.display_name));
     let text = preview.as_deref().or(title.as_deref()).unwrap_or_default();
     let line = format!("{:.0}  {kind:<8}  {}  {text}", **created_at, who.unwrap_or_default());
     line.trim_end().to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_grouped_notification_names_its_first_actor() {
+        let json = r#"{"id": "n", "type": "like", "createdAt": "2026-01-01T00:00:00Z",
+            "actors": [{"id": "u", "username": "ann", "displayName": "Ann"}]}"#;
+        assert!(line(&serde_json::from_str(json).unwrap()).ends_with("@ann"));
+    }
 }

@@ -148,9 +148,14 @@ impl Checker<'_> {
         headers: &Map<At<String>>,
         others: &mut Claims,
     ) -> Vec<(String, String)> {
-        headers
-            .iter()
-            .map(|(name, value)| (self.claim_header(&name, others), self.header_value(value)))
-            .collect()
+        let check = |(name, value): (_, &At<String>)| {
+            let name = self.claim_header(&name, others);
+            if name == "content-type" && !value.to_ascii_lowercase().contains("json") {
+                let hint = "remove it; a `body` is sent as JSON, and a form needs `multipart`";
+                self.report.error(value.at, "no body is sent in this format", hint);
+            }
+            (name, self.header_value(value))
+        };
+        headers.iter().map(check).collect()
     }
 }

@@ -28,12 +28,12 @@ impl Claims {
             self.0.insert(what, owner.clone());
             return true;
         };
-        report.clash(
-            owner.at,
-            first.at,
-            format!("`{}` and `{}` both take {what}", first.value, owner.value),
-            hint,
-        );
+        let message = if first.value == owner.value {
+            format!("`{}` stands twice, and both take {what}", owner.value)
+        } else {
+            format!("`{}` and `{}` both take {what}", first.value, owner.value)
+        };
+        report.clash(owner.at, first.at, message, hint);
         false
     }
 

@@ -109,6 +109,11 @@ impl<'a> Checker<'a> {
         let auth = self.auth(if raw.keys.meant("auth") { &raw.auth } else { &spec.defaults.auth });
 
         let mut headers = Claims::default();
+        if let Some(at) = raw.keys.place("multipart") {
+            // It carries the boundary between the parts.
+            let (header, owner) = ("the header `content-type`", at.holds("multipart".to_owned()));
+            headers.claim(header.to_owned(), &owner, "remove one", self.report);
+        }
         let static_headers = self.static_headers(&raw.static_headers, &mut headers);
         let idempotency_key =
             raw.idempotency_key.as_ref().map(|name| self.claim_header(name, &mut headers));

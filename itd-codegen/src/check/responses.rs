@@ -109,26 +109,30 @@ impl Checker<'_> {
 
     /// Checks a way of paging by itself.
     pub(super) fn pagination(&mut self, raw: &format::Pagination) -> Option<Pagination> {
-        let [next, has_more, total] =
-            [&raw.next, &raw.has_more, &raw.total].map(|words| self.inner_places(words));
+        let [next, last_item, has_more, total] =
+            [&raw.next, &raw.last_item, &raw.has_more, &raw.total]
+                .map(|words| self.inner_places(words));
         let (scheme, first) = (raw.scheme.as_ref()?, copied(&raw.first).map(i64::from));
-        let (checked, unwanted) = match scheme.value {
-            format::Scheme::Cursor => (Scheme::Cursor, "first"),
-            format::Scheme::Page => (Scheme::Page { first: first.unwrap_or(1) }, "next"),
-            format::Scheme::Offset => (Scheme::Offset { first: first.unwrap_or(0) }, "next"),
+        let checked = match scheme.value {
+            format::Scheme::Cursor => Scheme::Cursor,
+            format::Scheme::Page => Scheme::Page { first: first.unwrap_or(1) },
+            format::Scheme::Offset => Scheme::Offset { first: first.unwrap_or(0) },
         };
-        raw.keys.refuse(|key| key == unwanted, "in this scheme", self.report);
-        if checked == Scheme::Cursor && raw.next.is_empty() {
+        let by_cursor = checked == Scheme::Cursor;
+        let unwanted: &[_] = if by_cursor { &["first"] } else { &["next", "last_item"] };
+        raw.keys.refuse(|key| unwanted.contains(&key), "in this scheme", self.report);
+        if by_cursor && raw.next.is_empty() && raw.last_item.is_empty() {
             self.report.error(
                 scheme.at,
-                "paging by cursor needs `next`",
-                "say where a reply holds it: `next: meta.cursor`",
+                "paging by cursor needs `next` or `last_item`",
+                "say where a reply holds it: `next: meta.cursor`, or `last_item: id`",
             );
         }
         Some(Pagination {
             scheme: checked,
             param: raw.param.as_deref()?.clone(),
             next,
+            last_item,
             has_more,
             total,
         })

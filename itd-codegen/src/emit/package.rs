@@ -103,7 +103,9 @@ fn library(api: &Api) -> String {
         pub use itd_runtime::typed::exports::*;
         pub use self::generated::*;
     };
-    source::file(quote!(#(#![doc = #lines])*), &[], items)
+    // The compiler follows a chain of nested models to its end, several steps for each.
+    let depth = (128 + 32 * api.models.len()).to_string();
+    source::file(quote!(#(#![doc = #lines])* #![recursion_limit = #depth]), &[], items)
 }
 
 /// A program that builds a client and sends nothing.

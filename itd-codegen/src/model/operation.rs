@@ -193,6 +193,7 @@ pub(crate) struct Pagination {
     /// otherwise an integer, which may have a default.
     pub param: String,
     pub next: Vec<Place>,
+    pub last_item: Vec<Place>,
     pub has_more: Vec<Place>,
     pub total: Vec<Place>,
 }

@@ -256,6 +256,7 @@ fn pagination(op: &Operation) -> Option<Value> {
         "first": first,
         "items": schemas::paths(at),
         "next": schemas::paths(&pagination.next),
+        "last-item": schemas::paths(&pagination.last_item),
         "has-more": schemas::paths(&pagination.has_more),
         "total": schemas::paths(&pagination.total),
     })))

@@ -152,6 +152,8 @@ define! {
         first: Key<u32>,
         /// Where a reply holds the next cursor.
         next: Words,
+        /// Where a page's last item holds the next cursor, if the reply names none.
+        last_item: Words,
         /// Where a reply says whether more pages follow.
         has_more: Words,
         /// Where a reply holds the count of all items.

@@ -144,7 +144,9 @@ impl<T: Shape> Shape for Vec<T> {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         match &node.value {
             Value::List(items) => {
-                Some(items.iter().filter_map(|item| T::read(item, report)).collect())
+                let read: Self = items.iter().filter_map(|item| T::read(item, report)).collect();
+                // A list of bad items is not also reported as an empty one.
+                (items.is_empty() || !read.is_empty()).then_some(read)
             }
             _ => T::read(node, report).map(|item| vec![item]),
         }

@@ -217,12 +217,15 @@ impl<'de> Visitor<'de> for &mut Reader<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Node, A::Error> {
         let start = self.enter()?;
         let mut entries = Vec::new();
-        let mut seen = HashMap::new();
+        let (mut seen, mut merged) = (HashMap::new(), Vec::new());
         while let Some(key) = access.next_key_seed(Key(self))? {
             let value = access.next_value_seed(&mut *self)?;
             if key.value == "<<" {
                 let hint = "write the keys out, alias the whole value, or use `defaults`";
                 self.report.error(key.at, "merge keys are not supported", hint);
+                if let Value::Map(entries) = value.value {
+                    merged = entries;
+                }
             } else if let Some(first) = seen.insert(key.value.clone(), key.at) {
                 self.report.clash(
                     key.at,
@@ -234,6 +237,8 @@ impl<'de> Visitor<'de> for &mut Reader<'_> {
                 entries.push((key, value));
             }
         }
+        // The keys that a refused merge would bring are not also reported as missing.
+        entries.extend(merged.into_iter().filter(|(key, _)| !seen.contains_key(&key.value)));
         self.depth -= 1;
         self.node(entries.first().map_or(start, |(key, _)| key.at), Value::Map(entries))
     }

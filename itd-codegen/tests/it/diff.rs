@@ -6,6 +6,8 @@ const REST: &str = "\
 ceilings:
   posts: { scope: account, limits: { 1h: 25 }, operations: posts.create }
 operations:
+  posts.old:
+    { method: GET, path: /old, response: list<string>, pagination: { scheme: page, param: p } }
   posts.list:
     doc: Reads the feed.
     method: GET
@@ -55,6 +57,7 @@ fn changes_that_leave_users_code_working_are_compatible() {
         ("poll: Poll?", "poll: Poll? | null", "setter clear_poll: added"),
         ("new, top", "new, top, hot", "model Tab, value Hot: added"),
         ("id: string", "id: string, views: integer", "model Post, field views: added"),
+        ("param: p }", "param: p, total: n }", "page in p from 1 -> page in p from 1; total at n"),
         ("    split: ids\n", "", "posts.stats: split ids -> "),
         ("list<Post>", "{ at: posts, type: list<Post> }", "response at $ -> posts"),
     ] {

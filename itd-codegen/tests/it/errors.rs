@@ -148,7 +148,7 @@ fn keys_that_make_no_sense_together_are_refused() {
         ("query: { a: { type: string, »max_items: 2 } }", "on a field of this type"),
         ("query: { »имя: string }", "give it one with `name:`"),
         ("query: { userId: string, »user_id: string }", "the Rust name `user_id`"),
-        ("query: { a: string }, body: { »a: string }", "takes `name:`"),
+        ("query: { a: string }, body: { »a: string }", "`a` stands twice"),
         ("body: { a: string? | null, »clearA: string }", "the Rust name `clear_a`"),
         ("body: { a: »file }", "JSON cannot hold a file"),
         ("body: { a: »integer = many }", "a whole number"),
@@ -162,6 +162,9 @@ fn keys_that_make_no_sense_together_are_refused() {
         ("body: { a: { type: list<string>, max_items: 2 } }, split: »a", "safe to repeat"),
         ("headers: { »X-A: string }, idempotency_key: x-a", "the header `x-a`"),
         ("static_headers: { X-A: »пост }", "printable ASCII"),
+        ("static_headers: { Content-Type: »text/plain }", "sent as JSON"),
+        ("multipart: { a: file }, static_headers: { »content-type: a/json }", "`multipart` and"),
+        ("response: list<Post>, pagination: { scheme: page, param: p, »last_item: id }", "scheme"),
         ("auth: [token, »token?]", "the header `authorization`"),
         ("doc: One, »and two", "put that text in quotes"),
         ("timeout: »0s", "not a length of time"),
@@ -233,6 +236,11 @@ fn bad_models_are_refused() {
 #[test]
 fn yaml_that_would_be_misread_is_refused() {
     top_level("models:\n  A: &a { id: string }\n  B: { id: string, »<<: *a }", &["merge keys"]);
+    top_level(
+        "ceilings:\n  a: &a { scope: account, limits: { 1m: 1 }, operations: [a] }\n  b: { »<<: *a }",
+        &["merge keys"],
+    );
+    top_level("models:\n  A: { enum: [»200] }", &["quotes"]);
     top_level("doc: »1.10", &["put it in quotes"]);
     top_level("doc: a»\u{1b}[31m", &["U+001B"]);
     top_level("doc: one»: two", &["quote text that has `: `"]);

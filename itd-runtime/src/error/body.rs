@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::Secret;
+use crate::{Secret, surrogates};
 
 /// The longest plain-text body that is taken for a code.
 const CODE_LENGTH: usize = 128;
@@ -38,7 +38,7 @@ pub(crate) struct ErrorBody {
 impl ErrorBody {
     pub(crate) fn parse(body: &[u8], secrets: &[Secret]) -> Self {
         let text = conceal(String::from_utf8_lossy(body).into_owned(), secrets);
-        let mut parsed = match serde_json::from_str(&text) {
+        let mut parsed = match serde_json::from_slice(&surrogates::mend(text.as_bytes())) {
             Ok(json @ Value::Object(_)) => Self::from_json(json, text),
             _ => Self::from_text(text),
         };

@@ -12,9 +12,9 @@ pub enum ErrorKind {
     Config,
     /// The call's arguments are wrong. Nothing was sent.
     InvalidInput,
-    /// A credential is missing, or the server answered 401.
+    /// A credential is missing, or the API answered 401.
     Unauthorized,
-    /// The server answered 403.
+    /// The API answered 403.
     Forbidden,
     /// The server answered 404.
     NotFound,
@@ -28,7 +28,7 @@ pub enum ErrorKind {
     Rejected,
     /// The server answered 5xx.
     Server,
-    /// A web page came in place of a successful reply, such as a proxy's browser check.
+    /// A web page came with a 2xx, 401 or 403 status, such as a proxy's browser check.
     WebPage,
     /// The connection failed or broke.
     Network,

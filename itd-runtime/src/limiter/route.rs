@@ -11,7 +11,7 @@ use super::options::RateLimitOptions;
 use crate::pacer::Policy;
 use crate::table::{Api, Bucket, Ceiling, DEFAULT_BUCKET, Endpoint, KeyPart, Rate, Scope};
 use crate::time::{millis, since_epoch};
-use crate::{Client, Error, lock};
+use crate::{Client, Error, Pacing, lock};
 
 /// Each name costs a queue and a record, so a rule that makes names up must not run for ever.
 const CUSTOM_BUCKETS: usize = 1024;
@@ -142,6 +142,11 @@ impl Rules {
         let covers =
             |c: &Ceiling| c.host == Some(declared.name) || endpoint.ceilings.contains(&c.name);
         let has_headers = declared.limit_headers && self.api.remaining_header.is_some();
+        let usual = match self.api.pacing {
+            // With no header to react to, it would not pace at all.
+            Pacing::React if !declared.limit_headers => Pacing::Adaptive,
+            pacing => pacing,
+        };
         let first_rung = || self.retry_delays.first().copied().map_or(0, millis);
         Ok(Route {
             host,
@@ -150,7 +155,7 @@ impl Rules {
             evidence: rule.evidence.clone(),
             ceilings: self.covers(client, covers),
             policy: Policy {
-                pacing: options.pacing.unwrap_or(self.api.pacing),
+                pacing: options.pacing.unwrap_or(usual),
                 limit: 1,
                 window: millis(bucket.window),
                 has_headers,

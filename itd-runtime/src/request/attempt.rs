@@ -167,17 +167,12 @@ impl Call {
         sent: &HeaderMap,
     ) -> Ended {
         let Parts { status, headers, .. } = head;
-        let wants_html = self.is_raw() && sent.get(ACCEPT).is_some_and(|accept| accept != JSON);
         let is_page = |body: &[u8]| {
-            !wants_html
-                && (self.is_stream && headers::is_html(&headers)
-                    || body.trim_ascii_start().starts_with(b"<"))
+            !self.wants_html(sent)
+                && (self.is_stream && headers::is_html(&headers) || is_markup(body))
         };
         let error = match body {
-            Ok(body) if is_page(&body) => {
-                let error = Error::new(ErrorKind::WebPage, "a web page came in place of the reply");
-                error.with(|error| error.body = Some(body))
-            }
+            Ok(body) if is_page(&body) => web_page().with(|error| error.body = Some(body)),
             Ok(body) => return Ended::Success(Success { status, headers, body, rest }),
             Err(error) => error,
         };
@@ -199,16 +194,23 @@ impl Call {
         let said = ErrorBody::parse(body, &self.secrets_in(&sent));
         let named_in_body = said.wait.is_some();
         let reason = status.canonical_reason().unwrap_or("the request failed");
-        let error =
+        // Callers take these two for the API's word on their login, which a proxy's page is not.
+        let is_page = matches!(status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
+            && !self.wants_html(&sent)
+            && (is_markup(body) || body.is_empty() && headers::is_html(&headers));
+        let error = if is_page {
+            web_page()
+        } else {
             Error::new(ErrorKind::of_status(status), said.message.as_deref().unwrap_or(reason))
-                .with(|error| {
-                    error.status = Some(status);
-                    error.code = said.code;
-                    error.field_errors = said.field_errors;
-                    error.wait = said.wait.max(headers::retry_after(&headers, self.client.now()));
-                    error.headers = Some(headers);
-                    error.body = Some(said.text.into());
-                });
+        };
+        let error = error.with(|error| {
+            error.status = Some(status);
+            error.code = said.code;
+            error.field_errors = said.field_errors;
+            error.wait = said.wait.max(headers::retry_after(&headers, self.client.now()));
+            error.headers = Some(headers);
+            error.body = Some(said.text.into());
+        });
         match status {
             StatusCode::TOO_MANY_REQUESTS => {
                 let Rung { pause, repeat } =
@@ -226,6 +228,10 @@ impl Call {
         }
     }
 
+    fn wants_html(&self, sent: &HeaderMap) -> bool {
+        self.is_raw() && sent.get(ACCEPT).is_some_and(|accept| accept != JSON)
+    }
+
     /// The request's secrets: those of its values, and the tokens and cookies in its headers.
     fn secrets_in(&self, sent: &HeaderMap) -> Vec<Secret> {
         let sensitive = sent.values().filter(|value| value.is_sensitive());
@@ -239,6 +245,15 @@ impl Call {
     fn timed_out(&self) -> Error {
         Error::new(ErrorKind::Timeout, format!("no whole reply came within {:?}", self.timeout))
     }
+}
+
+/// The body decides, as some servers label any text as HTML.
+fn is_markup(body: &[u8]) -> bool {
+    body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii_start().starts_with(b"<")
+}
+
+fn web_page() -> Error {
+    Error::new(ErrorKind::WebPage, "a web page came in place of the reply")
 }
 
 async fn read(body: &mut Body, limit: usize) -> Result<Bytes, Error> {

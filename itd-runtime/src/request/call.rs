@@ -126,7 +126,7 @@ impl Call {
     pub(crate) async fn reply(mut self: Box<Self>) -> Result<Reply, Error> {
         match self.run().await {
             Ok(Success { status, headers, body, .. }) => {
-                Ok(Reply::new(self.endpoint.id, status, headers, body))
+                Ok(Reply::new(self.endpoint.id, self.class, status, headers, body))
             }
             Err(error) => Err(self.conclude(error)),
         }

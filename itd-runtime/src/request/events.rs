@@ -7,11 +7,11 @@ use std::{fmt, mem};
 
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream, FusedStream, Stream, StreamExt, TryStreamExt};
-use serde::de::Deserialize;
+use serde::de::DeserializeOwned;
 use sse_stream::SseByteStream;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Body, Error, ErrorKind};
+use crate::{Body, Error, ErrorKind, surrogates};
 
 /// The most bytes that one event may take.
 const EVENT_SIZE: usize = 1024 * 1024;
@@ -34,8 +34,8 @@ impl Event {
     /// # Errors
     ///
     /// [`ErrorKind::Decode`], with the path of the value that did not fit.
-    pub fn json<'de, T: Deserialize<'de>>(&'de self) -> Result<T, Error> {
-        super::reply::decode(self.data.as_bytes(), std::marker::PhantomData)
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        super::reply::decode(&surrogates::mend(self.data.as_bytes()), std::marker::PhantomData)
     }
 }
 

@@ -1,5 +1,6 @@
 //! A successful reply.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
@@ -8,7 +9,8 @@ use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 use serde::de::{Deserialize, DeserializeSeed};
 
-use crate::{Error, ErrorKind};
+use crate::table::RetryClass;
+use crate::{Error, ErrorKind, surrogates};
 
 /// A reply with a 2xx status. Cloning it is cheap.
 #[derive(Clone)]
@@ -16,19 +18,27 @@ pub struct Reply(Arc<Parts>);
 
 struct Parts {
     operation: &'static str,
+    class: RetryClass,
     status: StatusCode,
     headers: HeaderMap,
     body: Bytes,
+    /// The body as it is decoded.
+    mended: Bytes,
 }
 
 impl Reply {
     pub(crate) fn new(
         operation: &'static str,
+        class: RetryClass,
         status: StatusCode,
         headers: HeaderMap,
         body: Bytes,
     ) -> Self {
-        Self(Arc::new(Parts { operation, status, headers, body }))
+        let mended = match surrogates::mend(&body) {
+            Cow::Borrowed(_) => body.clone(),
+            Cow::Owned(mended) => mended.into(),
+        };
+        Self(Arc::new(Parts { operation, class, status, headers, body, mended }))
     }
 
     /// The status.
@@ -46,7 +56,12 @@ impl Reply {
         &self.0.body
     }
 
-    /// Decodes the body as JSON; an empty one counts as `null`.
+    pub(crate) fn mended(&self) -> &[u8] {
+        &self.0.mended
+    }
+
+    /// Decodes the body as JSON; an empty one counts as `null`, and half of a surrogate pair as
+    /// U+FFFD.
     ///
     /// # Errors
     ///
@@ -64,12 +79,14 @@ impl Reply {
         &'de self,
         seed: S,
     ) -> Result<S::Value, Error> {
-        decode(self.body(), seed).map_err(|error| self.annotate(error))
+        decode(self.mended(), seed).map_err(|error| self.annotate(error))
     }
 
     /// Adds this reply's operation, status, headers and body to an error that was found in it.
+    /// After a write, the error says that [it may have taken effect](Error::outcome_unknown).
     pub fn annotate(&self, error: Error) -> Error {
         error.in_operation(self.0.operation).with(|error| {
+            error.outcome_unknown = self.0.class != RetryClass::Safe;
             error.status = Some(self.status());
             error.headers = Some(self.headers().clone());
             error.body = Some(self.body().clone());

@@ -30,14 +30,20 @@ impl Split {
     /// Sends the parts in turn, up to the first failure. The reply has the last one's status and
     /// headers, and the bodies of all.
     pub(crate) async fn send(self, client: Client, options: CallOptions) -> Result<Reply, Error> {
-        let operation = self.first.endpoint.id;
+        let (operation, class) = (self.first.endpoint.id, self.first.retry);
         let mut reply = client.execute(self.first, options.clone()).await?;
         let mut body: Value = reply.json()?;
         for part in self.rest {
             reply = client.execute(part, options.clone()).await?;
             merge(&mut body, reply.json()?);
         }
-        Ok(Reply::new(operation, reply.status(), reply.headers().clone(), body.to_string().into()))
+        Ok(Reply::new(
+            operation,
+            class,
+            reply.status(),
+            reply.headers().clone(),
+            body.to_string().into(),
+        ))
     }
 }
 

@@ -30,6 +30,15 @@ async fn every_shape_of_error_body_gives_its_status_code_and_message() {
         (404, "NOT_FOUND\n", NotFound, Some("NOT_FOUND"), "Not Found"),
         (500, "Уже удалён", Server, None, "Уже удалён"),
         (413, "<html>413</html>", Rejected, None, "Payload Too Large"),
+        (409, r#"{"code":"CUT","message":"a\ud83d"}"#, Conflict, Some("CUT"), "a\u{fffd}"),
+        (401, "<html>Checking</html>", WebPage, None, "a web page came in place of the reply"),
+        (
+            403,
+            "\u{feff}\n<html>Blocked</html>",
+            WebPage,
+            None,
+            "a web page came in place of the reply",
+        ),
         (502, "", Server, None, "Bad Gateway"),
         (302, "[1,", Rejected, None, "Found"),
         (
@@ -46,6 +55,15 @@ async fn every_shape_of_error_body_gives_its_status_code_and_message() {
             (error.status().unwrap().as_u16(), error.body()),
             (status, Some(body.as_bytes()))
         );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_html_label_makes_a_page_only_of_a_401_with_no_body() {
+    for (body, kind) in [("", ErrorKind::WebPage), ("Bad key", ErrorKind::Unauthorized)] {
+        let server =
+            Server::new(move |_| status(401).header("content-type", "text/html").body(body));
+        assert_eq!(call(&server.client(defaults()), &GET).await.unwrap_err().kind(), kind);
     }
 }
 

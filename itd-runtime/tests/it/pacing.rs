@@ -31,6 +31,15 @@ async fn a_host_without_limit_headers_spends_none_of_the_other_hosts_quota() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_host_without_limit_headers_is_kept_to_the_declared_limit_unless_told_otherwise() {
+    for (options, is_held) in [(defaults(), true), (defaults().pacing(Pacing::React), false)] {
+        let server = Server::new(|_| ok());
+        run(&server.client(options), &STATUS, 151).await;
+        assert_eq!(server.times("/status")[150] >= 60., is_held);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn smooth_keeps_an_even_pace_from_the_first_call_however_much_remains() {
     let server = Server::new(|_| ok().quota(5, 4));
     run(&server.client(defaults().pacing(Pacing::Smooth)), &CREATE, 3).await;

@@ -208,7 +208,19 @@ async fn signing_in_with_a_refresh_token_says_whether_it_worked() {
         itd.login().with_refresh_token(&alice.refresh_token).await.unwrap();
         assert_eq!(who(&site.client()).await.unwrap(), "alice");
     }
-    assert_eq!((site.mock.refreshes(), site.mock.refused_refreshes()), (1, 1));
+    assert_eq!((site.mock.refreshes(), site.mock.refused_refreshes()), (2, 1));
+}
+
+#[tokio::test(start_paused = true)]
+async fn signing_in_again_with_a_token_whose_login_has_ended_is_refused() {
+    let site = Site::new();
+    let (itd, token) = (site.client(), site.mock.user("alice").unwrap().login().refresh_token);
+    itd.login().with_refresh_token(&token).await.unwrap();
+
+    let revoked = Fault::reply(401, r#"{"error":{"code":"SESSION_REVOKED"}}"#);
+    site.mock.inject(revoked.on("auth.refresh")).unwrap();
+    let error = itd.login().with_refresh_token(&token).await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Unauthorized);
 }
 
 #[tokio::test(start_paused = true)]

@@ -118,11 +118,13 @@ fn traits(types: Types<'_>, operation: &Operation) -> TokenStream {
             request(output, quote!(reply), quote!(#at.#read))
         }
         Response::Page { item, at, or_empty, beside, pagination } => {
-            let Pagination { next, has_more, total, .. } = pagination;
+            let Pagination { next, last_item, has_more, total, .. } = pagination;
             let at = value_places(operation, at);
             let mut layout = quote!(typed::PageLayout::new(#at));
             layout.extend(or_empty.then(|| quote!(.or_empty())));
-            for (name, at) in [("next", next), ("has_more", has_more), ("total", total)] {
+            for (name, at) in
+                [("next", next), ("last_item", last_item), ("has_more", has_more), ("total", total)]
+            {
                 let (name, list) = (format_ident!("{name}"), places(at));
                 layout.extend((!at.is_empty()).then(|| quote!(.#name(#list))));
             }
@@ -132,7 +134,8 @@ fn traits(types: Types<'_>, operation: &Operation) -> TokenStream {
                 Some(beside) => (quote!(typed::Page<#rust, #beside>), quote!(read_beside)),
                 None => (quote!(typed::Page<#rust>), quote!(read)),
             };
-            let request = request(output, quote!(reply), quote!(#layout.#read(reply)));
+            let request =
+                request(output, quote!(reply), quote!(<Self as typed::Paged>::LAYOUT.#read(reply)));
             let beside = beside.unwrap_or(quote!(()));
             let (position, identity) = (position(operation, pagination), identity(types, item));
             quote! {
@@ -140,6 +143,7 @@ fn traits(types: Types<'_>, operation: &Operation) -> TokenStream {
                 impl typed::Paged for #ident {
                     type Item = #rust;
                     type Beside = #beside;
+                    const LAYOUT: typed::PageLayout = #layout;
                     fn position(&mut self) -> typed::Position<'_> { #position }
                     #identity
                 }

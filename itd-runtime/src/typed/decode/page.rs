@@ -24,6 +24,7 @@ pub struct PageLayout {
     items: Places,
     or_empty: bool,
     next: &'static [&'static str],
+    last_item: &'static [&'static str],
     has_more: &'static [&'static str],
     total: &'static [&'static str],
 }
@@ -31,7 +32,7 @@ pub struct PageLayout {
 impl PageLayout {
     /// A list at `items`. The other places are inside its envelope or outside it.
     pub const fn new(items: Places) -> Self {
-        Self { items, or_empty: false, next: &[], has_more: &[], total: &[] }
+        Self { items, or_empty: false, next: &[], last_item: &[], has_more: &[], total: &[] }
     }
 
     /// Takes a reply with no list for an empty page.
@@ -43,6 +44,12 @@ impl PageLayout {
     /// The places of the next page's cursor.
     pub const fn next(mut self, places: &'static [&'static str]) -> Self {
         self.next = places;
+        self
+    }
+
+    /// The places in a page's last item that serve as the cursor when the reply names none.
+    pub const fn last_item(mut self, places: &'static [&'static str]) -> Self {
+        self.last_item = places;
         self
     }
 
@@ -108,15 +115,29 @@ impl PageLayout {
             [] => !found.items.is_empty(),
             _ => next_cursor.is_some(),
         };
+        let has_more = flag.unwrap_or(guess);
+        let next_cursor = match next_cursor {
+            None if has_more && !self.last_item.is_empty() => self.cursor_in_last_item(reply)?,
+            named => named,
+        };
         Ok(Page {
             next_cursor,
-            has_more: flag.unwrap_or(guess),
+            has_more,
             announced: flag.is_some(),
             // Paging works without it, so a strange total does not cost the page.
             total: first(reply, &found.others, self.total).unwrap_or(None),
             beside: beside(&found)?,
             items: found.items,
         })
+    }
+
+    /// Takes a second pass, as the items' model need not have the field.
+    fn cursor_in_last_item(self, reply: &Reply) -> Result<Option<Cursor>, Error> {
+        let found = reply.decode(Document(self.items, PhantomData::<fn() -> Box<RawValue>>))?;
+        let Some(last) = found.items.last() else { return Ok(None) };
+        let read =
+            |place| At::new(place).deserialize(&**last).map_err(|e| mismatch(reply, place, e));
+        self.last_item.iter().copied().map(read).find_map(Result::transpose).transpose()
     }
 }
 

@@ -80,7 +80,7 @@ impl Places {
     /// name. Whether the value's own keys are there tells the two apart.
     fn wrapping(self, reply: &Reply, envelope: &str, fields: Option<&[&str]>) -> Wrapping {
         let keys: BTreeMap<String, IgnoredAny> =
-            serde_json::from_slice(reply.body()).unwrap_or_default();
+            serde_json::from_slice(reply.mended()).unwrap_or_default();
         let may_be_bare = |place: &&str| match (place.split('.').next(), fields) {
             (Some("") | None, Some(fields)) => fields.iter().any(|field| keys.contains_key(*field)),
             (Some("") | None, None) => keys.len() > 1,

@@ -10,7 +10,7 @@ use std::hash::Hash;
 use serde::Serialize;
 
 pub use self::streams::{Items, Pages};
-use super::{Cursor, Request};
+use super::{Cursor, PageLayout, Request};
 
 /// One page of a list. `X` holds whatever else the operation returns with it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -52,6 +52,9 @@ pub trait Paged: Request<Output = Page<<Self as Paged>::Item, <Self as Paged>::B
 
     /// What stands beside it.
     type Beside: Serialize + Debug + Send + 'static;
+
+    /// Where a reply holds the list, for reading its items as another type.
+    const LAYOUT: PageLayout;
 
     /// The parameter that chooses the page.
     fn position(&mut self) -> Position<'_>;

@@ -50,14 +50,15 @@ impl Walk {
         };
         let complete = !page.announced && page.total.is_some_and(|total| self.received >= total);
         let more = moved && page.has_more && !complete;
-        if more && self.barren >= BARREN_PAGES {
-            tracing::warn!(
-                operation = R::ENDPOINT.id,
-                "the list is cut short: {BARREN_PAGES} pages in a row brought nothing new"
-            );
-            return false;
-        }
-        more
+        let cut = if more && self.barren >= BARREN_PAGES {
+            "too many pages in a row brought nothing new"
+        } else if page.announced && page.has_more && !moved {
+            "the server announces more but gives no way to it"
+        } else {
+            return more;
+        };
+        tracing::warn!(operation = R::ENDPOINT.id, "the list is cut short: {cut}");
+        false
     }
 }
 
