@@ -7,7 +7,7 @@ ceilings:
   posts: { scope: account, limits: { 1h: 25 }, operations: posts.create }
 operations:
   posts.old:
-    { method: GET, path: /old, response: list<string>, pagination: { scheme: page, param: p } }
+    { method: PUT, path: /old, response: list<string>, pagination: { scheme: page, param: p } }
   posts.list:
     doc: Reads the feed.
     method: GET
