@@ -3,7 +3,7 @@
 use std::error::Error as _;
 use std::{io, iter};
 
-use itd_api::{Error, ErrorKind, FieldError};
+use itd_api::{Error, ErrorKind, FieldError, UnreadableItem};
 use serde::Serialize;
 
 use crate::settings::Settings;
@@ -62,6 +62,20 @@ impl Failure {
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         Self::Error(error)
+    }
+}
+
+/// Tells the user of an item that is left out of the output. The command goes on.
+pub(crate) fn report_unreadable(item: &UnreadableItem, json: bool) {
+    #[derive(Serialize)]
+    struct Warning<'a> {
+        unreadable: &'a UnreadableItem,
+    }
+
+    if json {
+        stderr::say_json(&Warning { unreadable: item });
+    } else {
+        stderr::say(&format!("warning: an item is left out: {item}; it is {}", item.json()));
     }
 }
 

@@ -78,6 +78,9 @@ impl Engine {
         };
         match fault {
             Some((Effect::Truncate, _)) => reply = script::truncate(reply).await,
+            Some((Effect::UnreadableItem(index), _)) => {
+                reply = crate::unreadable::spoil_item(reply, index).await;
+            }
             Some((Effect::BadLimitHeaders, _)) => {
                 script::spoil(&mut headers, lock(&self.limits).header_names(), number);
             }

@@ -37,6 +37,7 @@ pub(crate) enum Effect {
     Disconnect,
     Reply { status: u16, content_type: &'static str, body: Bytes },
     Truncate,
+    UnreadableItem(usize),
     BadLimitHeaders,
 }
 
@@ -80,6 +81,12 @@ impl Fault {
     /// stream's first event. A reply with no body arrives whole.
     pub fn truncated_body() -> Self {
         Self::new(Effect::Truncate).after_write()
+    }
+
+    /// In the reply's list, the item at `index` has a list in place of each of its values, so that
+    /// it fits no model. A reply with no such item arrives as it is.
+    pub fn unreadable_item(index: usize) -> Self {
+        Self::new(Effect::UnreadableItem(index)).after_write()
     }
 
     /// After the write, the reply's limit headers are missing, repeated, or not whole numbers of a

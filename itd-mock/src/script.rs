@@ -59,7 +59,7 @@ impl Effect {
                 let reply = (status, [(header::CONTENT_TYPE, *content_type)], body.clone());
                 return Ok(Some(reply.into_response()));
             }
-            Self::Truncate | Self::BadLimitHeaders => {}
+            Self::Truncate | Self::UnreadableItem(_) | Self::BadLimitHeaders => {}
         }
         Ok(None)
     }

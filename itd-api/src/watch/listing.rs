@@ -1,8 +1,7 @@
 //! One page of the list, read so that a notification of an unknown shape spoils no other.
 
 use itd_runtime::Client;
-use itd_runtime::typed::{Paged, draft};
-use serde_json::value::RawValue;
+use itd_runtime::typed::draft;
 
 use crate::models::Notification;
 use crate::notifications::List;
@@ -26,21 +25,12 @@ impl Listing {
         let offset = i64::try_from(offset).unwrap_or(i64::MAX);
         let request = List { limit: Some(PAGE), offset: Some(offset) };
         let reply = client.execute(draft(&request), options.fresh()).await?;
-        let error = match List::decode(&reply) {
-            Ok(page) => {
-                let has_more = page.has_more;
-                return Ok(Self { slots: page.into_iter().map(Some).collect(), has_more });
-            }
-            Err(error) => error,
-        };
-        let page = List::LAYOUT.read::<Box<RawValue>>(&reply)?;
-        let slots: Vec<_> =
-            page.items.iter().map(|it| serde_json::from_str(it.get()).ok()).collect();
+        let page = List::decode(&reply)?;
+        let has_more = page.has_more;
         // With nothing to go by, a walk would skip its way down the whole list.
-        if page.has_more && slots.iter().all(Option::is_none) {
-            return Err(error);
+        if let Some(item) = page.unreadable.first().filter(|_| has_more && page.items.is_empty()) {
+            return Err(item.error().clone());
         }
-        tracing::warn!(%error, "skipping a notification that cannot be read");
-        Ok(Self { slots, has_more: page.has_more })
+        Ok(Self { slots: page.with_unreadable().map(Result::ok).collect(), has_more })
     }
 }

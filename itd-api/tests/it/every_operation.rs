@@ -143,7 +143,13 @@ async fn a_reply_that_does_not_fit_names_the_place_and_keeps_the_body() {
                 *value = json!([[]]);
             }
         });
-        let error = Server::always(ok(&body)).call(&route.id, &args(route)).await.unwrap_err();
+        let error = match Server::always(ok(&body)).call(&route.id, &args(route)).await {
+            Ok(page) if returns(route).starts_with("page of") => {
+                assert!(page["unreadable"][0]["jsonPath"].is_string(), "{}", route.id);
+                continue;
+            }
+            result => result.unwrap_err(),
+        };
         assert_eq!(error.kind(), ErrorKind::Decode, "{}", route.id);
         assert_eq!(error.operation(), Some(route.id.as_str()));
         assert!(error.json_path().is_some(), "{error}");

@@ -165,10 +165,77 @@ async fn a_reply_with_no_list_is_an_error_and_not_the_end() {
     assert!(itd.posts().list().await.unwrap().items.is_empty());
 }
 
+fn odd(id: u32) -> Value {
+    let mut item = item(id);
+    item["createdAt"] = json!({ "year": 2026 });
+    item
+}
+
 #[tokio::test(start_paused = true)]
-async fn an_item_that_does_not_fit_is_named() {
-    let mut page = json!({ "data": { "posts": list([1, 2]) } });
-    page["data"]["posts"][1]["author"]["displayName"] = json!(5);
-    let error = Server::always(ok(&page)).client().posts().list().await.unwrap_err();
-    assert_eq!(error.json_path(), Some("data.posts[1].author.displayName"));
+async fn an_item_that_does_not_fit_is_set_aside_with_its_path_and_json() {
+    let posts = json!([item(1), odd(2), null, item(3)]);
+    for (body, list) in [
+        (json!({ "data": { "posts": posts } }), "data.posts"),
+        (json!({ "posts": posts }), "posts"),
+        (json!({ "data": posts }), "data"),
+        (posts.clone(), ""),
+    ] {
+        let page = Server::always(ok(&body)).client().posts().list().await.unwrap();
+        let reports: Vec<_> =
+            page.unreadable.iter().map(|it| format!("{} {}", it.json_path(), it.json())).collect();
+        assert_eq!(reports, [format!("{list}[1].createdAt {}", odd(2)), format!("{list}[2] null")]);
+        let readable: Vec<_> = page.with_unreadable().map(|item| item.is_ok()).collect();
+        assert_eq!(readable, [true, false, false, true]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_walk_passes_unreadable_items_and_its_offset_counts_them() {
+    let pages = [json!([item(1), odd(2)]), json!([odd(3), odd(4)]), json!([item(5)]), json!([])];
+    let walked = walk(&in_turn(pages), "notifications.list", json!({}), "offset").await;
+    assert_eq!(walked, ("15".into(), json!([null, "2", "4", "5"])));
+}
+
+#[tokio::test(start_paused = true)]
+async fn unreadable_items_keep_their_places_when_repeats_are_dropped() {
+    let server = in_turn([
+        json!({ "posts": [item(1)], "nextCursor": "a" }),
+        json!({ "posts": [item(1), odd(2), item(3)] }),
+    ]);
+    let posts = server.client().posts().list().items().with_unreadable();
+    let readable: Vec<_> = posts.map_ok(|post| post.is_ok()).try_collect().await.unwrap();
+    assert_eq!(readable, [true, false, true]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_last_item_with_no_cursor_leaves_it_to_the_one_before() {
+    let server = in_turn([
+        json!({ "comments": [item(1), odd(2)], "hasMore": true }),
+        json!({ "comments": [item(3), { "id": [] }, null], "hasMore": true }),
+        json!({ "comments": [item(4)] }),
+    ]);
+    let walked = walk(&server, "posts.comments", json!({ "postId": "p" }), "cursor").await;
+    assert_eq!(walked, ("134".into(), json!([null, "2", "3"])));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_list_that_cannot_be_read_at_all_does_not_pass_for_an_empty_one() {
+    let endless = Server::new(|seen| {
+        ok(&json!({ "posts": [odd(seen.index.try_into().unwrap())], "nextCursor": seen.index }))
+    });
+    for (server, requests) in [(endless, 10), (in_turn([json!({ "posts": [odd(1), odd(2)] })]), 1)]
+    {
+        let error = server.client().posts().list().items().next().await.unwrap().unwrap_err();
+        assert_eq!(
+            (error.json_path(), server.seen().len()),
+            (Some("posts[0].createdAt"), requests)
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_page_of_over_a_thousand_unreadable_items_is_an_error() {
+    let itd = in_turn([json!(vec![0; 1000]), json!(vec![0; 1001])]).client();
+    assert_eq!(itd.posts().list().await.unwrap().unreadable.len(), 1000);
+    assert_eq!(itd.posts().list().await.unwrap_err().kind(), ErrorKind::Decode);
 }

@@ -6,7 +6,7 @@ use itd_api::{CallOptions, Error, ItdClient, Operation};
 use serde_json::{Map, Value};
 
 use crate::args::Cli;
-use crate::failure::{Failure, invalid};
+use crate::failure::{Failure, invalid, report_unreadable};
 use crate::operation::{self, Job, expectation};
 use crate::terminal::stdout;
 
@@ -38,14 +38,17 @@ pub(crate) struct Args {
 }
 
 impl Args {
-    pub(super) async fn run(self, itd: &ItdClient) -> Result<(), Failure> {
+    pub(super) async fn run(self, itd: &ItdClient, json: bool) -> Result<(), Failure> {
         let operation = operation::find(&self.operation.unwrap_or_default())?;
         let args = to_json(operation, &self.arguments)?.to_string();
         match Job::new(itd, operation, &args, self.all)? {
             Job::Call(start) => stdout::json(&*start(CallOptions::default()).await?).await,
             Job::Stream(mut values) => {
                 while let Some(value) = values.try_next().await? {
-                    stdout::json_line(&*value).await?;
+                    match value {
+                        Ok(value) => stdout::json_line(&*value).await?,
+                        Err(item) => report_unreadable(&item, json),
+                    }
                 }
                 Ok(())
             }

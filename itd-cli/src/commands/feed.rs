@@ -1,5 +1,6 @@
 //! `itd feed`.
 
+use std::future::ready;
 use std::num::NonZeroUsize;
 
 use clap::builder::PossibleValuesParser;
@@ -8,7 +9,7 @@ use itd_api::models::Post;
 use itd_api::{ItdClient, Operation};
 use jiff::Timestamp;
 
-use crate::failure::Failure;
+use crate::failure::{Failure, report_unreadable};
 use crate::operation;
 use crate::terminal::{Table, handle, stdout};
 
@@ -38,7 +39,10 @@ impl Args {
             call = call.tab(tab.to_lowercase());
         }
         let mut posts = Vec::new();
-        let feed = call.items().take(self.limit.get());
+        let readable = |post: Result<Post, _>| {
+            ready(Ok(post.inspect_err(|item| report_unreadable(item, json)).ok()))
+        };
+        let feed = call.items().with_unreadable().try_filter_map(readable).take(self.limit.get());
         let ended = feed.map_ok(|post| posts.push(post)).try_collect::<()>().await;
 
         // The pages before a failure were paid for, so they are shown.

@@ -74,7 +74,7 @@ pub(crate) async fn run(command: Command, settings: &Settings) -> Result<(), Fai
             supervise(signed_in()?, async |itd| args.run(itd, json).await).await
         }
         Command::Call(args) if args.help => args.help(json).await,
-        Command::Call(args) => supervise(signed_in()?, async |itd| args.run(itd).await).await,
+        Command::Call(args) => supervise(signed_in()?, async |itd| args.run(itd, json).await).await,
         Command::Batch(args) => {
             let batch = async |itd: &_, interrupts: &mut _| {
                 args.run(itd, interrupts, settings.max_wait).await

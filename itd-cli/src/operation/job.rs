@@ -5,7 +5,9 @@ use std::future::ready;
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::LocalBoxStream;
 use futures_util::{FutureExt, Stream, StreamExt, TryFutureExt, TryStreamExt};
-use itd_api::{CallOptions, Error, ErrorKind, ItdClient, Operation, Paged, Request, Subscribe};
+use itd_api::{
+    CallOptions, Error, ErrorKind, ItdClient, Operation, Paged, Request, Subscribe, UnreadableItem,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -14,8 +16,11 @@ use crate::failure::invalid;
 use crate::generated::Visitor;
 use crate::terminal::{Json, stderr};
 
-/// The typed value of a reply, an item or an event.
+/// The typed value of a reply.
 pub(crate) type Answer = Result<Box<dyn Json>, Error>;
+
+/// The typed value of an item or an event.
+pub(crate) type Element = Result<Box<dyn Json>, UnreadableItem>;
 
 /// Makes a call. Until then it is no larger than its request.
 pub(crate) type Start = Box<dyn FnOnce(CallOptions) -> LocalBoxFuture<'static, Answer>>;
@@ -23,7 +28,7 @@ pub(crate) type Start = Box<dyn FnOnce(CallOptions) -> LocalBoxFuture<'static, A
 /// An operation whose arguments are in order. Nothing has been sent yet.
 pub(crate) enum Job {
     Call(Start),
-    Stream(LocalBoxStream<'static, Answer>),
+    Stream(LocalBoxStream<'static, Result<Element, Error>>),
 }
 
 impl Job {
@@ -60,12 +65,13 @@ impl Visitor for Prepare<'_> {
         if !self.all_pages {
             return self.call::<R>();
         }
-        Ok(many(self.itd.call(arguments::request::<R>(self.operation, self.args)?).items()))
+        let call = self.itd.call(arguments::request::<R>(self.operation, self.args)?);
+        Ok(many(call.items().with_unreadable()))
     }
 
     fn stream<R: Subscribe + DeserializeOwned>(self) -> Self::Output {
         let call = self.itd.call(arguments::request::<R>(self.operation, self.args)?);
-        Ok(many(call.open().try_flatten_stream().filter(|event| match event {
+        Ok(many(call.open().try_flatten_stream().map_ok(Ok).filter(|event| match event {
             Err(error) if error.kind() == ErrorKind::Decode => {
                 stderr::say(&format!("warning: an event was skipped: {error}"));
                 ready(false)
@@ -81,8 +87,10 @@ fn one<T: Serialize + 'static>(
     call.map_ok(erase).boxed_local()
 }
 
-fn many<T: Serialize + 'static>(values: impl Stream<Item = Result<T, Error>> + 'static) -> Job {
-    Job::Stream(values.map_ok(erase).boxed_local())
+fn many<T: Serialize + 'static>(
+    values: impl Stream<Item = Result<Result<T, UnreadableItem>, Error>> + 'static,
+) -> Job {
+    Job::Stream(values.map_ok(|value| value.map(erase)).boxed_local())
 }
 
 fn erase<T: Serialize + 'static>(value: T) -> Box<dyn Json> {

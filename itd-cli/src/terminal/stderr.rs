@@ -45,6 +45,8 @@ pub(crate) fn init(quiet: bool, verbose: bool) {
     let level = if verbose { Level::DEBUG } else { Level::WARN };
     // The logs of the HTTP libraries may show headers.
     let ours = Targets::new().with_target("itd", level);
+    // Each command reports these itself, with their JSON.
+    let ours = ours.with_target(itd_api::UnreadableItem::LOG_TARGET, Level::ERROR);
     let log = tracing_subscriber::fmt::layer().without_time().with_target(false);
     let log = log.with_writer(move || Log { every_line: verbose });
     tracing_subscriber::registry().with(ours).with(log).init();

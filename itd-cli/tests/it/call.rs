@@ -127,3 +127,33 @@ async fn no_secret_shows_in_help_errors_or_logs() {
         assert!(!ended.shows(SECRET) && ended.shows(" "), "{words}: {ended:#?}");
     }
 }
+
+#[tokio::test]
+async fn an_unreadable_item_is_reported_and_the_others_are_printed() {
+    let world = World::new().await;
+    let all = world.itd("call posts.list --all").run().await.stdout.lines().count();
+    let spoil = || world.mock.inject(Fault::unreadable_item(1).on("posts.list")).unwrap();
+
+    for (words, lines) in [("call posts.list --all", all - 1), ("feed -n 3", 4)] {
+        spoil();
+        let ended = world.itd(words).run().await;
+        assert_eq!((ended.code, ended.stdout.lines().count()), (0, lines), "{words}");
+        assert_eq!(ended.stderr.matches("posts[1].").count(), 1, "{}", ended.stderr);
+        assert!(ended.stderr.contains(r#""createdAt":["#), "{}", ended.stderr);
+    }
+
+    let line = r#"{"op":"posts.list"}"#;
+    for (words, pointer) in [
+        ("call posts.list", "/unreadable/0"),
+        ("batch", "/result/unreadable/0"),
+        ("call posts.list --all --json --quiet", "/unreadable"),
+    ] {
+        spoil();
+        let ended = world.itd(words).feed(line).await;
+        let text = if words.contains("--all") { ended.stderr } else { ended.stdout };
+        let printed: Value = serde_json::from_str(&text).unwrap();
+        let report = printed.pointer(pointer).unwrap();
+        assert!(report["jsonPath"].as_str().unwrap().contains("posts[1]."), "{report}");
+        assert!(report["json"]["createdAt"].is_array(), "{report}");
+    }
+}

@@ -19,7 +19,7 @@ pub use self::events::{EventStream, ServerEvent, Subscribe, subscribe};
 pub use self::form::{Form, Param, Piece};
 #[doc(hidden)]
 pub use self::macros::same_text;
-pub use self::paging::{Items, Page, Paged, Pages, Position};
+pub use self::paging::{Items, Page, Paged, Pages, Position, UnreadableItem};
 pub use self::request::{Pending, Request, draft, send, send_for_reply};
 pub use self::value::{Cursor, Patch, Timestamp};
 
@@ -30,7 +30,7 @@ pub mod exports {
 
     pub use super::{
         Cursor, EventStream, Items, Page, Paged, Pages, Patch, Pending, Request, ServerEvent,
-        Subscribe, Timestamp,
+        Subscribe, Timestamp, UnreadableItem,
     };
     #[cfg(feature = "local")]
     pub use crate::LocalStore;

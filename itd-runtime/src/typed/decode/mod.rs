@@ -11,7 +11,7 @@ mod union;
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 
 pub use self::fields::{Numbers, Whole, or_default, or_true, yes};
 pub use self::page::PageLayout;
@@ -36,6 +36,22 @@ fn below<'a>(place: &'a str, parent: &str) -> Option<&'a str> {
 fn join(parent: &str, place: &str) -> String {
     let dot = if parent.is_empty() || place.is_empty() { "" } else { "." };
     [parent, dot, place].concat()
+}
+
+/// Reads a part of `reply` that stands at `path`.
+fn read_at<'de, T: Deserialize<'de>>(
+    reply: &Reply,
+    path: &str,
+    part: impl Deserializer<'de>,
+) -> Result<T, Error> {
+    serde_path_to_error::deserialize(part).map_err(|error| {
+        let path = match error.path().to_string().as_str() {
+            "." => path.to_owned(),
+            inner if inner.starts_with('[') => [path, inner].concat(),
+            inner => join(path, inner),
+        };
+        mismatch(reply, &path, error.inner())
+    })
 }
 
 fn mismatch(reply: &Reply, place: &str, cause: impl Display) -> Error {

@@ -1,21 +1,25 @@
 //! Reading a page in one pass.
 //!
 //! The list is nearly all of the reply, so it is decoded where it is met. Every other value on the
-//! way is kept as a slice of the text, and the few that matter are decoded afterwards.
+//! way is kept as a slice of the text, and the few that matter are decoded afterwards. Only if
+//! that fails is the list read again, item by item.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 
-use serde::Deserializer;
 use serde::de::value::MapDeserializer;
 use serde::de::{DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::places::At;
-use super::{Key, Places, below, ignore_scalars, join, mismatch};
-use crate::typed::{Cursor, Page};
+use super::{Key, Places, below, ignore_scalars, join, mismatch, read_at};
+use crate::typed::{Cursor, Page, UnreadableItem};
 use crate::{Error, Reply};
+
+/// The most unreadable items in a page. Each costs a report, and a reply has room for millions.
+const MAX_UNREADABLE: usize = 1000;
 
 /// Where a reply holds a list and the facts about the next page.
 #[derive(Debug, Clone, Copy)]
@@ -65,12 +69,12 @@ impl PageLayout {
         self
     }
 
-    /// Reads the page.
+    /// Reads the page. Items that do not fit go to [`Page::unreadable`], and are logged.
     ///
     /// # Errors
     ///
-    /// [`ErrorKind::Decode`](crate::ErrorKind::Decode) if the list is missing, or it, the cursor or
-    /// the flag does not fit.
+    /// [`ErrorKind::Decode`](crate::ErrorKind::Decode) if the list is missing, the cursor or the
+    /// flag does not fit, or over 1000 items do not.
     pub fn read<T: DeserializeOwned>(self, reply: &Reply) -> Result<Page<T>, Error> {
         self.read_with(reply, |_| Ok(()))
     }
@@ -92,9 +96,7 @@ impl PageLayout {
                 Some((if parent.is_empty() { place } else { below(place, parent)? }, *json))
             });
             let siblings = MapDeserializer::new(siblings.collect::<BTreeMap<_, _>>().into_iter());
-            serde_path_to_error::deserialize(siblings).map_err(|error| {
-                mismatch(reply, &join(parent, &error.path().to_string()), error.inner())
-            })
+            read_at(reply, parent, siblings)
         })
     }
 
@@ -103,7 +105,10 @@ impl PageLayout {
         reply: &Reply,
         beside: impl FnOnce(&Found<'_, T>) -> Result<X, Error>,
     ) -> Result<Page<T, X>, Error> {
-        let found = reply.decode(Document(self.items, PhantomData::<fn() -> T>))?;
+        let (found, unreadable) = match reply.decode(Document(self.items, PhantomData)) {
+            Ok(found) => (found, Vec::new()),
+            Err(_) => self.read_each(reply)?,
+        };
         if found.rank.is_none() && !found.saw_null && !self.or_empty {
             let place = self.items.places.first().unwrap_or(&"");
             return Err(mismatch(reply, place, "the list is missing"));
@@ -112,12 +117,14 @@ impl PageLayout {
         let next_cursor = next_cursor.filter(|cursor| !cursor.as_str().is_empty());
         let flag = first(reply, &found.others, self.has_more)?;
         let guess = match self.next {
-            [] => !found.items.is_empty(),
+            [] => !found.items.is_empty() || !unreadable.is_empty(),
             _ => next_cursor.is_some(),
         };
         let has_more = flag.unwrap_or(guess);
         let next_cursor = match next_cursor {
-            None if has_more && !self.last_item.is_empty() => self.cursor_in_last_item(reply)?,
+            None if has_more && !self.last_item.is_empty() => {
+                self.cursor_in_last_item(reply, &unreadable)?
+            }
             named => named,
         };
         Ok(Page {
@@ -128,16 +135,53 @@ impl PageLayout {
             total: first(reply, &found.others, self.total).unwrap_or(None),
             beside: beside(&found)?,
             items: found.items,
+            unreadable,
         })
     }
 
-    /// Takes a second pass, as the items' model need not have the field.
-    fn cursor_in_last_item(self, reply: &Reply) -> Result<Option<Cursor>, Error> {
-        let found = reply.decode(Document(self.items, PhantomData::<fn() -> Box<RawValue>>))?;
-        let Some(last) = found.items.last() else { return Ok(None) };
-        let read =
-            |place| At::new(place).deserialize(&**last).map_err(|e| mismatch(reply, place, e));
-        self.last_item.iter().copied().map(read).find_map(Result::transpose).transpose()
+    /// Reads the items one by one, and sets aside those that do not fit.
+    fn read_each<T: DeserializeOwned>(
+        self,
+        reply: &Reply,
+    ) -> Result<(Found<'_, T>, Vec<UnreadableItem>), Error> {
+        let Found { items: all, rank, is_wrapped, saw_null, others } = self.raw(reply)?;
+        let envelope = self.items.envelope.filter(|_| is_wrapped).unwrap_or("");
+        let list = join(envelope, self.items.places.get(rank.unwrap_or(0)).unwrap_or(&""));
+        let (mut items, mut unreadable) = (Vec::new(), Vec::new());
+        for (index, json) in all.into_iter().enumerate() {
+            match read_at(reply, &format!("{list}[{index}]"), json) {
+                Ok(item) => items.push(item),
+                Err(error) if unreadable.len() == MAX_UNREADABLE => return Err(error),
+                Err(error) => {
+                    unreadable.push(UnreadableItem { index, error, json: json.get().to_owned() });
+                }
+            }
+        }
+        for item in &unreadable {
+            tracing::warn!(target: UnreadableItem::LOG_TARGET, "an item is left out: {item}");
+        }
+        Ok((Found { items, rank, is_wrapped, saw_null, others }, unreadable))
+    }
+
+    /// Takes another pass, as the items' model need not have the field. An unreadable item that
+    /// has no cursor leaves it to the one before.
+    fn cursor_in_last_item(
+        self,
+        reply: &Reply,
+        unreadable: &[UnreadableItem],
+    ) -> Result<Option<Cursor>, Error> {
+        for (index, item) in self.raw(reply)?.items.into_iter().enumerate().rev() {
+            let read = |at| At::new(at).deserialize(item).map_err(|e| mismatch(reply, at, e));
+            let cursor = self.last_item.iter().copied().map(read).find_map(Result::transpose);
+            if matches!(cursor, Some(Ok(_))) || unreadable.iter().all(|it| it.index != index) {
+                return cursor.transpose();
+            }
+        }
+        Ok(None)
+    }
+
+    fn raw(self, reply: &Reply) -> Result<Found<'_, &RawValue>, Error> {
+        reply.decode(Document(self.items, PhantomData))
     }
 }
 
@@ -163,6 +207,8 @@ struct Found<'de, T> {
     items: Vec<T>,
     /// Which of the places the list was at; the earlier wins.
     rank: Option<usize>,
+    /// Whether that was inside the envelope.
+    is_wrapped: bool,
     /// Whether one of them held `null`, which stands for an empty list.
     saw_null: bool,
     /// By place, which never includes the envelope.
@@ -177,12 +223,13 @@ impl<T> Clone for Document<T> {
     }
 }
 
-impl<'de, T: DeserializeOwned> DeserializeSeed<'de> for Document<T> {
+impl<'de, T: Deserialize<'de>> DeserializeSeed<'de> for Document<T> {
     type Value = Found<'de, T>;
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Self::Value, D::Error> {
-        let mut found = Found { items: vec![], rank: None, saw_null: false, others: vec![] };
-        Node { list: self.0, place: "", is_root: true, found: &mut found }
+        let mut found =
+            Found { items: vec![], rank: None, is_wrapped: false, saw_null: false, others: vec![] };
+        Node { list: self.0, place: "", is_root: true, is_wrapped: false, found: &mut found }
             .deserialize(deserializer)?;
         Ok(found)
     }
@@ -193,6 +240,7 @@ struct Node<'a, 'de, T> {
     list: Places,
     place: &'a str,
     is_root: bool,
+    is_wrapped: bool,
     found: &'a mut Found<'de, T>,
 }
 
@@ -202,7 +250,7 @@ impl<T> Node<'_, '_, T> {
     }
 }
 
-impl<'de, T: DeserializeOwned> DeserializeSeed<'de> for Node<'_, 'de, T> {
+impl<'de, T: Deserialize<'de>> DeserializeSeed<'de> for Node<'_, 'de, T> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<(), D::Error> {
@@ -210,7 +258,7 @@ impl<'de, T: DeserializeOwned> DeserializeSeed<'de> for Node<'_, 'de, T> {
     }
 }
 
-impl<'de, T: DeserializeOwned> Visitor<'de> for Node<'_, 'de, T> {
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Node<'_, 'de, T> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -224,8 +272,14 @@ impl<'de, T: DeserializeOwned> Visitor<'de> for Node<'_, 'de, T> {
                 !key.is_empty() && self.list.places.iter().any(|at| below(at, &place).is_some());
             if on_the_way || self.is_root && self.list.envelope == Some(&key) {
                 let place = if on_the_way { &place } else { "" };
-                let found = &mut *self.found;
-                map.next_value_seed(Node { list: self.list, place, is_root: false, found })?;
+                let (is_wrapped, found) = (self.is_wrapped || !on_the_way, &mut *self.found);
+                map.next_value_seed(Node {
+                    list: self.list,
+                    place,
+                    is_root: false,
+                    is_wrapped,
+                    found,
+                })?;
             } else {
                 self.found.others.push((place, map.next_value()?));
             }
@@ -239,6 +293,7 @@ impl<'de, T: DeserializeOwned> Visitor<'de> for Node<'_, 'de, T> {
             return IgnoredAny.visit_seq(list).map(drop);
         };
         self.found.rank = Some(rank);
+        self.found.is_wrapped = self.is_wrapped;
         self.found.items.clear();
         while let Some(item) = list.next_element()? {
             self.found.items.push(item);

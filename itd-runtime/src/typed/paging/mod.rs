@@ -2,14 +2,17 @@
 
 mod recent;
 mod streams;
+mod unreadable;
 mod walk;
 
 use std::fmt::Debug;
 use std::hash::Hash;
+use std::{iter, mem};
 
 use serde::Serialize;
 
 pub use self::streams::{Items, Pages};
+pub use self::unreadable::UnreadableItem;
 use super::{Cursor, PageLayout, Request};
 
 /// One page of a list. `X` holds whatever else the operation returns with it.
@@ -19,6 +22,9 @@ use super::{Cursor, PageLayout, Request};
 pub struct Page<T, X = ()> {
     /// The items, in the server's order.
     pub items: Vec<T>,
+    /// The items that do not fit their model, and so are not in `items`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable: Vec<UnreadableItem>,
     /// Where the next page starts. A last page can have one too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_cursor: Option<Cursor>,
@@ -34,6 +40,40 @@ pub struct Page<T, X = ()> {
     /// Whether `has_more` is the server's word.
     #[serde(skip)]
     pub(super) announced: bool,
+}
+
+impl<T, X> Page<T, X> {
+    /// All the items, readable or not, in the server's order.
+    pub fn with_unreadable(self) -> impl Iterator<Item = Result<T, UnreadableItem>> + use<T, X> {
+        interleave(self.items, self.unreadable)
+    }
+
+    /// Keeps the items that `keep` picks, and the unreadable ones in their places among them.
+    fn retain(&mut self, mut keep: impl FnMut(&T) -> bool) {
+        if self.unreadable.is_empty() {
+            return self.items.retain(keep);
+        }
+        let all = interleave(mem::take(&mut self.items), mem::take(&mut self.unreadable));
+        for (index, item) in all.filter(|item| item.as_ref().map_or(true, &mut keep)).enumerate() {
+            match item {
+                Ok(item) => self.items.push(item),
+                Err(item) => self.unreadable.push(UnreadableItem { index, ..item }),
+            }
+        }
+    }
+}
+
+fn interleave<T>(
+    items: Vec<T>,
+    unreadable: Vec<UnreadableItem>,
+) -> impl Iterator<Item = Result<T, UnreadableItem>> {
+    let (mut items, mut unreadable) = (items.into_iter(), unreadable.into_iter().peekable());
+    let mut taken = 0;
+    iter::from_fn(move || {
+        let due = unreadable.next_if(|item| item.index <= taken);
+        taken += 1;
+        due.map(Err).or_else(|| items.next().map(Ok)).or_else(|| unreadable.next().map(Err))
+    })
 }
 
 impl<T, X> IntoIterator for Page<T, X> {

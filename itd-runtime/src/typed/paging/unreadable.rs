@@ -1,0 +1,85 @@
+//! An item of a page that does not fit its model.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+use crate::Error;
+
+/// An item that does not fit its model, and was left out of its page's `items`.
+///
+/// Each is also logged as a warning, with the target [`LOG_TARGET`](Self::LOG_TARGET). The log,
+/// `Display` and `Debug` leave the JSON out.
+#[derive(Clone)]
+pub struct UnreadableItem {
+    /// How many of its page's items, readable or not, come before it.
+    pub(in crate::typed) index: usize,
+    pub(in crate::typed) error: Error,
+    pub(in crate::typed) json: String,
+}
+
+impl UnreadableItem {
+    /// The `tracing` target of the warnings, for a program that reports these items itself.
+    pub const LOG_TARGET: &'static str = "itd_runtime::unreadable";
+
+    /// Where in the reply it does not fit, such as `data.posts[3].createdAt`.
+    pub fn json_path(&self) -> &str {
+        self.error.json_path().unwrap_or_default()
+    }
+
+    /// The whole item, as the server wrote it.
+    pub fn json(&self) -> &str {
+        &self.json
+    }
+
+    /// Why it does not fit: an error of the kind [`Decode`](crate::ErrorKind::Decode).
+    pub fn error(&self) -> &Error {
+        &self.error
+    }
+}
+
+impl PartialEq for UnreadableItem {
+    fn eq(&self, other: &Self) -> bool {
+        self.json_path() == other.json_path() && self.json == other.json
+    }
+}
+
+impl Eq for UnreadableItem {}
+
+impl fmt::Display for UnreadableItem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.error.fmt(f)
+    }
+}
+
+impl fmt::Debug for UnreadableItem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("UnreadableItem").field("error", &self.error).finish_non_exhaustive()
+    }
+}
+
+impl std::error::Error for UnreadableItem {}
+
+impl From<UnreadableItem> for Error {
+    fn from(item: UnreadableItem) -> Self {
+        item.error
+    }
+}
+
+/// As `{"jsonPath", "message", "json"}`. An item too deep for a JSON parser is given as a string.
+impl Serialize for UnreadableItem {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Report<'a> {
+            json_path: &'a str,
+            message: &'a str,
+            json: Value,
+        }
+
+        let json = serde_json::from_str(&self.json).unwrap_or_else(|_| self.json().into());
+        Report { json_path: self.json_path(), message: self.error.message(), json }
+            .serialize(serializer)
+    }
+}
