@@ -9,6 +9,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use crate::Spec;
+use crate::emit::option_names;
 use crate::model::{
     Api, Auth, Field, KeyPart, Operation, Pagination, Place, Response, Scheme, Shape, is_recursive,
     word,
@@ -217,6 +218,8 @@ fn api(api: &Api) -> Thing {
             Thing::new(&scope.doc).promise("arguments", list(params.chain(&scope.credentials))),
         )
     });
+    let options = option_names(api).into_iter();
+    let options = options.map(|(name, method)| (name, Thing::default().promise("method", method)));
     let sent = api.sent_models();
     let models = api.models.keys().map(|name| (name, model(api, name, sent.contains(&**name))));
     Thing::new(&api.doc)
@@ -245,6 +248,7 @@ fn api(api: &Api) -> Thing {
         .parts("bucket", buckets)
         .parts("ceiling", ceilings)
         .parts("scope", scopes)
+        .parts("option", options)
         .parts("operation", api.operations.iter().map(|op| (&op.id, operation(op))))
         .parts("model", models)
 }

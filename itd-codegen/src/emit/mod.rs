@@ -9,6 +9,7 @@ mod rust;
 use std::path::Path;
 
 pub use self::package::Runtime;
+pub(crate) use self::rust::option_names;
 use crate::{Blueprint, Changes, Files, Spec, WriteError};
 
 impl Spec {
@@ -37,7 +38,7 @@ impl Spec {
     }
 
     /// Like [`client`](Self::client), for a crate that defines the client and its builder itself.
-    /// The client is in the crate's root, and holds the runtime's in a field `core`.
+    /// Both are in the crate's root, and hold the runtime's in a field `core`.
     pub fn client_extension(&self) -> Files {
         rust::client(&self.api, rust::Structs::HandWritten)
     }

@@ -51,6 +51,8 @@ const TRAIT_METHODS: &str = "clone into try_into";
 
 impl Namespace {
     /// The names that generated code takes here, as lists of words.
+    ///
+    /// They are frozen: one more would rename a method or type of somebody's crate.
     fn reserved(self) -> &'static [&'static str] {
         match self {
             Self::Client => &[

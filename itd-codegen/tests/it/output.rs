@@ -78,10 +78,10 @@ fn every_operation_of_the_awkward_spec_has_a_sample() {
     assert_eq!(bodiless.collect::<Vec<_>>(), ["upload", "new", "keywords.fn"]);
 }
 
-#[test]
-fn no_name_in_a_spec_takes_a_method_that_the_runtime_adds() {
+/// The methods that the runtime's macros give to clients, to builders and to calls.
+fn methods_of_the_macros() -> [Vec<String>; 3] {
     let macros = read("itd-runtime/src/typed/macros/client.rs");
-    let (client, builder) = macros.split_once("macro_rules! builder_methods").unwrap();
+    let (client, builder) = macros.split_once("macro_rules! builder_methods").expect("a macro");
     let call = read("itd-runtime/src/typed/macros/call.rs");
     let methods = |source: &str| -> Vec<String> {
         let lines = source.lines().map(str::trim);
@@ -93,19 +93,35 @@ fn no_name_in_a_spec_takes_a_method_that_the_runtime_adds() {
         let is_name = |name: &&str| name.chars().all(|c| c == '_' || c.is_ascii_lowercase());
         names.filter(is_name).map(str::to_owned).collect()
     };
+    [client, builder, &call].map(methods)
+}
+
+#[test]
+fn the_macros_add_the_released_methods_and_no_others() {
+    let released = [
+        "call request rate_limit_state quota estimate set_limit close dispose runtime",
+        "base_url host_url rate_limit retry timeout max_wait max_reply_size proxy transport \
+         user_agent header cache",
+        "new options timeout max_wait rate_limit_bucket retry header fresh estimate reply \
+         into_future pages items open",
+    ];
+    let found = methods_of_the_macros().map(|names| names.join(" "));
+    assert_eq!(found, released, "a new option goes in itd-codegen/src/emit/rust/options.rs");
+}
+
+#[test]
+fn no_name_in_a_spec_takes_a_method_that_the_runtime_adds() {
+    let [client, builder, call] = methods_of_the_macros();
     let operation = "operations: { get: { method: GET, path: / } }";
     let stream =
         "operations: { get: { method: GET, path: /, stream: sse, query: { NAME: string? } } }";
-    for (source, spec) in [
+    for (methods, spec) in [
         (client, format!("{HEAD}operations: {{ NAME: {{ method: GET, path: / }} }}")),
         (builder, HEAD.replace("token", "NAME") + operation),
-        (&call, format!("{HEAD}{stream}")),
+        (call, format!("{HEAD}{stream}")),
     ] {
         // The checker refuses these two as parameters of a paged operation.
-        let names = methods(source).into_iter().filter(|name| name != "pages" && name != "items");
-        let names: Vec<_> = names.collect();
-        assert!(names.len() > 5, "{names:?}");
-        for name in names {
+        for name in methods.into_iter().filter(|name| name != "pages" && name != "items") {
             let files = load(spec.replace("NAME", &name)).unwrap().client();
             assert!(files.iter().any(|(_, text)| text.contains(&format!("fn {name}_("))), "{name}");
         }

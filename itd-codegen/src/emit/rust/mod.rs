@@ -4,6 +4,7 @@ mod dispatch;
 mod fields;
 mod lookups;
 mod models;
+mod options;
 mod requests;
 mod resources;
 pub(super) mod source;
@@ -13,6 +14,7 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 pub(super) use self::dispatch::dispatch;
+pub(crate) use self::options::option_names;
 pub(super) use self::requests::argument_keys;
 use self::resources::Resource;
 use self::source::doc;
@@ -33,11 +35,14 @@ pub(super) fn client(api: &Api, structs: Structs) -> Files {
     files.insert("models.rs", models::file(api));
     let (methods, modules) = Resource::root(api).of_client(api, &mut files);
 
-    let client = &api.client;
-    let (structs, client) = match structs {
-        Structs::Generated => (client_and_builder(api), quote!(#client)),
-        Structs::HandWritten => (quote!(), quote!(crate::#client)),
+    let (client, builder) = (&api.client, format_ident!("{}Builder", api.client));
+    let (structs, client, builder) = match structs {
+        Structs::Generated => {
+            (client_and_builder(api, &builder), quote!(#client), quote!(#builder))
+        }
+        Structs::HandWritten => (quote!(), quote!(crate::#client), quote!(crate::#builder)),
     };
+    let options = options::methods(api, &client, &builder);
     let top = quote! {
         #![doc = " The typed client."]
         #![allow(
@@ -65,6 +70,7 @@ pub(super) fn client(api: &Api, structs: Structs) -> Files {
     let items = quote! {
         rt::define_call!();
         #structs
+        #options
         impl #client { #methods }
     };
     let imports =
@@ -73,9 +79,8 @@ pub(super) fn client(api: &Api, structs: Structs) -> Files {
     files
 }
 
-fn client_and_builder(api: &Api) -> TokenStream {
+fn client_and_builder(api: &Api, builder: &syn::Ident) -> TokenStream {
     let client = &api.client;
-    let builder = format_ident!("{client}Builder");
     let client_doc = doc(&format!(
         "{}\n\nCloning it is cheap, and clones share their connections, queues and quota.",
         api.doc

@@ -1,0 +1,158 @@
+//! The options that calls, clients and builders have gained since the first release.
+//!
+//! The runtime's macros cannot add them: an older crate may have a method of the same name from its
+//! spec. Here the spec is known, so its names stay as they are and the option gives way.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+use super::source::doc;
+use crate::model::{Api, Operation};
+
+/// To add an option, give the runtime a method with one argument and list it here.
+fn options() -> Options {
+    Options {
+        // Methods of `CallOptions`.
+        of_calls: vec![],
+        // Methods of `Client` that take `&self` and give another client.
+        of_clients: vec![],
+        // Methods of `ClientBuilder`.
+        of_builders: vec![],
+    }
+}
+
+struct Options {
+    of_calls: Vec<Setter>,
+    of_clients: Vec<Setter>,
+    of_builders: Vec<Setter>,
+}
+
+/// A method that hands its argument to the runtime's method of this name.
+struct Setter {
+    name: &'static str,
+    /// The type of the argument.
+    takes: TokenStream,
+    doc: &'static str,
+}
+
+/// The methods for the options. `client` and `builder` are the paths of those types.
+pub(super) fn methods(api: &Api, client: &TokenStream, builder: &TokenStream) -> TokenStream {
+    options().methods(api, client, builder)
+}
+
+/// Each option, and the name of its method in the crate of `api`.
+pub(crate) fn option_names(api: &Api) -> Vec<(&'static str, String)> {
+    let options = options();
+    let named = options.named(api).into_iter().flatten();
+    named.map(|(setter, method)| (setter.name, method)).collect()
+}
+
+impl Options {
+    /// The setters of calls, clients and builders, each with its name beside those of `api`.
+    fn named(&self, api: &Api) -> [Vec<(&Setter, String)>; 3] {
+        let params = api.operations.iter().flat_map(|operation| &operation.params);
+        let on_calls = params.filter(|param| !param.field.is_required()).flat_map(|param| {
+            [param.field.ident.to_string(), format!("clear_{}", param.field.ident)]
+        });
+        let on_clients = api.operations.iter().map(|Operation { names, .. }| {
+            names.resource.first().map_or(&names.method, |step| &step.method).to_string()
+        });
+        let on_builders = api.credentials.iter().map(|credential| credential.ident.to_string());
+        let groups: [(_, Vec<_>); 3] = [
+            (&self.of_calls, on_calls.collect()),
+            (&self.of_clients, on_clients.collect()),
+            (&self.of_builders, on_builders.collect()),
+        ];
+        groups.map(|(setters, taken)| {
+            setters.iter().map(|setter| (setter, setter.name_beside(&taken))).collect()
+        })
+    }
+
+    fn methods(&self, api: &Api, client: &TokenStream, builder: &TokenStream) -> TokenStream {
+        // The block, the receiver, the field with the runtime's value, and the way to own `self`.
+        let owners = [
+            (quote!(impl<R> Call<R>), quote!(self), quote!(options), quote!(self)),
+            (quote!(impl #client), quote!(&self), quote!(core), quote!(self.clone())),
+            (quote!(impl #builder), quote!(self), quote!(core), quote!(self)),
+        ];
+        let mut blocks = quote!();
+        for (setters, (block, receiver, field, owned)) in self.named(api).iter().zip(owners) {
+            let methods = setters.iter().map(|(Setter { name, takes, doc: text }, method)| {
+                let value = format_ident!("{}", name.rsplit('_').next().unwrap_or(name));
+                let (doc, name) = (doc(text), format_ident!("{name}"));
+                let method = format_ident!("{method}");
+                quote! {
+                    #doc
+                    pub fn #method(#receiver, #value: #takes) -> Self {
+                        let mut changed = #owned;
+                        changed.#field = changed.#field.#name(#value);
+                        changed
+                    }
+                }
+            });
+            blocks.extend((!setters.is_empty()).then(|| quote!(#block { #(#methods)* })));
+        }
+        blocks
+    }
+}
+
+impl Setter {
+    /// A name from a spec ends in `_` only after a reserved word, which no option is.
+    fn name_beside(&self, taken: &[String]) -> String {
+        let is_taken = taken.iter().any(|name| name == self.name);
+        format!("{}{}", self.name, if is_taken { "_" } else { "" })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Spec;
+    use crate::emit::rust::source;
+    use crate::model::{Ident, Namespace};
+
+    /// The names of the methods for an option `extra` of calls, of clients and of builders.
+    fn methods_beside(rest: &str) -> Vec<String> {
+        let head = "name: a\nhosts: { a: https://a.example }\nbuckets: { default: { limit: 1 } }\n";
+        let file = tempfile::NamedTempFile::new().expect("a file");
+        std::fs::write(&file, format!("{head}{rest}")).expect("room");
+        let api = Spec::load(&file).expect("a good spec").api;
+        let extra = || vec![Setter { name: "extra", takes: quote!(u32), doc: "More." }];
+        let options = Options { of_calls: extra(), of_clients: extra(), of_builders: extra() };
+        let text = source::print(options.methods(&api, &quote!(Client), &quote!(Builder)));
+        assert_eq!(text.matches(".extra(extra)").count(), 3, "{text}");
+        let heads = text.split("fn ").skip(1);
+        heads.filter_map(|head| Some(head.split_once('(')?.0.to_owned())).collect()
+    }
+
+    #[test]
+    fn an_option_gives_way_only_where_the_spec_has_its_name() {
+        for (id, keys, credential, expected) in [
+            ("a.extra", "query: { extra: string }", "key", ["extra", "extra", "extra"]),
+            ("get", "query: { extra: string? }", "key", ["extra_", "extra", "extra"]),
+            ("extra", "", "key", ["extra", "extra_", "extra"]),
+            ("extra.get", "", "key", ["extra", "extra_", "extra"]),
+            ("get", "", "extra", ["extra", "extra", "extra_"]),
+        ] {
+            let spec = format!(
+                "credentials: {{ {credential}: bearer }}\n\
+                 operations: {{ {id}: {{ method: GET, path: /, {keys} }} }}"
+            );
+            assert_eq!(methods_beside(&spec), expected, "{spec}");
+        }
+    }
+
+    #[test]
+    fn no_option_is_a_reserved_word() {
+        let Options { of_calls, of_clients, of_builders } = options();
+        for (setters, namespace) in [
+            (of_calls, Namespace::Param),
+            (of_clients, Namespace::Client),
+            (of_builders, Namespace::Builder),
+        ] {
+            for Setter { name, .. } in setters {
+                assert_eq!(Ident::new(name, namespace).as_ref().map(Ident::as_str), Some(name));
+            }
+        }
+    }
+}
