@@ -31,7 +31,6 @@ fn files(root: &Path) -> Result<Files> {
 
     let mut files = Files::default();
     files.fill("itd-api/src/generated", itd.client_extension());
-    files.fill("itd-api/tests/it/generated", itd.dispatch());
     files.fill("itd-cli/src/generated", itd.dispatch());
     files.fill("itd-mock/src/generated", blueprint);
     files.insert("docs/buckets.md", itd.buckets_page());

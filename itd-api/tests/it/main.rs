@@ -4,6 +4,8 @@
 mod conformance;
 mod content;
 mod every_operation;
+// The command line's way from an id to a request type, which is no part of the library.
+#[path = "../../../itd-cli/src/generated/mod.rs"]
 #[rustfmt::skip]
 mod generated;
 mod inbox;
