@@ -922,7 +922,7 @@ operations:
 
   subscription.setDefaultMethod:
     doc: Chooses the payment method for renewals.
-    method: POST
+    method: PUT
     path: /api/v1/subscription/methods/{methodId}/default
     retry: idempotent
     response: PaymentMethodResult

@@ -1080,7 +1080,7 @@ static ENDPOINTS: &[table::Endpoint] = &[
         .auth(&[AUTH_ACCESS_TOKEN]),
     table::Endpoint::new(
             "subscription.setDefaultMethod",
-            table::Method::Post,
+            table::Method::Put,
             "/api/v1/subscription/methods/{methodId}/default",
         )
         .auth(&[AUTH_ACCESS_TOKEN])

@@ -59,7 +59,7 @@ impl Resource {
 
     /// Chooses the payment method for renewals.
     ///
-    /// `POST /api/v1/subscription/methods/{methodId}/default`. A request counts against the bucket
+    /// `PUT /api/v1/subscription/methods/{methodId}/default`. A request counts against the bucket
     /// `default` (150 per minute). It is repeated after a transient failure.
     pub fn set_default_method(
         &self,
