@@ -13,7 +13,7 @@ const MANIFEST_END: &str = r#"
 [dev-dependencies]
 futures-util = { version = "0.3", default-features = false }
 http = "1"
-tokio = { version = "1", features = ["macros", "rt"] }
+tokio = { version = "1", features = ["macros", "rt", "test-util"] }
 
 [workspace]
 
