@@ -24,16 +24,24 @@ fn main() -> Result<(), Box<dyn Error>> {
         let text = serde_yaml::to_string(&enlarge(&spec, copies))?;
         let good = write("good.yaml", &text)?;
         let bad = write("bad.yaml", &text.replace("doc:", "dok:"))?;
+        let chained = write("chained.yaml", &chain(400 * copies))?;
         Spec::load(&good)?;
+        Spec::load(&chained)?;
         rows.push([
             best(|| Spec::load(&good)),
             best(|| Spec::load(&good).map(|spec| everything(&spec))),
             best(|| Spec::load(&bad).map_err(|errors| errors.to_string())),
+            best(|| Spec::load(&chained).map(|spec| (everything(&spec), spec.diff(&spec)))),
         ]);
     }
 
     println!("{:<34}{:>10}{:>12}{:>8}", "", "the spec", "ten times", "ratio");
-    let tasks = ["check", "check and generate", "report an error in each doc line"];
+    let tasks = [
+        "check",
+        "check and generate",
+        "report an error in each doc line",
+        "a chain of 400 models",
+    ];
     for (task, (small, large)) in tasks.iter().zip(rows[0].iter().zip(&rows[1])) {
         println!("{task:<34}{small:>10.1?}{large:>12.1?}{:>8.1}", large.div_duration_f64(*small));
     }
@@ -44,6 +52,14 @@ fn main() -> Result<(), Box<dyn Error>> {
 fn everything(spec: &Spec) -> impl Sized + use<> {
     let pages = (spec.operations_page(), spec.buckets_page());
     (spec.client(), spec.dispatch(), spec.blueprint_json(), spec.openapi(), pages)
+}
+
+/// A spec in which each model may hold the next.
+fn chain(models: usize) -> String {
+    let head = "name: a\nhosts: { a: https://a.example }\nbuckets: { default: { limit: 1 } }\n\
+                operations: { get: { method: GET, path: /, response: M0 } }\nmodels:\n";
+    let model = |n| format!("  M{n}: {{ fields: {{ next: M{}? }} }}\n", (n + 1) % models);
+    head.to_owned() + &(0..models).map(model).collect::<String>()
 }
 
 fn best<T>(task: impl Fn() -> T) -> Duration {

@@ -131,6 +131,9 @@ pub struct Route {
     /// A whole reply, or the data of one event. `None` for a reply that needs no body. A page is
     /// the last one.
     pub sample: Option<serde_json::Value>,
+    /// Whether there is no sample because even the smallest valid reply is too large to build.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sample_too_large: bool,
     /// Valid arguments for a call, optional ones included, by wire name. A file is `"@sample"`.
     pub sample_args: serde_json::Map<String, serde_json::Value>,
     /// The names of the arguments that are secrets.

@@ -125,12 +125,18 @@ impl Report {
 
         let locate = |place| locations[places.partition_point(|&earlier| earlier < place)].clone();
         let errors = self.errors.into_iter().map(|Found { at, message, hint, other }| Diagnostic {
+            label: "error",
             location: locate(at),
             other: other.map(locate),
             message: printable(message.chars()),
             hint: printable(hint.chars()),
         });
         Diagnostics(errors.collect())
+    }
+
+    /// Like [`finish`](Self::finish), for what was found in a spec that has passed.
+    pub(crate) fn into_warnings(self) -> Vec<Diagnostic> {
+        self.finish().0.into_iter().map(|found| Diagnostic { label: "warning", ..found }).collect()
     }
 }
 
@@ -188,9 +194,10 @@ impl Location {
     }
 }
 
-/// One error in a spec.
+/// One error in a spec, or one warning.
 #[derive(Clone)]
 pub struct Diagnostic {
+    label: &'static str,
     location: Location,
     other: Option<Location>,
     message: String,
@@ -226,7 +233,7 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.location.show(f, "error", &self.message)?;
+        self.location.show(f, self.label, &self.message)?;
         if let Some(other) = &self.other {
             other.show(f, "note", "the other one is here")?;
         }

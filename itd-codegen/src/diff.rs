@@ -11,8 +11,7 @@ use indexmap::IndexMap;
 use crate::Spec;
 use crate::emit::option_names;
 use crate::model::{
-    Api, Auth, Field, KeyPart, Operation, Pagination, Place, Response, Scheme, Shape, is_recursive,
-    word,
+    Api, Auth, Cycles, Field, KeyPart, Operation, Pagination, Place, Response, Scheme, Shape, word,
 };
 
 /// The changes from one spec to another. `Display` lists them, one on each line.
@@ -220,8 +219,9 @@ fn api(api: &Api) -> Thing {
     });
     let options = option_names(api).into_iter();
     let options = options.map(|(name, method)| (name, Thing::default().promise("method", method)));
-    let sent = api.sent_models();
-    let models = api.models.keys().map(|name| (name, model(api, name, sent.contains(&**name))));
+    let (sent, cycles) = (api.sent_models(), Cycles::of(api));
+    let models =
+        api.models.keys().map(|name| (name, model(api, &cycles, name, sent.contains(&**name))));
     Thing::new(&api.doc)
         .promise("name", &api.name)
         .fact("default host", list(api.hosts.first().map(|host| &host.name)))
@@ -324,11 +324,11 @@ fn field(field: &Field) -> Thing {
         .parts("limit", limits.map(|(name, value)| (name, Thing::default().fact("value", value))))
 }
 
-fn model(api: &Api, name: &str, is_sent: bool) -> Thing {
+fn model(api: &Api, cycles: &Cycles<'_>, name: &str, is_sent: bool) -> Thing {
     let model = &api.models[name];
     // Closing a cycle of models puts a box into each, and so changes types that were not edited.
     let boxed =
-        |ty| if is_recursive(api, name, ty) { format!("Box<{ty}>") } else { format!("{ty}") };
+        |ty| if cycles.is_recursive(name, ty) { format!("Box<{ty}>") } else { format!("{ty}") };
     let thing = Thing::new(&model.doc);
     match &model.shape {
         Shape::Id { kind, accepts } => {

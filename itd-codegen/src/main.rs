@@ -15,7 +15,7 @@ use itd_codegen::{Diagnostics, Runtime, Spec};
     after_help = "Exit codes: 0 done, 1 bad spec or file, 2 bad usage, 3 breaking change"
 )]
 enum Command {
-    /// List every error in a spec
+    /// List every error or warning in a spec
     Check {
         /// The spec's main file
         spec: PathBuf,
@@ -58,9 +58,9 @@ fn main() -> ExitCode {
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
-        Command::Check { spec } => print(Spec::load(spec).map(|_| "the spec has no errors")?)?,
+        Command::Check { spec } => print(load_and_warn(spec).map(|_| "the spec has no errors")?)?,
         Command::Generate { spec, out, runtime } => {
-            let changes = Spec::load(spec)?.generate(&out, &runtime)?;
+            let changes = load_and_warn(spec)?.generate(&out, &runtime)?;
             print(format_args!("{changes}the crate in {} is up to date", out.display()))?;
         }
         Command::Openapi { spec } => print(Spec::load(spec)?.openapi().trim_end())?,
@@ -74,6 +74,15 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Schema => print(Spec::json_schema().trim_end())?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn load_and_warn(path: PathBuf) -> Result<Spec, Diagnostics> {
+    let spec = Spec::load(path)?;
+    for warning in spec.warnings() {
+        // A closed standard error is no reason to refuse a good spec.
+        let _ = io::stderr().write_all(format!("{warning}\n\n").as_bytes());
+    }
+    Ok(spec)
 }
 
 /// A reader that has stopped reading, as `head` does, is not an error.

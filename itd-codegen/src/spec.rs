@@ -2,14 +2,22 @@
 
 use std::path::Path;
 
-use crate::diagnostics::{Diagnostics, Report};
+use crate::diagnostics::{Diagnostic, Diagnostics, Report};
 use crate::model::Api;
 use crate::{check, parse};
 
 /// An API as its YAML describes it. A `Spec` has passed every check.
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone)]
 pub struct Spec {
     pub(crate) api: Api,
+    warnings: Vec<Diagnostic>,
+}
+
+/// Specs are equal if they describe the same API, wherever they were read from.
+impl PartialEq for Spec {
+    fn eq(&self, other: &Self) -> bool {
+        self.api == other.api
+    }
 }
 
 impl Spec {
@@ -21,9 +29,16 @@ impl Spec {
     /// or is not YAML, names and references are left unchecked.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Diagnostics> {
         let mut report = Report::default();
-        let api = parse::load(path.as_ref(), &mut report)
-            .and_then(|spec| check::check(&spec, &mut report));
-        api.map(|api| Self { api }).ok_or_else(|| report.finish())
+        let checked = parse::load(path.as_ref(), &mut report)
+            .and_then(|raw| Some((check::check(&raw, &mut report)?, raw)));
+        let Some((api, raw)) = checked else { return Err(report.finish()) };
+        check::report_shadowed(&raw, &api, &mut report);
+        Ok(Self { api, warnings: report.into_warnings() })
+    }
+
+    /// What is allowed but hardly meant, such as a variant of a union that no reply can reach.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
     }
 
     /// The JSON Schema (draft 7) of a spec file, which gives editors completion and checking.

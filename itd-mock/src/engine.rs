@@ -130,6 +130,10 @@ impl Engine {
 /// An operation's sample. A stream sends it as one event and stays open.
 fn sample(route: &Route) -> Response {
     match &route.sample {
+        None if route.sample_too_large => {
+            let message = "The smallest valid reply is too large for the mock to build";
+            reply::coded(StatusCode::NOT_IMPLEMENTED, "NO_SAMPLE", message)
+        }
         sample if route.stream => {
             let first = sample.as_ref().map(|data| reply::frame(None, data));
             reply::events(stream::iter(first).chain(stream::pending()))

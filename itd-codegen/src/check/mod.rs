@@ -12,8 +12,10 @@ mod names;
 mod operations;
 mod params;
 mod responses;
+mod shadows;
 
 use self::names::Claims;
+pub(crate) use self::shadows::report_shadowed;
 use crate::diagnostics::{At, Place, Report};
 use crate::model::{Api, Auth, Credential, Host, Ident, Namespace, Scope};
 use crate::parse::format::{self, Key, Spec, Words};

@@ -13,7 +13,8 @@ use std::time::Duration;
 
 use indexmap::IndexMap;
 
-pub(crate) use self::graph::{innermost, is_recursive, reachable};
+use self::graph::reachable;
+pub(crate) use self::graph::{Cycles, innermost};
 pub(crate) use self::ident::{Ident, Namespace};
 pub(crate) use self::operation::{
     Auth, Body, Method, Names, Operation, Pagination, Param, Position, Response, Retry, Scheme,
@@ -58,7 +59,23 @@ impl Api {
     /// The names of the models that some request carries.
     pub(crate) fn sent_models(&self) -> HashSet<&str> {
         let params = self.operations.iter().flat_map(|operation| &operation.params);
-        reachable(self, params.map(|param| &param.field.ty), innermost)
+        reachable(self, params.map(|param| &param.field.ty))
+    }
+
+    /// The names of the models that some reply holds.
+    pub(crate) fn received_models(&self) -> HashSet<&str> {
+        let (mut replies, mut besides) = (Vec::new(), Vec::new());
+        for operation in &self.operations {
+            match &operation.response {
+                Response::Ignored => {}
+                Response::Value { ty, .. } | Response::Events(ty) => replies.push(ty),
+                Response::Page { item, beside, .. } => {
+                    replies.push(item);
+                    besides.extend(beside.clone().map(Type::Model));
+                }
+            }
+        }
+        reachable(self, replies.into_iter().chain(&besides))
     }
 
     /// The ceilings that name `operation`, or the operation that it is an alias of.

@@ -9,4 +9,6 @@ mod output;
 #[cfg(feature = "cli")]
 mod program;
 mod saved_files;
+mod sizes;
 mod support;
+mod warnings;

@@ -20,6 +20,7 @@ fn specs() -> tempfile::TempDir {
         ("good.yaml", good.clone()),
         ("faster.yaml", good.replace("limit: 9", "limit: 90")),
         ("renamed.yaml", good.replace("ping:", "pong:")),
+        ("odd.yaml", format!("{good}\nmodels: {{ U: {{ union: {{ a: json, b: string }} }} }}")),
         ("bad.yaml", good.replace("GET", "GOT")),
     ])
 }
@@ -30,6 +31,7 @@ fn each_command_has_its_output_and_exit_code() {
     for (arguments, code, out, err) in [
         ("check good.yaml", 0, "no errors", ""),
         ("check bad.yaml", 1, "", "bad.yaml:6:19: error: unknown method `GOT`"),
+        ("check odd.yaml", 0, "no errors", "odd.yaml:7:34: warning: `b` is never read"),
         ("check missing.yaml", 1, "", "cannot read missing.yaml"),
         ("check", 2, "", "<SPEC>"),
         ("openapi good.yaml", 0, "\"openapi\": \"3.1.0\"", ""),

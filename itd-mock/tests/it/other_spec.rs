@@ -40,3 +40,17 @@ async fn each_key_has_its_own_counter_under_the_declared_rule_and_headers() {
     assert_eq!(wire.call("GET /shelves/b/books/1").await.status, 200);
     assert_eq!(wire.header("x-api-key", "two").call("GET /shelves/a/books/1").await.status, 200);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_operation_whose_smallest_reply_is_huge_says_so() {
+    let model = |n| format!("  M{n}: {{ fields: {{ a: M{0}, b: M{0} }} }}\n", n + 1);
+    let spec = format!(
+        "name: deep\nhosts: {{ api: https://deep.invalid }}\nbuckets: {{ default: {{ limit: 1 }} }}\n\
+         operations: {{ get: {{ method: GET, path: /get, response: M0 }} }}\n\
+         models:\n{}  M30: {{ id: string }}",
+        (0..30).map(model).collect::<String>()
+    );
+    let path = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("deep.yaml");
+    std::fs::write(&path, spec).unwrap();
+    assert_eq!(Wire::to(&Mock::from_spec(path).unwrap()).call("GET /get").await.status, 501);
+}

@@ -2,7 +2,7 @@
 
 mod sample;
 
-use self::sample::Sampler;
+use self::sample::sample;
 use super::rust::argument_keys;
 use crate::blueprint::{self, Blueprint, Reset, Route};
 use crate::model::{Api, CeilingScope, KeyPart, Operation, ResetUnit, Response, Type};
@@ -62,6 +62,9 @@ fn route(api: &Api, operation: &Operation) -> Route {
         required: auth.required,
     });
     let arguments = || argument_keys(operation).into_iter().zip(&operation.params);
+    let parts = operation.params.len();
+    let value = |ty| sample(api, parts, |sampler| sampler.value(ty));
+    let reply = sample(api, 1, |sampler| sampler.reply(&operation.response));
     Route {
         id: operation.id.clone(),
         alias_of: operation.alias_of.clone(),
@@ -72,9 +75,10 @@ fn route(api: &Api, operation: &Operation) -> Route {
         ceilings: ceilings.map(|ceiling| ceiling.name.clone()).collect(),
         auth: auth.collect(),
         stream: matches!(operation.response, Response::Events(_)),
-        sample: Sampler::new(api).reply(&operation.response),
+        sample_too_large: reply.is_none() && operation.response != Response::Ignored,
+        sample: reply,
         sample_args: arguments()
-            .filter_map(|(key, param)| Some((key, Sampler::new(api).value(&param.field.ty)?)))
+            .filter_map(|(key, param)| Some((key, value(&param.field.ty)?)))
             .collect(),
         secret_args: arguments()
             .filter_map(|(key, param)| (param.field.ty == Type::Secret).then_some(key))

@@ -6,19 +6,47 @@ use crate::model::{Api, IdKind, Response, Shape, Type};
 
 /// Models that nest deeper than this get only what they must have, which keeps samples small.
 const FULL_DEPTH: usize = 3;
+/// Twice what the checker lets the smallest value of a model need.
+const MAX_DEPTH: usize = 64;
+
+/// The memory for one sample, and for all of a spec. A value can double with each line of a spec.
+const MAX_BYTES: usize = 4 << 20;
+const MAX_BYTES_IN_ALL: usize = 128 << 20;
+/// About what a value takes beside its text, and what an object takes beside its values.
+const VALUE_BYTES: usize = 64;
+const OBJECT_BYTES: usize = 512;
 
 pub(super) struct Sampler<'a> {
     api: &'a Api,
     /// The models being built, outermost first.
     open: Vec<&'a str>,
+    /// How deep models get more than they must have, and how deep they may be at all.
+    full_depth: usize,
+    max_depth: usize,
+    /// What may still be built, whether it is kept or not.
+    bytes: usize,
+}
+
+/// What `build` makes with full values, or else with the shallowest. `None` if even that is too
+/// large. It is one of `parts` that share the memory of an operation.
+pub(super) fn sample<'a>(
+    api: &'a Api,
+    parts: usize,
+    build: impl Fn(&mut Sampler<'a>) -> Option<Value>,
+) -> Option<Value> {
+    let bytes = MAX_BYTES.min(MAX_BYTES_IN_ALL / api.operations.len().max(1) / parts);
+    let new = |full_depth| Sampler { api, open: vec![], full_depth, max_depth: MAX_DEPTH, bytes };
+    let (mut full, mut least) = (new(FULL_DEPTH), new(0));
+    build(&mut full).filter(|_| full.bytes > 0).or_else(|| {
+        (1..=MAX_DEPTH).find_map(|depth| {
+            least.max_depth = depth;
+            build(&mut least)
+        })
+    })
 }
 
 impl<'a> Sampler<'a> {
-    pub(super) fn new(api: &'a Api) -> Self {
-        Self { api, open: Vec::new() }
-    }
-
-    pub(super) fn reply(mut self, response: &'a Response) -> Option<Value> {
+    pub(super) fn reply(&mut self, response: &'a Response) -> Option<Value> {
         let mut reply = Value::Null;
         match response {
             Response::Ignored => return None,
@@ -41,8 +69,9 @@ impl<'a> Sampler<'a> {
         Some(reply)
     }
 
-    /// `None` if every value of `ty` holds one of the models being built.
+    /// `None` if every value of `ty` holds one of the models being built, or is past the bounds.
     pub(super) fn value(&mut self, ty: &'a Type) -> Option<Value> {
+        self.spend(VALUE_BYTES)?;
         Some(match ty {
             Type::String | Type::Cursor => json!("sample"),
             Type::Secret => json!("sample-secret"),
@@ -61,13 +90,18 @@ impl<'a> Sampler<'a> {
         })
     }
 
+    fn spend(&mut self, bytes: usize) -> Option<()> {
+        self.bytes = self.bytes.saturating_sub(bytes);
+        (self.bytes > 0).then_some(())
+    }
+
     /// A value that could also be left out.
     fn spare(&mut self, ty: &'a Type) -> Option<Value> {
-        (self.open.len() < FULL_DEPTH).then(|| self.value(ty))?
+        (self.open.len() < self.full_depth).then(|| self.value(ty))?
     }
 
     fn model(&mut self, name: &'a str) -> Option<Value> {
-        if self.open.contains(&name) {
+        if self.open.len() == self.max_depth || self.open.contains(&name) {
             return None;
         }
         self.open.push(name);
@@ -80,21 +114,30 @@ impl<'a> Sampler<'a> {
         match shape {
             Shape::Id { kind: IdKind::String, .. } => Some(json!("sample-id")),
             Shape::Id { kind: IdKind::Integer, .. } => Some(json!(1)),
-            Shape::Enum(values) => Some(values.first()?.wire.clone()),
+            Shape::Enum(values) => {
+                let wire = &values.first()?.wire;
+                self.spend(wire.as_str().map_or(0, str::len)).map(|()| wire.clone())
+            }
             // A tagged variant is often the exception, such as a deleted record.
             Shape::Union(variants) => {
+                self.spend(variants.len())?;
                 let (plain, tagged): (Vec<_>, _) = variants.iter().partition(|v| v.when.is_empty());
                 plain.into_iter().chain(tagged).find_map(|variant| {
                     let mut value = self.value(&variant.ty)?;
                     if let Some(object) = value.as_object_mut() {
-                        object.extend(variant.when.iter().cloned());
+                        for (key, tag) in &variant.when {
+                            self.spend(VALUE_BYTES + key.len() + tag.as_str().map_or(0, str::len))?;
+                            object.insert(key.clone(), tag.clone());
+                        }
                     }
                     Some(value)
                 })
             }
             Shape::Struct { fields, .. } => {
+                self.spend(OBJECT_BYTES)?;
                 let mut object = Map::new();
                 for field in fields {
+                    self.spend(VALUE_BYTES + field.wire.len())?;
                     let value = match &field.default {
                         _ if field.is_required() => Some(self.value(&field.ty)?),
                         Some(flag @ Value::Bool(_)) => Some(flag.clone()),

@@ -35,7 +35,8 @@ pub(super) fn client(api: &Api, structs: Structs) -> Files {
     files.insert("models.rs", models::file(api));
     let (methods, modules) = Resource::root(api).of_client(api, &mut files);
 
-    let (client, builder) = (&api.client, format_ident!("{}Builder", api.client));
+    let client = &api.client;
+    let builder = format_ident!("{client}Builder");
     let (structs, client, builder) = match structs {
         Structs::Generated => {
             (client_and_builder(api, &builder), quote!(#client), quote!(#builder))

@@ -10,27 +10,14 @@ use super::fields::{Member, Naming, serde_attribute};
 use super::source::{self, doc_or, number};
 use super::types::{Types, holds_floats};
 use crate::emit::prose::code;
-use crate::model::{
-    Api, EnumValue, Field, IdKind, Ident, Response, Shape, Type, Variant, innermost, is_recursive,
-    reachable,
-};
+use crate::model::{Api, Cycles, EnumValue, Field, IdKind, Ident, Shape, Variant};
 
 pub(super) fn file(api: &Api) -> String {
-    let beside = api.operations.iter().filter_map(|operation| match &operation.response {
-        Response::Page { beside, .. } => beside.clone().map(Type::Model),
-        _ => None,
-    });
-    let beside: Vec<Type> = beside.collect();
-    let replies = api.operations.iter().filter_map(|operation| match &operation.response {
-        Response::Ignored => None,
-        Response::Value { ty, .. } | Response::Page { item: ty, .. } | Response::Events(ty) => {
-            Some(ty)
-        }
-    });
     let models = Models {
         types: Types { api, in_models: true },
         sent: api.sent_models(),
-        received: reachable(api, replies.chain(&beside), innermost),
+        received: api.received_models(),
+        cycles: Cycles::of(api),
     };
 
     let items = api.models.iter().map(|(name, model)| {
@@ -59,6 +46,7 @@ struct Models<'a> {
     sent: HashSet<&'a str>,
     /// The models that replies hold, which must tolerate unknown keys.
     received: HashSet<&'a str>,
+    cycles: Cycles<'a>,
 }
 
 impl Models<'_> {
@@ -83,7 +71,7 @@ impl Models<'_> {
         for Variant { ident, doc, ty, when } in variants {
             let doc = doc_or(doc, || format!("The {} form.", code(ident.as_str())));
             let mut rust = self.types.rust(ty);
-            if is_recursive(self.types.api, name, ty) {
+            if self.cycles.is_recursive(name, ty) {
                 rust = quote!(Box<#rust>);
             }
             declarations.push(quote!(#doc #ident(#rust)));
@@ -125,7 +113,7 @@ impl Models<'_> {
         let ident = &api.models[name].ident;
         // Every cycle has a field or variant that is not required, and the box goes there.
         let members = fields.iter().map(|field| {
-            let boxed = !field.is_required() && is_recursive(api, name, &field.ty);
+            let boxed = !field.is_required() && self.cycles.is_recursive(name, &field.ty);
             Member { types: self.types, field, boxed }
         });
         let members: Vec<_> = members.collect();
