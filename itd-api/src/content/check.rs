@@ -59,12 +59,12 @@ impl Place {
 /// The server's name for what `file` holds. Its extension may be missing or wrong.
 async fn media_type(file: &Upload) -> Result<&'static str, Error> {
     let found = match file.as_path() {
-        Some(path) => infer::get(&head(path).await.map_err(|error| {
+        Some(path) => sniff(&head(path).await.map_err(|error| {
             Error::new(ErrorKind::Storage, format!("cannot read {path:?}: {error}"))
         })?),
-        None => file.as_bytes().and_then(infer::get),
+        None => file.as_bytes().and_then(sniff),
     };
-    let found = found.map_or("of no known type", |found| match found.mime_type() {
+    let found = found.map_or("of no known type", |found| match found {
         "audio/opus" => "audio/ogg",
         "video/x-m4v" => "video/mp4",
         "image/heif" if file.media_type() == "image/heic" => "image/heic",
@@ -76,6 +76,29 @@ async fn media_type(file: &Upload) -> Result<&'static str, Error> {
         return Err(invalid(format!("{name:?} is {found}; the server takes {allowed}")));
     }
     Ok(found)
+}
+
+fn sniff(start: &[u8]) -> Option<&'static str> {
+    infer::get(start).map(|found| found.mime_type()).or_else(|| by_brands(start))
+}
+
+/// MP4 and HEIF files open with brands: the maker's choice, and then the formats that they also
+/// conform to. `infer` knows only the common first ones.
+fn by_brands(start: &[u8]) -> Option<&'static str> {
+    let (&[size, name, first, _version], others) = start.as_chunks().0.split_first_chunk()?;
+    if name != *b"ftyp" {
+        return None;
+    }
+    let others = others.iter().take((u32::from_be_bytes(size) as usize / 4).saturating_sub(4));
+    [first].iter().chain(others).find_map(|brand| match brand {
+        // These conform to MP4 too, but are no video.
+        b"M4B " | b"M4P " | b"aax " => Some("audio/mp4"),
+        b"crx " => Some("image/x-canon-cr3"),
+        [b'h', b'e', b'i' | b'v', _] | [b'm', b'i' | b's', b'f', _] => Some("image/heif"),
+        [b'i', b's', b'o', _] | [b'm', b'p', b'4', _] | b"avc1" | b"XAVC" => Some("video/mp4"),
+        b"qt  " => Some("video/quicktime"),
+        _ => None,
+    })
 }
 
 async fn head(path: &Path) -> io::Result<Vec<u8>> {

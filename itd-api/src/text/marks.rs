@@ -99,7 +99,8 @@ pub(super) enum Piece<'a> {
 
 /// Walks `content`, closing and reopening `marks` (sorted by start) wherever they cross.
 ///
-/// A quote is always outermost, being a block, and monospace innermost, as code holds no markup.
+/// A quote is outermost, being a block, and monospace innermost, as code holds no markup. Only a
+/// link that outlasts a quote stays around it, or its address would be repeated for every quote.
 pub(super) fn nest<'a>(content: &'a str, marks: &[Mark<'a>]) -> Vec<Piece<'a>> {
     let mut pieces = Vec::new();
     let mut open: Vec<&Mark<'a>> = Vec::new();
@@ -108,10 +109,15 @@ pub(super) fn nest<'a>(content: &'a str, marks: &[Mark<'a>]) -> Vec<Piece<'a>> {
     loop {
         let mut opening: Vec<_> =
             std::iter::from_fn(|| coming.next_if(|mark| mark.bytes.start <= at)).collect();
+        let quote_end = opening.iter().find(|new| new.style == Style::Quote).map(|q| q.bytes.end);
+        let is_around_quote = |mark: &Mark<'_>| {
+            matches!(mark.style, Style::Link(_))
+                && quote_end.is_some_and(|end| end < mark.bytes.end)
+        };
         let must_close = |mark: &&Mark<'_>| {
             mark.bytes.end <= at
                 || (mark.style == Style::Monospace && !opening.is_empty())
-                || opening.iter().any(|new| new.style == Style::Quote)
+                || (quote_end.is_some() && !is_around_quote(mark))
         };
         let kept = open.iter().position(must_close).unwrap_or(open.len());
         for mark in open.drain(kept..).rev() {
@@ -123,8 +129,11 @@ pub(super) fn nest<'a>(content: &'a str, marks: &[Mark<'a>]) -> Vec<Piece<'a>> {
         }
 
         // What lasts longest goes outside, so that it need not be reopened.
-        opening.sort_by_key(|Mark { style, bytes }| {
-            (*style != Style::Quote, *style == Style::Monospace, Reverse(bytes.end), *style)
+        opening.sort_by_key(|&mark| {
+            let Mark { style, bytes } = mark;
+            let layer =
+                (!is_around_quote(mark), *style != Style::Quote, *style == Style::Monospace);
+            (layer, Reverse(bytes.end), *style)
         });
         pieces.extend(opening.iter().map(|mark| Piece::Open(mark.style)));
         open.append(&mut opening);

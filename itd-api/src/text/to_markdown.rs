@@ -5,14 +5,26 @@ use std::ops::Range;
 use super::Text;
 use super::marks::{Mark, Piece, Style, marks, nest};
 
+/// A link is written again on each of its lines, unless that makes it this many times as long.
+const MAX_GROWTH: usize = 8;
+
 pub(super) fn render(text: &Text) -> String {
     let content = &text.content;
-    let mut coming = marks(text).into_iter().peekable();
+    let marks = marks(text);
+    let unbroken = marks.iter().filter(|mark| is_costly_to_break(content, mark));
+    let mut unbroken = unbroken.map(|link| link.bytes.clone()).peekable();
+    let line_end = |from: usize| content[from..].find('\n').map_or(content.len(), |at| from + at);
+    let mut coming = marks.iter().cloned().peekable();
     let mut active: Vec<Mark<'_>> = Vec::new();
     let mut markdown = String::new();
     let mut start = 0;
     while start <= content.len() {
-        let mut end = content[start..].find('\n').map_or(content.len(), |at| start + at);
+        let mut end = line_end(start);
+        while let Some(link) = unbroken.next_if(|link| link.start <= end) {
+            if link.end > end {
+                end = line_end(link.end);
+            }
+        }
         active.retain(|mark| mark.bytes.end > start);
         active.extend(std::iter::from_fn(|| coming.next_if(|mark| mark.bytes.start <= end)));
 
@@ -32,6 +44,13 @@ pub(super) fn render(text: &Text) -> String {
         start = end + 1;
     }
     markdown
+}
+
+/// Whether `mark` is a link that stays on one line of Markdown, with its line breaks as entities.
+fn is_costly_to_break(content: &str, Mark { style, bytes }: &Mark<'_>) -> bool {
+    let Style::Link(url) = style else { return false };
+    let breaks = content[bytes.clone()].matches('\n').count();
+    url.len().saturating_mul(breaks) > MAX_GROWTH * (url.len() + bytes.len())
 }
 
 /// Whether `bytes` span several lines and end with a whole one.
@@ -199,5 +218,5 @@ impl Line<'_> {
 
 /// Characters that a reader would take for a line break or a byte order mark.
 fn needs_entity(c: char) -> bool {
-    matches!(c, '\r' | '\u{b}' | '\u{c}' | '\u{feff}')
+    matches!(c, '\n' | '\r' | '\u{b}' | '\u{c}' | '\u{feff}')
 }

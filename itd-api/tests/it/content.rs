@@ -73,6 +73,11 @@ async fn a_file_goes_as_the_type_of_its_content_not_of_its_name() {
         (file("a.avif", b"\0\0\0\x18ftypavif\0\0\0\0mif1avif"), "image/avif"),
         (file("a.HEIC", heif), "image/heic"),
         (file("a.heif", heif), "image/heif"),
+        (file("a", b"\0\0\0\x14ftypmif1\0\0\0\0miaf"), "image/heif"),
+        (file("a.heic", b"\0\0\0\x14ftyphevc\0\0\0\0msf1"), "image/heic"),
+        (file("a", b"\0\0\0\x1cftypXAVC\x01\0\x1f\xffXAVCmp42iso2"), "video/mp4"),
+        (file("a", b"\0\0\0\x10ftypiso8"), "video/mp4"),
+        (file("a", b"\0\0\0\x18ftypACME\0\0\0\0ACMEisom"), "video/mp4"),
         (file("a.m4v", b"\0\0\0\x18ftypM4V "), "video/mp4"),
         (file("a.mov", b"\0\0\0\x14ftypqt  "), "video/quicktime"),
         (file("a.webm", b"\x1a\x45\xdf\xa3\x42\x82\x84webm"), "video/webm"),
@@ -100,6 +105,8 @@ async fn nothing_is_sent_if_any_file_or_their_mix_is_wrong() {
     let post = || itd.posts().publish("text");
     for (second, says) in [
         (file("a.png", b"%PDF-1.7"), "is application/pdf; the server takes image/jpeg"),
+        (file("a.mp4", b"\0\0\0\x18ftypM4B \0\0\0\0M4B isom"), "is audio/mp4"),
+        (file("a.mp4", b"\0\0\0\x10ftypACME\0\0\0\0isom"), "no known type"),
         (Upload::bytes("empty.png", ""), "no known type"),
         (Upload::path(folder.path().join("missing.png")), "missing.png"),
         (Upload::path(folder.path()), "not a regular file"),

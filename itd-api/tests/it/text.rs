@@ -156,6 +156,30 @@ fn foreign_text_and_links_cannot_inject_markup() {
     );
 }
 
+#[test]
+fn a_long_address_is_not_repeated_for_every_line_quote_or_style_under_it() {
+    let url = format!("https://x.io/{}", "a".repeat(4000));
+    for (unit, kind) in [("a\n", "none"), ("a\n", "quote"), ("ab", "quote"), ("a\n", "monospace")] {
+        let content = unit.repeat(2000) + "z";
+        let over = [span("bold", 0, 4001, None), span("link", 1, 3999, Some(&url))];
+        let inner = (0..2000).map(|index| span(kind, 2 * index, 1, None));
+        let text = Text::from_parts(&content, over.into_iter().chain(inner));
+        let (markdown, html) = (text.to_markdown(), text.to_html());
+        assert!(markdown.matches(&url).count() <= 3 && html.matches(&url).count() <= 3, "{kind}");
+
+        let back = Text::from_markdown(&markdown);
+        assert_eq!(back.content(), content);
+        let linked = back.spans().iter().filter(|span| span.url.as_ref() == Some(&url));
+        assert_eq!(linked.map(|span| span.length).sum::<i64>(), 3999, "{kind}");
+    }
+}
+
+#[test]
+fn a_link_over_a_few_lines_is_written_on_each() {
+    let text = Text::new().link("a\nb", "https://x.io");
+    assert_eq!(text.to_markdown(), "[a](https://x.io)\n[b](https://x.io)");
+}
+
 const KINDS: &[&str] = &["bold", "italic", "underline", "strike", "spoiler", "monospace", "link"];
 const URLS: &[&str] = &["https://x.io/a_(b", r"http://итд.com/`\?a&amp;<b>"];
 const BITS: &[&str] = &[
