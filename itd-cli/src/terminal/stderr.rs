@@ -21,6 +21,8 @@ const REPEAT: Duration = Duration::from_secs(30);
 const NOTICEABLE: Duration = Duration::from_secs(1);
 /// Messages that may wait for a slow reader. Further ones are dropped.
 const BACKLOG: usize = 1024;
+/// Marks the one warning of the library that is a notice of a wait.
+const PAUSE: &str = "; pausing for ";
 
 static QUIET: AtomicBool = AtomicBool::new(false);
 static WRITER: OnceLock<SyncSender<Message>> = OnceLock::new();
@@ -166,7 +168,8 @@ struct Log {
 impl Write for Log {
     fn write(&mut self, event: &[u8]) -> io::Result<usize> {
         let text = String::from_utf8_lossy(event.trim_ascii());
-        if self.every_line || is_news(&text) {
+        let is_hushed = QUIET.load(Relaxed) && text.contains(PAUSE);
+        if self.every_line || !is_hushed && is_news(&text) {
             say(&text);
         }
         Ok(event.len())

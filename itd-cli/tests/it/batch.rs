@@ -188,3 +188,57 @@ async fn a_closed_pipe_ends_the_batch_quietly_with_the_rest_unsent() {
     assert_eq!((ended.code, &*ended.stderr), (141, ""));
     assert!(world.mock.calls("posts.list") < 500);
 }
+
+#[tokio::test]
+async fn a_batch_whose_reader_has_gone_names_the_writes_that_it_made() {
+    for ends_input in [true, false] {
+        let world = World::new().await;
+        let mut batch = world.itd("batch --quiet").start();
+        batch.send(&call("users.me", json!({}))).await;
+        batch.line().await;
+        batch.stdout = None;
+        batch.send(&call("posts.create", json!({ "content": "once" }))).await;
+        if ends_input {
+            batch.end_input();
+        }
+        batch.end().await.fails(141, "2 succeeded, 0 failed\nWrites done: line 2\n");
+    }
+}
+
+#[tokio::test]
+async fn a_json_array_is_named_and_none_of_its_calls_is_made() {
+    let world = World::new().await;
+    let me = r#"{"op":"users.me"}"#;
+    for input in [
+        format!("[{me},{me}]"),
+        format!("\u{feff}\r\n[\r\n  {me},\r\n  {me}\r\n]\r\n"),
+        format!("[{me},\n{me}\n]"),
+        format!("[{}{me}]", format!("{me},").repeat(100_000)),
+    ] {
+        let results = world.itd("batch").feed(input).await.fails(1, "1 failed").lines();
+        assert_eq!(results.len(), 1);
+        assert!(results[0]["error"]["message"].as_str().unwrap().contains("a JSON array"));
+    }
+    assert!(world.mock.requests().is_empty());
+}
+
+#[tokio::test]
+async fn a_whole_number_is_an_integer_however_it_is_written() {
+    let world = World::new().await;
+    let line = |limit| format!("{{\"op\":\"posts.list\",\"args\":{{\"limit\":{limit}}}}}\n");
+    let results = world.itd("batch").feed(["2.0", "2e0", "2.5"].map(line).concat()).await.lines();
+    let count = |line: usize| results[line]["result"]["items"].as_array().map(Vec::len);
+    assert_eq!([0, 1, 2].map(count), [Some(2), Some(2), None]);
+    let page = world.itd("call posts.list limit=2.0").run().await.json();
+    assert_eq!(page["items"].as_array().unwrap().len(), 2);
+}
+
+#[tokio::test]
+async fn quiet_leaves_out_the_pause_after_a_refusal() {
+    for (words, is_told) in [("batch", true), ("batch --quiet", false)] {
+        let world = World::new().await;
+        world.mock.inject(Fault::status(429).on("users.me")).unwrap();
+        let said = world.itd(words).feed(call("users.me", json!({}))).await.ok().stderr;
+        assert_eq!((said.contains("pausing"), !said.is_empty()), (is_told, is_told), "{said}");
+    }
+}

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use itd_api::Operation;
+use itd_api::{Operation, RetryClass};
 
 use crate::operation::Start;
 
@@ -26,6 +26,12 @@ pub(super) struct Call {
 pub(super) struct Ticket {
     pub operation: Operation,
     pub size: usize,
+}
+
+impl Ticket {
+    pub(super) fn writes(&self) -> bool {
+        self.operation.endpoint().retry != RetryClass::Safe
+    }
 }
 
 pub(super) struct Line {

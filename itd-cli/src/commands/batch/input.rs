@@ -6,6 +6,7 @@ use std::path::Path;
 
 use itd_api::{Error, ItdClient};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use tokio::fs::File;
 use tokio::io::{self, AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
@@ -27,6 +28,8 @@ pub(super) struct Input {
     /// What comes next is the rest of a line that was refused as too long.
     mid_line: bool,
     lines_read: u64,
+    /// Whether some line was not blank.
+    begun: bool,
     ended: bool,
 }
 
@@ -49,7 +52,14 @@ impl Input {
                 None => Box::new(io::stdin()),
             };
         let reader = BufReader::with_capacity(CHUNK, source);
-        Ok(Self { reader, line: Vec::new(), mid_line: false, lines_read: 0, ended: false })
+        Ok(Self {
+            reader,
+            line: Vec::new(),
+            mid_line: false,
+            lines_read: 0,
+            begun: false,
+            ended: false,
+        })
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -69,13 +79,33 @@ impl Input {
             self.fill_line().await.map_err(|cause| cannot("read the calls", cause))?;
             let is_new = !mem::replace(&mut self.mid_line, !self.line.ends_with(b"\n"));
             self.lines_read += u64::from(is_new);
-            let call = if is_new { parse(itd, &self.line).transpose() } else { None };
+            let call = match self.refuse_array() {
+                Some(error) => Some(Err(error)),
+                None if is_new => parse(itd, &self.line).transpose(),
+                None => None,
+            };
+            self.begun |= call.is_some();
             self.line.clear();
             if let Some(call) = call {
                 return Ok(Some((self.lines_read, call)));
             }
         }
         Ok(None)
+    }
+
+    /// The error for input that opens as a JSON array of calls. If that goes on over more lines it
+    /// ends the input, or the last call, which no comma follows, would be made alone.
+    fn refuse_array(&mut self) -> Option<Error> {
+        let line = self.line.strip_prefix(BOM).unwrap_or(&self.line).trim_ascii();
+        let items = line.strip_prefix(b"[").filter(|_| !self.begun)?.trim_ascii();
+        if !matches!(items, [] | [b'{' | b']', ..]) {
+            return None;
+        }
+        self.ended |= serde_json::from_slice::<IgnoredAny>(line).is_err_and(|error| error.is_eof());
+        Some(invalid(
+            "the input is a JSON array, so none of its calls is made; write one call on each line, \
+             as `jq -c '.[]'` does",
+        ))
     }
 
     /// Reads up to the end of a line, or until it is clearly too long.

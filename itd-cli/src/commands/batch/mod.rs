@@ -19,7 +19,7 @@ use std::time::Duration;
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use itd_api::{CallOptions, Error, ErrorKind, ItdClient, RetryClass};
+use itd_api::{CallOptions, Error, ErrorKind, ItdClient};
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 
 use self::backlog::{Backlog, Line, Ticket};
@@ -139,6 +139,9 @@ impl Batch<'_> {
 
     fn complete(&mut self, number: u64, answer: &Answer) {
         if let Some(ticket) = self.tickets.remove(&number) {
+            if ticket.writes() && answer.is_ok() {
+                self.results.tally.add_write(number);
+            }
             self.backlog.finish(ticket);
         }
         self.results.add(number, answer);
@@ -173,10 +176,15 @@ impl Batch<'_> {
         }
         self.running.clear();
         for (number, ticket) in std::mem::take(&mut self.tickets) {
-            let writes = ticket.operation.endpoint().retry != RetryClass::Safe;
-            self.results.add_error(number, &ErrorReport::abandoned(writes));
+            self.results.add_error(number, &ErrorReport::abandoned(ticket.writes()));
             self.backlog.finish(ticket);
         }
+    }
+
+    fn report_stop(&mut self) {
+        let unread = (!self.input.has_ended()).then(|| self.input.lines_read() + 1);
+        let results_lost = self.results.is_broken();
+        self.results.tally.report_stop(unread, results_lost);
     }
 
     async fn finish(mut self, interrupts: &mut Interrupts) -> Result<(), Failure> {
@@ -184,19 +192,23 @@ impl Batch<'_> {
         if !matches!(self.stopped, None | Some(Failure::PipeClosed)) {
             // The report follows the results, but does not wait for a reader that is stuck.
             let _ = timeout(READER_PATIENCE, self.results.flush()).await;
-            let unread = (!self.input.has_ended()).then(|| self.input.lines_read() + 1);
-            self.results.tally.report_stop(unread);
+            self.report_stop();
         }
         let flushed = tokio::select! {
             flushed = self.results.flush() => flushed,
             () = interrupts.next() => {
                 if self.stopped.is_none() {
-                    self.results.tally.report_stop(None);
+                    self.report_stop();
                 }
                 stderr::say("Interrupted before all results were written.");
                 Err(Failure::Exit(INTERRUPTED))
             }
         };
+        // A reader that leaves, as `head` does, needs no word unless the batch has changed something.
+        let is_unreported = matches!(self.stopped, None | Some(Failure::PipeClosed));
+        if is_unreported && self.results.is_broken() && self.results.tally.may_have_written() {
+            self.report_stop();
+        }
         match self.stopped.map_or(flushed, Err) {
             Err(Failure::PipeClosed) => Err(Failure::Exit(CUT_SHORT)),
             Err(failure) => Err(failure),

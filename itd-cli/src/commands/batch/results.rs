@@ -33,6 +33,10 @@ impl Results {
         self.writing.is_none()
     }
 
+    pub(super) fn is_broken(&self) -> bool {
+        self.broken
+    }
+
     pub(super) fn add(&mut self, line: u64, answer: &Answer) {
         match answer.as_deref().map(|value| self.append(line, r#""ok":true,"result""#, value)) {
             Ok(Ok(())) => self.tally.add_success(),

@@ -18,11 +18,22 @@ pub(super) struct Tally {
     not_done: Vec<u64>,
     /// Writes that may have taken effect.
     uncertain: Vec<u64>,
+    /// Writes that succeeded.
+    written: Vec<u64>,
 }
 
 impl Tally {
     pub(super) fn add_success(&mut self) {
         self.succeeded += 1;
+    }
+
+    /// Notes that a line that succeeded was a write.
+    pub(super) fn add_write(&mut self, line: u64) {
+        self.written.push(line);
+    }
+
+    pub(super) fn may_have_written(&self) -> bool {
+        !self.written.is_empty() || !self.uncertain.is_empty()
     }
 
     pub(super) fn add_error(&mut self, line: u64, error: &ErrorReport<'_>) {
@@ -41,14 +52,19 @@ impl Tally {
 
     pub(super) fn report_end(&mut self) {
         stderr::note(&self.counts());
-        list("Uncertain, may have taken effect", &mut self.uncertain);
+        list("Uncertain, may have taken effect", &mut self.uncertain, MAX_RUNS);
     }
 
-    /// `unread` is the first line that was not read, if the input had not ended.
-    pub(super) fn report_stop(&mut self, unread: Option<u64>) {
+    /// `unread` is the first line that was not read, if the input had not ended. With
+    /// `results_lost` this is the only record of what was done, so it leaves no line out.
+    pub(super) fn report_stop(&mut self, unread: Option<u64>, results_lost: bool) {
         stderr::say(&format!("Stopped early: {}", self.counts()));
-        list("Uncertain, may have taken effect", &mut self.uncertain);
-        list("Not done", &mut self.not_done);
+        let most = if results_lost { usize::MAX } else { MAX_RUNS };
+        if results_lost {
+            list("Writes done", &mut self.written, most);
+        }
+        list("Uncertain, may have taken effect", &mut self.uncertain, most);
+        list("Not done", &mut self.not_done, most);
         if let Some(line) = unread {
             stderr::say(&format!("Not read: from line {line} on"));
         }
@@ -65,20 +81,20 @@ impl Tally {
     }
 }
 
-fn list(title: &str, lines: &mut [u64]) {
+fn list(title: &str, lines: &mut [u64], most: usize) {
     if !lines.is_empty() {
-        stderr::say(&format!("{title}: {}", runs(lines)));
+        stderr::say(&format!("{title}: {}", runs(lines, most)));
     }
 }
 
 /// `line 3`, or `lines 3, 5-9`.
-fn runs(lines: &mut [u64]) -> String {
+fn runs(lines: &mut [u64], most: usize) -> String {
     lines.sort_unstable();
     let mut runs = lines.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
         [first, .., last] => format!("{first}-{last}"),
         _ => run[0].to_string(),
     });
-    let mut shown: Vec<_> = runs.by_ref().take(MAX_RUNS).collect();
+    let mut shown: Vec<_> = runs.by_ref().take(most).collect();
     shown.extend(runs.next().map(|_| "…".to_owned()));
     format!("{} {}", if lines.len() == 1 { "line" } else { "lines" }, shown.join(", "))
 }
@@ -118,8 +134,8 @@ mod tests {
 
     #[test]
     fn line_numbers_are_listed_as_runs_and_the_list_is_bounded() {
-        assert_eq!(runs(&mut [4]), "line 4");
-        assert_eq!(runs(&mut [9, 3, 5, 7, 6, 8]), "lines 3, 5-9");
-        assert!(runs(&mut (1..1000).step_by(2).collect::<Vec<_>>()).ends_with("197, 199, …"));
+        assert_eq!(runs(&mut [4], 9), "line 4");
+        assert_eq!(runs(&mut [9, 3, 5, 7, 6, 8], 9), "lines 3, 5-9");
+        assert!(runs(&mut (1..1000).step_by(2).collect::<Vec<_>>(), 100).ends_with("197, 199, …"));
     }
 }
