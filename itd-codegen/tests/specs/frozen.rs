@@ -156,6 +156,7 @@ async fn calls_keep_to_the_limits_of_the_spec() {
 
 /// cargo-semver-checks compares names, and not the types of fields and arguments.
 #[test]
+#[allow(clippy::type_complexity, reason = "the types are the test")]
 fn the_types_of_the_limiter_are_as_released() {
     type Counts = (Option<u32>, Option<u32>, usize, usize);
     let _: fn(BucketState) -> (String, &'static str, String, Option<String>, Counts) =
