@@ -71,6 +71,12 @@ impl Fault {
         Self::new(Effect::Reply { status, content_type: "application/json", body: body.into() })
     }
 
+    /// The reply is a 401 in plain text, as from a gateway that wants a password of its own.
+    pub fn gateway_401() -> Self {
+        let body = "Unauthorized\n".into();
+        Self::new(Effect::Reply { status: 401, content_type: "text/plain", body })
+    }
+
     /// The reply is a browser check: an HTML page with status 200.
     pub fn html() -> Self {
         let body = "<!doctype html><title>Checking your browser</title><p>One moment…".into();

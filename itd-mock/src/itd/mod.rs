@@ -125,6 +125,18 @@ impl Mock<Itd> {
         self.state.world().qr_needs_captcha = required;
     }
 
+    /// Dates the next notification this far ahead. It keeps its place in the list.
+    pub fn date_next_notification_ahead(&self, by: Duration) {
+        self.state.world().next_notification_ahead = by;
+    }
+
+    /// Sets back the clock by which the site dates things and judges tokens. Lists keep their order.
+    /// Rate limits and [`now`](Self::now) do not follow.
+    pub fn step_clock_back(&self, by: Duration) {
+        let mut world = self.state.world();
+        world.clock_behind = world.clock_behind.saturating_add(by);
+    }
+
     /// How many event streams are open.
     pub fn open_streams(&self) -> usize {
         self.state.world().streams.count()
@@ -146,7 +158,7 @@ impl Itd {
     /// Locks the state, with its time set to now.
     fn world(&self) -> MutexGuard<'_, World> {
         let mut world = lock(&self.world);
-        world.now = self.clock.now();
+        world.now = self.clock.now().checked_sub(world.clock_behind).unwrap_or_default();
         world
     }
 }

@@ -93,6 +93,7 @@ impl World {
         if recipient == actor {
             return;
         }
+        let ahead = std::mem::take(&mut self.next_notification_ahead);
         let notification = Notification {
             id: new_id(),
             kind: kind.as_str(),
@@ -100,7 +101,7 @@ impl World {
             about,
             read: false,
             read_at: None,
-            created_at: self.now,
+            created_at: self.after(ahead),
         };
         let live = Live { notification: &notification, user_id: recipient, sound: true };
         self.streams.send(recipient, &reply::frame(Some("notification"), &live));

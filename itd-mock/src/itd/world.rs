@@ -32,6 +32,9 @@ pub(super) fn new_id() -> Id {
 pub(super) struct World {
     /// The time of the request or action in hand.
     pub(super) now: Timestamp,
+    /// How far the site's clock has stepped back in all.
+    pub(super) clock_behind: Duration,
+    pub(super) next_notification_ahead: Duration,
     pub(super) accounts: IndexMap<Id, Account>,
     pub(super) sessions: Sessions,
     /// Flows that wait for a mailed code, by flow token.

@@ -62,6 +62,7 @@ impl Run {
             (Fault::truncated_body(), 0.02),
             (Fault::bad_limit_headers(), 0.05),
             (Fault::html(), 0.005),
+            (Fault::gateway_401(), 0.005),
         ] {
             mock.inject(fault.chance(probability, random.u64(..))).unwrap();
         }
