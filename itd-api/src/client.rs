@@ -78,7 +78,8 @@ impl ItdClientBuilder {
         self
     }
 
-    /// Calls `listener` when the login is refreshed, ends or cannot be saved. It should return quickly.
+    /// Calls `listener` when the login is refreshed, ends, cannot be saved or is locked by another
+    /// client. It should return quickly.
     pub fn on_login_event(
         mut self,
         listener: impl Fn(&LoginEvent) + Send + Sync + 'static,

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use itd_api::login::LoginFile;
+use itd_api::login::{LoginEvent, LoginFile};
 use itd_api::runtime::{LocalStore, RedisStore, UnknownName};
 use itd_api::{Error, ErrorKind, ItdClient, ItdClientBuilder, Pacing, RateLimitOptions};
 
@@ -80,7 +80,8 @@ impl Settings {
     fn builder(&self) -> Result<ItdClientBuilder, Error> {
         let mut builder = ItdClient::builder()
             .rate_limit(self.rate_limit()?)
-            .login_store(LoginFile::new(home()?.join("logins.json")));
+            .login_store(LoginFile::new(home()?.join("logins.json")))
+            .on_login_event(announce);
         if let Some(url) = variable("ITD_BASE_URL")? {
             builder = builder.base_url(url);
         }
@@ -112,6 +113,13 @@ impl Settings {
             url if url.contains("://") => Ok(options.store(RedisStore::new(url)?)),
             _ => Err(config("the quota store is one of local, memory and redis://HOST")),
         }
+    }
+}
+
+/// Tells the user of a wait for the login. Its failures come through the log.
+fn announce(event: &LoginEvent) {
+    if let LoginEvent::WaitingForLock = event {
+        stderr::note("Waiting for the login's lock. A process that holds it may be suspended.");
     }
 }
 

@@ -1,6 +1,7 @@
 //! Signs every call, and decides when to refresh.
 
 use std::future::ready;
+use std::pin::pin;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -14,10 +15,11 @@ use itd_runtime::{
 };
 use jiff::Timestamp;
 use tokio::task::AbortHandle;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::exchange::Step;
 use super::keeper::{Keeper, joined};
+use super::patience::{Patience, locked_past_max_wait};
 use super::state::State;
 use super::token::{Claims, now};
 use crate::Operation;
@@ -95,10 +97,29 @@ impl LoginAuthenticator {
         if let Some(renewal) = renewals.running() {
             return renewal.clone();
         }
-        let task = self.keeper.spawn(renew(Arc::clone(&self.keeper), client.clone()));
+        let patience = Patience::until_closed(client);
+        let task = self.keeper.spawn(renew(Arc::clone(&self.keeper), client.clone(), patience));
         let (handle, renewal) = (task.abort_handle(), task.map(joined).boxed().shared());
         renewals.last = Some((handle, renewal.clone(), Instant::now()));
         renewal
+    }
+
+    /// Waits for the renewal, which goes on by itself, as long as the call may. That is at least
+    /// `EARLY_WAIT` unless the lock is the cause, since a refresh on its way is no wait in a queue.
+    async fn await_renewal(&self, call: Attempt<'_>) -> Result<(), Error> {
+        let renewal = self.renewal(call.client);
+        let Some(max_wait) = call.max_wait else { return renewal.await };
+        let locked_out = async {
+            sleep(max_wait).await;
+            self.keeper.locked_out().await;
+        };
+        let slow = "the token's refresh takes longer than max_wait";
+        tokio::select! {
+            biased;
+            outcome = renewal => outcome,
+            () = locked_out => Err(locked_past_max_wait()),
+            () = sleep(max_wait.max(EARLY_WAIT)) => Err(Error::new(ErrorKind::RateLimited, slow)),
+        }
     }
 
     async fn get_ready(&self, call: Attempt<'_>) -> Result<(), Error> {
@@ -107,13 +128,11 @@ impl LoginAuthenticator {
             return Ok(());
         }
         let is_usable = || self.keeper.state().usable(now(call.client)).is_some();
-        let mut renewal = self.renewal(call.client);
+        let mut renewal = pin!(self.await_renewal(call));
         let outcome = match timeout(EARLY_WAIT, &mut renewal).await {
             Ok(outcome) => outcome,
             Err(_) if is_usable() => return Ok(()),
-            Err(_) => {
-                within(call.max_wait.map(|left| left.saturating_sub(EARLY_WAIT)), renewal).await
-            }
+            Err(_) => renewal.await,
         };
         if is_usable() {
             return Ok(());
@@ -151,14 +170,13 @@ impl LoginAuthenticator {
         if self.keeper.state().usable(now(client)).is_some() {
             return Ok(may_repeat());
         }
-        let patience = call.max_wait.map(|left| left.max(EARLY_WAIT));
-        let outcome = within(patience, self.renewal(client)).await;
+        let outcome = self.await_renewal(call).await;
         if may_repeat() { Ok(true) } else { outcome.map(|()| false) }
     }
 }
 
 /// Takes a newer token from the store if there is one, and else refreshes.
-async fn renew(keeper: Arc<Keeper>, client: Client) -> Result<(), Error> {
+async fn renew(keeper: Arc<Keeper>, client: Client, patience: Patience) -> Result<(), Error> {
     // Looking needs no lock, so a client with nothing to refresh leaves no trace in the store.
     keeper.reload().await?;
     {
@@ -168,20 +186,11 @@ async fn renew(keeper: Arc<Keeper>, client: Client) -> Result<(), Error> {
             return Ok(());
         }
     }
-    let mut turn = keeper.turn().await?;
+    let mut turn = keeper.turn(patience).await?;
     let outcome = turn.renew(&client).await;
     // A failed save is reported and retried, and is no reason to fail the call.
     let _ = turn.end().await;
     outcome
-}
-
-/// Stops waiting for a renewal, which goes on, once the call has waited as long as it may. Callers
-/// allow at least `EARLY_WAIT`, since a refresh that is merely on its way is no wait in a queue.
-async fn within(patience: Option<Duration>, renewal: Renewal) -> Result<(), Error> {
-    let Some(patience) = patience else { return renewal.await };
-    timeout(patience, renewal).await.unwrap_or_else(|_| {
-        Err(Error::new(ErrorKind::RateLimited, "the token's refresh takes longer than max_wait"))
-    })
 }
 
 fn is_token(credential: &Credential) -> bool {
@@ -223,7 +232,8 @@ impl Authenticator for LoginAuthenticator {
     ) -> BoxFuture<'static, Result<Reply, Error>> {
         let (keeper, client) = (Arc::clone(&self.keeper), client.clone());
         let Some(step) = Step::of(draft.endpoint()) else { return client.execute(draft, options) };
-        Box::pin(keeper.in_turn(move |mut turn| async move {
+        let patience = Patience::of_call(&client, &options);
+        Box::pin(keeper.in_turn(patience, move |mut turn| async move {
             let outcome = turn.take_step(step, &client, draft, options).await;
             let _ = turn.end().await;
             outcome
@@ -286,6 +296,6 @@ impl Authenticator for LoginAuthenticator {
 
     fn settle(&self) -> BoxFuture<'_, ()> {
         // A failure has been reported as an event, and `Login::save` returns it to whoever asks.
-        Box::pin(self.keeper.save().map(drop))
+        Box::pin(self.keeper.save(Patience::none()).map(drop))
     }
 }

@@ -15,6 +15,9 @@ pub enum LoginEvent {
     TokenIgnored,
     /// The store failed. The login works from memory, and the client keeps trying to save it.
     SaveFailed(Error),
+    /// The client has waited a second for the login's lock, and waits on. Its holder may be slow to
+    /// refresh, unable to save, or suspended.
+    WaitingForLock,
 }
 
 impl LoginEvent {
@@ -25,6 +28,7 @@ impl LoginEvent {
             Self::TokenIgnored => {
                 tracing::warn!(?account, "the given refresh token is dead; using the stored login")
             }
+            Self::WaitingForLock => tracing::info!(?account, "waiting for the login's lock"),
             Self::SaveFailed(error) => {
                 tracing::warn!(?account, %error, "the login is not saved yet")
             }

@@ -18,17 +18,9 @@ use super::cookies::Jar;
 use super::keeper::Turn;
 use super::state::Spend;
 use super::token::{Claims, Expiry, now};
+use super::verdict::{blame_gateway, ends_login, is_signed_out};
 use super::{LoginEvent, StoredLogin};
 use crate::{Operation, auth};
-
-/// The codes that end a login whatever their status.
-const REFUSALS: [&str; 5] = [
-    "REFRESH_TOKEN_MISSING",
-    "SESSION_NOT_FOUND",
-    "SESSION_EXPIRED",
-    "SESSION_REVOKED",
-    "SESSION_INVALID_REFRESH_TOKEN",
-];
 
 /// What an operation does to a login.
 #[derive(Debug, Clone, Copy)]
@@ -124,8 +116,8 @@ impl Turn {
 
     /// A refresh that the client makes for itself.
     pub(super) async fn spend(&mut self, client: &Client, spend: &Spend) -> Result<(), Error> {
-        let reply = self.refresh(client, spend, CallOptions::default()).await?;
-        auth::Refresh::decode(&reply).map(drop)
+        let reply = self.refresh(client, spend, CallOptions::default()).await;
+        auth::Refresh::decode(&reply.map_err(blame_gateway)?).map(drop)
     }
 
     /// Signs in with the user's token. If the stored login began with it, it is spent already, and
@@ -142,7 +134,7 @@ impl Turn {
         };
         if let Some(token) = successor {
             match self.spend(client, &Spend { token, given: false }).await {
-                Err(error) if is_refusal(&error) => {}
+                Err(error) if ends_login(&error) => {}
                 outcome => return outcome.map(|()| self.keeper.state().attach()),
             }
         }
@@ -155,6 +147,10 @@ impl Turn {
         spend: &Spend,
         options: CallOptions,
     ) -> Result<Reply, Error> {
+        // A token that only this process has is no safer unspent, and the client would stop.
+        if !self.keeper.state().is_only_copy(spend) {
+            self.reserve().await?;
+        }
         let jar = self.keeper.state().stored.cookies.clone();
         let signer = Signer::new(self, jar, Some(spend.token.clone()));
         let (outcome, seen) = signer.send(client, draft(&auth::Refresh {}), options).await;
@@ -166,7 +162,7 @@ impl Turn {
         let mut state = self.keeper.state();
         if access.is_some() || seen.issued.is_some() {
             state.rotate(spend, seen.issued.clone());
-        } else if let Some(error) = outcome.as_ref().err().filter(|error| is_refusal(error)) {
+        } else if let Some(error) = outcome.as_ref().err().filter(|error| ends_login(error)) {
             let was_own = state.own_spend().as_ref() == Some(spend);
             if state.refuse(spend, error, now(client)) {
                 self.events.push(LoginEvent::Ended(error.clone()));
@@ -185,17 +181,28 @@ impl Turn {
 
     /// Logs out with a token that the server will take, lest the login live on there.
     pub(super) async fn end_login(&mut self, client: &Client) -> Result<(), Error> {
-        let outcome = async {
-            self.renew(client).await?;
-            self.logout(client, draft(&auth::Logout {}), CallOptions::default()).await
-        };
-        match outcome.await {
-            Err(error) if !is_refusal(&error) => Err(error),
+        let mut outcome = self.renew_and_logout(client).await;
+        // The server may refuse an access token that looked good, and yet take the next.
+        if outcome.as_ref().is_err_and(is_signed_out) && self.keeper.state().is_renewable() {
+            outcome = self.renew_and_logout(client).await;
+        }
+        let mut state = self.keeper.state();
+        match outcome {
+            Err(error)
+                if !is_signed_out(&error) || (state.is_renewable() && !ends_login(&error)) =>
+            {
+                Err(blame_gateway(error))
+            }
             _ => {
-                self.keeper.state().sign_out();
+                state.sign_out();
                 Ok(())
             }
         }
+    }
+
+    async fn renew_and_logout(&mut self, client: &Client) -> Result<Reply, Error> {
+        self.renew(client).await?;
+        self.logout(client, draft(&auth::Logout {}), CallOptions::default()).await
     }
 
     async fn logout(
@@ -214,10 +221,17 @@ impl Turn {
             (state.stored.cookies.clone(), state.own_spend(), bearer)
         };
         let mut signer = Signer::new(self, jar, spend.map(|spend| spend.token));
-        signer.headers.insert(AUTHORIZATION, bearer);
+        signer.headers.insert(AUTHORIZATION, bearer.clone());
         let (outcome, _) = signer.send(client, draft, options).await;
-        if outcome.as_ref().err().is_none_or(is_refusal) {
-            self.keeper.state().sign_out();
+        let mut state = self.keeper.state();
+        match &outcome {
+            Err(error) if ends_login(error) => state.sign_out(),
+            // That is a verdict on the access token, and the refresh token may be good.
+            Err(error) if is_signed_out(error) && state.is_renewable() => {
+                state.reject(&bearer);
+            }
+            Err(error) if !is_signed_out(error) => {}
+            _ => state.sign_out(),
         }
         outcome
     }
@@ -231,6 +245,8 @@ impl Turn {
         draft: Draft,
         options: CallOptions,
     ) -> Result<Reply, Error> {
+        // A captcha token, a mailed code and an approval each work once.
+        self.reserve().await?;
         let (outcome, seen) = Signer::new(self, jar, None).send(client, draft, options).await;
         // Whichever step ends a flow, the token is where a sign-in has it.
         let access =
@@ -251,15 +267,6 @@ impl Turn {
             *flow.jar(&mut state.stored) = Some(seen.jar);
         }
         outcome
-    }
-}
-
-/// Whether the API itself has turned the login down, rather than something in front of it.
-fn is_refusal(error: &Error) -> bool {
-    match error.kind() {
-        ErrorKind::Unauthorized => true,
-        ErrorKind::Server | ErrorKind::RateLimited | ErrorKind::WebPage => false,
-        _ => error.code().is_some_and(|code| REFUSALS.contains(&code)),
     }
 }
 

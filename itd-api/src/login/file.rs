@@ -2,27 +2,32 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, DirBuilder, File, TryLockError};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use itd_runtime::Secret;
 use serde::{Deserialize, Serialize};
-use tempfile::NamedTempFile;
+use tokio::time::timeout;
 
 use super::stored::Unknown;
 use super::{LoginKey, LoginLock, LoginStore, StoredLogin, json_file};
 
 const VERSION: u64 = 1;
 const LOCK_POLL: Duration = Duration::from_millis(20);
+/// A writer that has not replaced the file in this time is taken to be suspended.
+const STUCK: Duration = Duration::from_secs(5);
+/// How much a login may grow in one step: by its tokens and some cookies.
+const HEADROOM: u64 = 8 << 10;
 
 /// Logins in one JSON file, which processes on one machine may share.
 ///
 /// The file is private to its owner (mode 0600) and is replaced atomically. One that is damaged or
 /// from a newer release is an error and is never overwritten. Locks are the operating system's, so
-/// they end with their process; they are taken on empty files in the folder `<path>.locks`.
+/// they end with their process; they are taken on empty files in the folder `<path>.locks`. Before
+/// a token is spent, room for the next version of the file is set aside there.
 #[derive(Debug, Clone)]
 pub struct LoginFile {
     path: PathBuf,
@@ -69,12 +74,31 @@ impl LoginFile {
             }
         }
     }
+
+    /// Waits for other writers as long as they get somewhere.
+    async fn lock_whole_file(&self) -> io::Result<File> {
+        loop {
+            let before = self.modified().await;
+            match timeout(STUCK, self.take_lock("file".to_owned())).await {
+                Ok(lock) => return lock,
+                Err(_) if self.modified().await != before => {}
+                Err(_) => {
+                    let stuck = "another process has stopped in the middle of writing it";
+                    let stuck = io::Error::new(io::ErrorKind::TimedOut, stuck);
+                    return Err(json_file::at(&self.path, stuck));
+                }
+            }
+        }
+    }
+
+    async fn modified(&self) -> Option<SystemTime> {
+        self.work(|path| path.metadata()?.modified()).await.ok()
+    }
 }
 
 impl LoginStore for LoginFile {
     fn lock<'a>(&'a self, key: &'a LoginKey) -> BoxFuture<'a, io::Result<LoginLock>> {
-        let name = Secret::from(format!("{} {}", key.origin, key.account)).digest();
-        async move { self.take_lock(name).await.map(LoginLock::new) }.boxed()
+        async move { self.take_lock(file_name(key)).await.map(LoginLock::new) }.boxed()
     }
 
     fn load<'a>(&'a self, key: &'a LoginKey) -> BoxFuture<'a, io::Result<Option<StoredLogin>>> {
@@ -93,12 +117,33 @@ impl LoginStore for LoginFile {
         let (key, login) = (key.clone(), login.clone());
         async move {
             // The caller's lock covers one login, and the file holds others.
-            let whole_file = self.take_lock("file".to_owned()).await?;
+            let whole_file = self.lock_whole_file().await?;
             self.work(move |path| {
                 let _whole_file = whole_file;
                 let mut contents = read(path)?;
+                let next = next_version(path, &key);
                 contents.logins.entry(key.origin).or_default().insert(key.account, login);
-                write(path, &contents)
+                write(path, &next, &contents)
+            })
+            .await
+        }
+        .boxed()
+    }
+
+    fn reserve<'a>(
+        &'a self,
+        key: &'a LoginKey,
+        login: &'a StoredLogin,
+    ) -> BoxFuture<'a, io::Result<()>> {
+        async move {
+            self.save(key, login).await?;
+            let key = key.clone();
+            self.work(move |path| {
+                // Bytes are written, since a file that is merely made longer takes no room.
+                let mut room = io::repeat(b' ').take(path.metadata()?.len() + HEADROOM);
+                let mut file = open_private(&next_version(path, &key))?;
+                io::copy(&mut room, &mut file)?;
+                file.sync_all()
             })
             .await
         }
@@ -117,13 +162,30 @@ impl LoginStore for LoginFile {
     }
 }
 
+fn file_name(key: &LoginKey) -> String {
+    Secret::from(format!("{} {}", key.origin, key.account)).digest()
+}
+
+/// Where the holder of `key`'s lock writes the file before renaming it.
+fn next_version(path: &Path, key: &LoginKey) -> PathBuf {
+    path.with_added_extension("locks").join(file_name(key)).with_added_extension("next")
+}
+
+/// Opens a file for writing over it, so that it keeps the room that it has.
+fn open_private(path: &Path) -> io::Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.create(true).truncate(false).write(true).open(path)
+}
+
 fn open_lock(path: &Path, name: &str) -> io::Result<File> {
     let folder = path.with_added_extension("locks");
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(&folder)?;
-    File::options().create(true).truncate(false).write(true).open(folder.join(name))
+    open_private(&folder.join(name))
 }
 
 fn read(path: &Path) -> io::Result<Contents> {
@@ -137,16 +199,16 @@ fn read(path: &Path) -> io::Result<Contents> {
     }
 }
 
-fn write(path: &Path, contents: &Contents) -> io::Result<()> {
-    let folder = path.parent().unwrap_or(path);
+fn write(path: &Path, next: &Path, contents: &Contents) -> io::Result<()> {
     let mut text = serde_json::to_vec_pretty(contents)?;
     text.push(b'\n');
-    let mut file = NamedTempFile::new_in(folder)?;
+    let mut file = open_private(next)?;
     file.write_all(&text)?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
+    file.set_len(text.len() as u64)?;
+    file.sync_all()?;
+    fs::rename(next, path)?;
     // The server has already dropped the old token, so the rename must survive a power cut too.
     #[cfg(unix)]
-    File::open(folder)?.sync_all()?;
+    File::open(path.parent().unwrap_or(path))?.sync_all()?;
     Ok(())
 }

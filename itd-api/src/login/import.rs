@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use itd_runtime::{Error, Secret};
+use itd_runtime::{Client, Error, Secret};
 use jiff::Timestamp;
 use percent_encoding::percent_decode_str;
 use serde::Deserialize;
@@ -13,7 +13,8 @@ use url::Url;
 
 use super::cookies::{Cookie, Jar};
 use super::keeper::{Keeper, joined, storage};
-use super::token::Claims;
+use super::patience::Patience;
+use super::token::{self, Claims};
 use super::{LoginKey, LoginStore, StoredLogin, json_file};
 
 const VERSION: u64 = 1;
@@ -54,16 +55,16 @@ enum Lenient<T> {
 
 pub(super) async fn run(
     keeper: &Keeper,
+    client: &Client,
     path: PathBuf,
-    now: Timestamp,
 ) -> Result<Vec<Imported>, Error> {
-    let own = keeper.key.clone();
+    let (own, now) = (keeper.key.clone(), token::now(client));
     let reading = move || {
         read(&path, &own, now).map_err(|cause| storage("import", &json_file::at(&path, cause)))
     };
     let mut imported = Vec::new();
     for (key, login) in joined(tokio::task::spawn_blocking(reading).await)? {
-        let _lock = keeper.lock(&key).await?;
+        let _lock = keeper.lock(&key, Patience::of_client(client)).await?;
         let stored =
             store(&*keeper.store, &key, login).await.map_err(|cause| storage("import", &cause))?;
         imported.push(Imported { account: key.account, origin: key.origin, stored });

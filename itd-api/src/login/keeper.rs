@@ -12,11 +12,10 @@ use itd_runtime::{Error, ErrorKind, Secret};
 use tokio::sync::{OwnedMutexGuard, watch};
 use tokio::task::{JoinError, JoinHandle};
 
+use super::patience::{BRIEF, Patience};
 use super::state::State;
 use super::{LoginEvent, LoginKey, LoginLock, LoginStore};
 
-/// A holder may be sitting out 429s; one that takes longer than this has hung.
-const LOCK_WAIT: Duration = Duration::from_secs(300);
 const SAVE_RETRY: Duration = Duration::from_secs(2);
 
 pub(crate) type Listener = Arc<dyn Fn(&LoginEvent) + Send + Sync>;
@@ -54,6 +53,24 @@ pub(super) struct Keeper {
     unsaved: Arc<tokio::sync::Mutex<Option<LoginLock>>>,
     /// Each running task holds a receiver.
     tasks: watch::Sender<()>,
+    /// How many waits for a lock have outlasted [`BRIEF`] and go on.
+    long_waits: watch::Sender<usize>,
+}
+
+/// Counts in [`Keeper::long_waits`] until it is dropped.
+struct LongWait<'a>(&'a watch::Sender<usize>);
+
+impl<'a> LongWait<'a> {
+    fn begin(count: &'a watch::Sender<usize>) -> Self {
+        count.send_modify(|count| *count += 1);
+        Self(count)
+    }
+}
+
+impl Drop for LongWait<'_> {
+    fn drop(&mut self) {
+        self.0.send_modify(|count| *count -= 1);
+    }
 }
 
 /// Sole use of a login, from a fresh read of the store until [`Turn::end`].
@@ -81,6 +98,7 @@ impl Keeper {
             state: Mutex::new(State::new(settings.access_token, settings.refresh_token)?),
             unsaved: Arc::default(),
             tasks: watch::Sender::new(()),
+            long_waits: watch::Sender::new(0),
         })
     }
 
@@ -126,31 +144,63 @@ impl Keeper {
         Ok(())
     }
 
-    pub(super) async fn lock(&self, key: &LoginKey) -> Result<LoginLock, Error> {
-        let lock = tokio::time::timeout(LOCK_WAIT, self.store.lock(key)).await;
-        let lock =
-            lock.unwrap_or_else(|_| Err(io::Error::other("another client does not let go of it")));
-        lock.map_err(|cause| storage("lock", &cause))
+    /// Takes the lock of any login in the store.
+    pub(super) async fn lock(
+        &self,
+        key: &LoginKey,
+        patience: Patience,
+    ) -> Result<LoginLock, Error> {
+        self.wait_for_lock(self.store.lock(key), patience).await
+    }
+
+    /// Every wait for a lock goes through here, so that none is silent or without end.
+    async fn wait_for_lock<T>(
+        &self,
+        locking: impl Future<Output = io::Result<T>>,
+        patience: Patience,
+    ) -> Result<T, Error> {
+        let giving_up = async {
+            tokio::time::sleep(BRIEF).await;
+            let _wait = LongWait::begin(&self.long_waits);
+            self.report(&LoginEvent::WaitingForLock);
+            patience.runs_out().await
+        };
+        tokio::select! {
+            biased;
+            locked = locking => locked.map_err(|cause| storage("lock", &cause)),
+            error = giving_up => Err(error),
+        }
+    }
+
+    /// Completes once this client has been kept from a lock for more than a moment.
+    pub(super) async fn locked_out(&self) {
+        // The sender is ours, so this cannot fail.
+        let _ = self.long_waits.subscribe().wait_for(|&count| count > 0).await;
     }
 
     /// Must be called on a task from [`Self::spawn`].
-    pub(super) async fn turn(self: Arc<Self>) -> Result<Turn, Error> {
-        let mut unsaved = Arc::clone(&self.unsaved).lock_owned().await;
-        let behind = unsaved.is_some();
-        let lock = match unsaved.take() {
-            Some(lock) => lock,
-            None => {
-                let lock = self.lock(&self.key).await?;
-                self.read().await?;
-                lock
-            }
+    pub(super) async fn turn(self: Arc<Self>, patience: Patience) -> Result<Turn, Error> {
+        // Or the first read, which needs no lock, would queue behind the wait for one.
+        self.load().await?;
+        let locking = async {
+            let mut unsaved = Arc::clone(&self.unsaved).lock_owned().await;
+            let (lock, behind) = match unsaved.take() {
+                Some(lock) => (lock, true),
+                None => (self.store.lock(&self.key).await?, false),
+            };
+            Ok((unsaved, lock, behind))
         };
+        let (unsaved, lock, behind) = self.wait_for_lock(locking, patience).await?;
+        if !behind {
+            self.read().await?;
+        }
         Ok(Turn { keeper: self, events: Vec::new(), unsaved, lock, behind })
     }
 
     /// Does `work`, which ends the turn that it is given, on a task of its own.
     pub(super) async fn in_turn<T, F>(
         self: Arc<Self>,
+        patience: Patience,
         work: impl FnOnce(Turn) -> F + Send + 'static,
     ) -> Result<T, Error>
     where
@@ -158,24 +208,28 @@ impl Keeper {
         F: Future<Output = Result<T, Error>> + Send,
     {
         let keeper = Arc::clone(&self);
-        joined(self.spawn(async move { work(keeper.turn().await?).await }).await)
+        joined(self.spawn(async move { work(keeper.turn(patience).await?).await }).await)
     }
 
     /// Changes the login in a turn that sends nothing.
-    pub(super) async fn change(self: &Arc<Self>, change: fn(&mut State)) -> Result<(), Error> {
+    pub(super) async fn change(
+        self: &Arc<Self>,
+        patience: Patience,
+        change: fn(&mut State),
+    ) -> Result<(), Error> {
         let work = move |turn: Turn| {
             change(&mut turn.keeper.state());
             turn.end()
         };
-        Arc::clone(self).in_turn(work).await
+        Arc::clone(self).in_turn(patience, work).await
     }
 
     /// Waits for running work, and saves what the store lacks.
-    pub(super) async fn save(self: &Arc<Self>) -> Result<(), Error> {
+    pub(super) async fn save(self: &Arc<Self>, patience: Patience) -> Result<(), Error> {
         self.tasks.closed().await;
         let behind = self.unsaved.lock().await.is_some();
         if behind || self.state().is_worth_saving() {
-            self.change(State::promote).await
+            self.change(patience, State::promote).await
         } else {
             Ok(())
         }
@@ -209,6 +263,19 @@ impl Keeper {
 }
 
 impl Turn {
+    /// Makes sure that the store can take a new login, before something is spent to get one.
+    pub(super) async fn reserve(&self) -> Result<(), Error> {
+        let Keeper { store, key, .. } = &*self.keeper;
+        let login = self.keeper.state().stored.clone();
+        if let Err(cause) = store.reserve(key, &login).await {
+            // A call whose token is merely due goes on, and would not show the error.
+            tracing::warn!(account = ?key.account, %cause, "spending no token while none can be saved");
+            return Err(storage("save", &cause));
+        }
+        self.keeper.state().baseline = login;
+        Ok(())
+    }
+
     /// Saves the login if it has changed. A failure is also reported, and is retried until it passes.
     pub(super) async fn end(self) -> Result<(), Error> {
         let Self { keeper, mut events, mut unsaved, lock, behind } = self;

@@ -12,11 +12,13 @@ mod file;
 mod import;
 mod json_file;
 mod keeper;
+mod patience;
 mod qr;
 mod state;
 mod store;
 mod stored;
 mod token;
+mod verdict;
 
 use std::fmt;
 use std::path::PathBuf;
@@ -32,9 +34,11 @@ pub(crate) use self::keeper::Settings;
 pub use self::qr::{QrLogin, QrStep};
 pub use self::store::{LoginKey, LoginLock, LoginStore, MemoryLogins};
 pub use self::stored::StoredLogin;
+pub(crate) use self::verdict::is_signed_out;
 
 use self::authenticator::LoginAuthenticator;
 use self::keeper::{Keeper, Turn, storage};
+use self::patience::Patience;
 use self::state::{Spend, State};
 use crate::auth;
 use crate::models::UserId;
@@ -45,7 +49,8 @@ pub const DEFAULT_ACCOUNT: &str = "default";
 /// A client's login, from [`ItdClient::login`](crate::ItdClient::login).
 ///
 /// A request that changes the login runs to its end, and its tokens are stored, even if the
-/// future that started it is dropped.
+/// future that started it is dropped. A wait for the login's lock ends when the client is closed or
+/// its `max_wait` is over.
 #[derive(Clone)]
 pub struct Login {
     pub(crate) client: Client,
@@ -82,6 +87,10 @@ impl Login {
 
     fn auth(&self) -> auth::Resource {
         auth::Resource { client: self.client.clone() }
+    }
+
+    fn patience(&self) -> Patience {
+        Patience::of_client(&self.client)
     }
 
     /// Describes the login. Sends nothing.
@@ -137,7 +146,7 @@ impl Login {
             let outcome = turn.sign_in_with(&client, &spend).await;
             outcome.and(turn.end().await)
         };
-        keeper.in_turn(work).await
+        keeper.in_turn(self.patience(), work).await
     }
 
     /// Ends the login on the server, then forgets all of it but the device id. Does nothing if
@@ -153,7 +162,7 @@ impl Login {
             let outcome = turn.end_login(&client).await;
             outcome.and(turn.end().await)
         };
-        keeper.in_turn(work).await
+        keeper.in_turn(self.patience(), work).await
     }
 
     /// Forgets the login without telling the server, where it stays valid.
@@ -162,7 +171,7 @@ impl Login {
     ///
     /// [`ErrorKind::Storage`] if the store cannot be used.
     pub async fn forget(&self) -> Result<(), Error> {
-        self.keeper.change(State::sign_out).await
+        self.keeper.change(self.patience(), State::sign_out).await
     }
 
     /// Waits for a refresh or sign-in under way, and stores whatever is not stored yet. Call it, or
@@ -172,7 +181,7 @@ impl Login {
     ///
     /// [`ErrorKind::Storage`] if the login is still only in memory. The client keeps trying.
     pub async fn save(&self) -> Result<(), Error> {
-        self.keeper.save().await
+        self.keeper.save(self.patience()).await
     }
 
     /// Copies the logins in a session file of the TypeScript package into this client's store.
@@ -188,7 +197,7 @@ impl Login {
     pub async fn import(&self, path: impl Into<PathBuf>) -> Result<Vec<Imported>, Error> {
         // A failed save of this client's own holds a lock that the import would wait for.
         self.save().await?;
-        let imported = import::run(&self.keeper, path.into(), token::now(&self.client)).await?;
+        let imported = import::run(&self.keeper, &self.client, path.into()).await?;
         self.keeper.reload().await.map(|()| imported)
     }
 }

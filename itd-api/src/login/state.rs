@@ -146,6 +146,13 @@ impl State {
         Some(Spend { token: token.clone(), given: self.offered.is_some() })
     }
 
+    /// Whether neither the store nor the user has `spend`, as after a save that failed.
+    pub(super) fn is_only_copy(&self, spend: &Spend) -> bool {
+        !spend.given
+            && !self.stored.continues(&spend.token)
+            && self.baseline.refresh_token.as_ref() != Some(&spend.token)
+    }
+
     /// Whose ceilings the calls count against: the same across refreshes and processes.
     pub(super) fn identity(&self) -> Option<String> {
         let access = self.access()?;

@@ -30,6 +30,18 @@ pub trait LoginStore: fmt::Debug + Send + Sync + 'static {
         login: &'a StoredLogin,
     ) -> BoxFuture<'a, io::Result<()>>;
 
+    /// Saves a login that is about to be replaced, and fails unless its successor can be saved too.
+    /// The caller holds its lock, and spends no token after a failure.
+    ///
+    /// By default this is [`save`](Self::save). A store that can set room aside should also do that.
+    fn reserve<'a>(
+        &'a self,
+        key: &'a LoginKey,
+        login: &'a StoredLogin,
+    ) -> BoxFuture<'a, io::Result<()>> {
+        self.save(key, login)
+    }
+
     /// The key of every saved login.
     fn keys(&self) -> BoxFuture<'_, io::Result<Vec<LoginKey>>>;
 }
@@ -49,6 +61,14 @@ impl<S: LoginStore + ?Sized> LoginStore for Arc<S> {
         login: &'a StoredLogin,
     ) -> BoxFuture<'a, io::Result<()>> {
         S::save(self, key, login)
+    }
+
+    fn reserve<'a>(
+        &'a self,
+        key: &'a LoginKey,
+        login: &'a StoredLogin,
+    ) -> BoxFuture<'a, io::Result<()>> {
+        S::reserve(self, key, login)
     }
 
     fn keys(&self) -> BoxFuture<'_, io::Result<Vec<LoginKey>>> {

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use itd_api::login::{LoginFile, LoginStore};
 use itd_mock::Fault;
 use serde_json::{Value, json};
 use tokio::process::Command;
@@ -98,4 +99,31 @@ async fn an_interrupt_ends_a_command_that_waits_for_events() {
     signal(&watch, "TERM").await;
     let ended = watch.end().await;
     assert!(ended.code == 130 && !ended.shows("error"), "{ended:?}");
+}
+
+#[tokio::test]
+async fn max_wait_and_an_interrupt_end_a_wait_for_the_login_s_lock() {
+    let world = World::new().await;
+    let token = world.mock.demo().login().refresh_token;
+    world.guest("login --refresh-token").feed(token).await.ok();
+    world.mock.expire_tokens();
+    let store = LoginFile::new(world.home.path().join("logins.json"));
+    let lock = store.lock(&store.keys().await.unwrap()[0]).await.unwrap();
+
+    let interrupted = async |words| {
+        let mut process = world.guest(words).start();
+        process.send(&call("users.me", json!({}))).await;
+        process.says("Waiting for the login's lock").await;
+        signal(&process, "TERM").await;
+        assert_eq!(process.end().await.code, 130, "{words}");
+    };
+    let limited = async |words| world.guest(words).run().await.fails(4, "stays locked");
+    let (.., quiet) = tokio::join!(
+        futures_util::future::join_all(["whoami", "batch", "logout", "login"].map(interrupted)),
+        limited("logout --max-wait 1s"),
+        limited("whoami --max-wait 1s --quiet"),
+    );
+    assert!(!quiet.shows("Waiting"), "{quiet:?}");
+    drop(lock);
+    world.guest("whoami").run().await.ok();
 }

@@ -211,6 +211,11 @@ impl Client {
         }
     }
 
+    /// How long a call with `options` may wait, for work that waits before it makes the call.
+    pub fn max_wait(&self, options: &CallOptions) -> Option<std::time::Duration> {
+        options.clone().into_overrides().max_wait.or(self.config().max_wait)
+    }
+
     /// The time of day by the transport's clock.
     pub fn now(&self) -> SystemTime {
         self.shared.transport.now()

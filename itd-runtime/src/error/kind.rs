@@ -28,7 +28,8 @@ pub enum ErrorKind {
     Rejected,
     /// The server answered 5xx.
     Server,
-    /// A web page came with a 2xx, 401 or 403 status, such as a proxy's browser check.
+    /// A web page came with a 2xx, 401 or 403 status, such as a proxy's browser check. Or a
+    /// gateway, not the API, answered a token's refresh with 401.
     WebPage,
     /// The connection failed or broke.
     Network,

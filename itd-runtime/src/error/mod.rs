@@ -61,6 +61,12 @@ impl Error {
         self.with(|error| error.source = Some(source.into().into()))
     }
 
+    /// The same error in another class, for code that knows more than the status tells.
+    #[must_use]
+    pub fn with_kind(self, kind: ErrorKind) -> Self {
+        self.with(|error| error.kind = kind)
+    }
+
     pub(crate) fn with(mut self, change: impl FnOnce(&mut Details)) -> Self {
         change(Arc::make_mut(&mut self.0));
         self

@@ -1,11 +1,7 @@
-//! What a failing server or store does to a login.
+//! What a failing server does to a login.
 
-use std::io;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-
-use futures_util::future::{BoxFuture, join_all};
+use futures_util::future::join_all;
 use itd_api::ErrorKind;
-use itd_api::login::{LoginLock, StoredLogin};
 use itd_mock::Fault;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -15,10 +11,11 @@ use super::*;
 fn passing_faults() -> Vec<Fault> {
     let mut faults =
         vec![Fault::disconnect(), Fault::stall(), Fault::html(), Fault::reply(200, "{}")];
-    faults.extend([400, 403, 404, 429, 500, 502].map(Fault::status));
+    faults.extend([400, 401, 403, 404, 429, 500, 502].map(Fault::status));
     faults.extend(
         [200, 401, 403].map(|status| Fault::reply(status, "<html>Checking your browser</html>")),
     );
+    faults.push(Fault::gateway_401());
     faults.push(Fault::reply(503, r#"{"error":{"code":"SESSION_NOT_FOUND"}}"#));
     faults
 }
@@ -43,7 +40,7 @@ async fn no_passing_fault_erases_a_login() {
 
 #[tokio::test(start_paused = true)]
 async fn an_early_refresh_that_fails_does_not_fail_the_call() {
-    for fault in passing_faults().into_iter().chain([Fault::status(401)]) {
+    for fault in passing_faults() {
         let site = Site::new();
         let itd = site.signed_in().await;
         let name = format!("{fault:?}");
@@ -104,7 +101,7 @@ async fn a_client_whose_login_ended_goes_on_once_another_signs_in() {
 
 #[tokio::test(start_paused = true)]
 async fn a_logout_that_does_not_get_through_keeps_the_login() {
-    for fault in [Fault::disconnect(), Fault::status(502), Fault::html()] {
+    for fault in [Fault::disconnect(), Fault::status(502), Fault::html(), Fault::gateway_401()] {
         let site = Site::new();
         let itd = site.signed_in().await;
         site.mock.inject(fault.on("auth.logout")).unwrap();
@@ -116,69 +113,51 @@ async fn a_logout_that_does_not_get_through_keeps_the_login() {
     }
 }
 
-/// A store whose disk can be full.
-#[derive(Debug)]
-struct Flaky {
-    inner: MemoryLogins,
-    full: AtomicBool,
+/// 401s that name no verdict on the refresh token, whoever sends them.
+fn open_401s() -> [Fault; 4] {
+    let json = Fault::reply(401, r#"{"message":"Unauthorized"}"#);
+    [Fault::gateway_401(), Fault::status(401), json, Fault::reply(401, "UNAUTHORIZED")]
 }
 
-impl LoginStore for Flaky {
-    fn lock<'a>(&'a self, key: &'a LoginKey) -> BoxFuture<'a, io::Result<LoginLock>> {
-        self.inner.lock(key)
-    }
+#[tokio::test(start_paused = true)]
+async fn no_call_ends_a_login_over_a_401_with_no_verdict() {
+    for fault in open_401s() {
+        let site = Site::new();
+        let itd = site.signed_in().await;
+        let before = site.stored().await;
+        site.mock.inject(fault.always()).unwrap();
 
-    fn load<'a>(&'a self, key: &'a LoginKey) -> BoxFuture<'a, io::Result<Option<StoredLogin>>> {
-        self.inner.load(key)
-    }
-
-    fn save<'a>(
-        &'a self,
-        key: &'a LoginKey,
-        login: &'a StoredLogin,
-    ) -> BoxFuture<'a, io::Result<()>> {
-        if self.full.load(SeqCst) {
-            return Box::pin(async { Err(io::ErrorKind::StorageFull.into()) });
-        }
-        self.inner.save(key, login)
-    }
-
-    fn keys(&self) -> BoxFuture<'_, io::Result<Vec<LoginKey>>> {
-        self.inner.keys()
+        itd.auth().logout().await.unwrap_err();
+        who(&itd).await.unwrap_err();
+        itd.auth().refresh().await.unwrap_err();
+        itd.login().logout().await.unwrap_err();
+        itd.login().with_refresh_token("another").await.unwrap_err();
+        assert_eq!(site.stored().await, before);
+        assert_eq!(site.saw(|event| matches!(event, LoginEvent::Ended(_))), 0);
+        site.mock.clear_faults();
+        assert_eq!(who(&itd).await.unwrap(), "bot");
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_failed_save_is_reported_and_retried_while_others_wait() {
-    let site = Site::new();
-    let store = Arc::new(Flaky { inner: site.store.clone(), full: false.into() });
-    let itd = site.sign_in(site.builder().login_store(Arc::clone(&store))).await;
-    store.full.store(true, SeqCst);
-    for _ in 0..2 {
-        sleep(LIFETIME).await;
-        who(&itd).await.unwrap();
+async fn a_given_token_is_not_written_off_over_a_401_with_no_verdict() {
+    for fault in open_401s() {
+        let site = Site::new();
+        let builder = site.builder().refresh_token(site.user.login().refresh_token);
+        site.mock.inject(fault).unwrap();
+        who(&builder.clone().build().unwrap()).await.unwrap_err();
+        assert_eq!(who(&builder.build().unwrap()).await.unwrap(), "bot");
     }
-    assert_eq!(site.saw(|event| matches!(event, LoginEvent::SaveFailed(_))), 2);
-    assert_eq!(itd.login().save().await.unwrap_err().kind(), ErrorKind::Storage);
-
-    // The stored token is spent, and the only copy of the next is in a client that is gone.
-    drop(itd);
-    let other = site.client();
-    timeout(secs(60), who(&other)).await.unwrap_err();
-    store.full.store(false, SeqCst);
-    assert_eq!(who(&other).await.unwrap(), "bot");
-    assert_eq!((site.mock.refreshes(), site.mock.refused_refreshes()), (2, 0));
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_lock_that_is_never_released_is_an_error_and_loses_nothing() {
+async fn a_logout_whose_access_token_is_refused_still_ends_the_login_on_the_server() {
     let site = Site::new();
     let itd = site.signed_in().await;
-    let lock = site.store.lock(&LoginKey::new(ORIGIN, "default")).await.unwrap();
-    sleep(LIFETIME).await;
-    assert_eq!(who(&itd).await.unwrap_err().kind(), ErrorKind::Storage);
-    drop(lock);
-    who(&itd).await.unwrap();
+    site.mock.expire_tokens();
+    itd.login().logout().await.unwrap();
+    assert!(!itd.login().status().await.unwrap().signed_in);
+    assert_eq!(site.signed_in().await.auth().sessions().await.unwrap().len(), 1);
 }
 
 /// A process that calls, refreshes, gives up, closes and restarts at random.
@@ -209,6 +188,7 @@ async fn no_order_of_faults_and_restarts_spends_a_token_twice() {
             Fault::status(502),
             Fault::disconnect(),
             Fault::html(),
+            Fault::gateway_401(),
             slow,
         ]) {
             site.mock.inject(fault.on("auth.refresh").chance(0.15, seed * 8 + n)).unwrap();

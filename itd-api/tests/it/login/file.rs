@@ -151,3 +151,37 @@ async fn the_file_is_private_and_a_link_to_it_stays_a_link() {
     assert_eq!((mode(&real), mode(real.parent().unwrap())), (0o600, 0o700));
     assert!(home.path.is_symlink());
 }
+
+#[tokio::test(start_paused = true)]
+async fn room_for_the_next_login_is_taken_before_the_token_is_spent() {
+    let home = Home::new();
+    let itd = home.site.sign_in(home.builder()).await;
+    let locks = home.path.with_added_extension("locks");
+    let set_aside = move || -> u64 {
+        locks.read_dir().unwrap().map(|file| file.unwrap().metadata().unwrap().len()).sum()
+    };
+    let (measure, at_refresh) = (set_aside.clone(), Arc::new(Mutex::new(0)));
+    let measured = Arc::clone(&at_refresh);
+    let probe = itd_mock::Fault::stall().when(move |_| {
+        *measured.lock().unwrap() = measure();
+        false
+    });
+    home.site.mock.inject(probe).unwrap();
+
+    itd.auth().refresh().await.unwrap();
+    assert!(*at_refresh.lock().unwrap() > home.path.metadata().unwrap().len());
+    assert_eq!(set_aside(), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_writer_that_stops_halfway_is_an_error_and_costs_no_token() {
+    let home = Home::new();
+    let itd = home.site.sign_in(home.builder()).await;
+    let writer = fs::File::open(home.path.with_added_extension("locks").join("file")).unwrap();
+    writer.lock().unwrap();
+    let error = itd.auth().refresh().await.unwrap_err();
+    assert!(error.message().contains("in the middle of writing"), "{error}");
+    assert_eq!(home.site.mock.calls("auth.refresh"), 0);
+    writer.unlock().unwrap();
+    itd.auth().refresh().await.unwrap();
+}

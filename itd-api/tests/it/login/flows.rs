@@ -111,7 +111,9 @@ async fn a_direct_logout_sends_token_and_cookie_and_starts_no_refresh() {
     let site = Site::new();
     let itd = site.signed_in().await;
     let token = site.stored().await["refresh_token"].as_str().unwrap().to_owned();
-    site.mock.inject(Fault::status(401).on("auth.logout")).unwrap();
+    site.mock
+        .inject(Fault::reply(401, r#"{"error":{"code":"SESSION_REVOKED"}}"#).on("auth.logout"))
+        .unwrap();
     itd.auth().logout().await.unwrap_err();
 
     let request = site.last("auth.logout");

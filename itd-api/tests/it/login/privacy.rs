@@ -87,7 +87,9 @@ async fn no_secret_shows_in_debug_output_errors_or_logs() {
     let mut shown =
         format!("{builder:?} {itd:?} {:?} {flow:?} {qr:?} {:?}", itd.login(), site.store);
 
-    let echo = |text: &str| Fault::reply(401, format!(r#"{{"message":"no: {text}"}}"#));
+    let echo = |text: &str| {
+        Fault::reply(401, format!(r#"{{"code":"SESSION_REVOKED","message":"no: {text}"}}"#))
+    };
     site.mock.inject(echo(&format!("{password} captcha-token")).on("auth.signIn")).unwrap();
     site.mock.inject(echo(refresh).on("auth.refresh")).unwrap();
     let errors = [
