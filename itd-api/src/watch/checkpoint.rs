@@ -1,97 +1,64 @@
-//! Which notifications have been delivered, in bounded space.
+//! The stored form of a place in the notifications.
 
 use serde::{Deserialize, Serialize};
 
 use crate::Timestamp;
 use crate::models::{Notification, NotificationId};
 
-/// How many notifications are remembered by id. Older ones are told by their time.
-pub(super) const REMEMBERED: usize = 256;
-
 /// A place in one account's notifications, from which a stream can [resume](super::Watch::resume).
 ///
-/// Store it in any serde format. It holds the ids and times of at most 256 notifications, and no
+/// Store it in any serde format. It holds the ids and times of at most 272 notifications, and no
 /// secret. One written in an unknown version of the format fails to deserialise.
+// The versions have the same fields, so that formats which store no field names read both.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Checkpoint {
-    version: Version,
-    /// The list has been read up to this time. What came later came by the event stream alone.
-    listed: Option<Timestamp>,
-    /// The time of the newest notification that is delivered but no longer in `seen`.
-    forgotten: Option<Timestamp>,
-    /// In order of time, and of delivery within one time.
-    seen: Vec<Seen>,
+    pub(super) version: Version,
+    /// The time of the last in `seen` up to which the list has been read without a hole.
+    pub(super) listed: Option<Timestamp>,
+    /// About the latest time of those that are delivered but not in `seen`, if there are any.
+    pub(super) forgotten: Option<Timestamp>,
+    /// The last 256 in the list's order, oldest first, and before them the latest-dated of the
+    /// others. Version 1 has at most 256, in order of time.
+    pub(super) seen: Vec<Seen>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-struct Seen {
-    id: NotificationId,
-    at: Timestamp,
+pub(super) struct Seen {
+    pub(super) id: NotificationId,
+    pub(super) at: Timestamp,
 }
 
-/// What a checkpoint knows of a notification.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Age {
-    New,
-    Seen,
-    Forgotten,
-    /// It shares its time with all that is remembered and some that is not, so only its place in the
-    /// list can tell.
-    Tied,
+impl From<&Notification> for Seen {
+    fn from(notification: &Notification) -> Self {
+        Self { id: notification.id.clone(), at: notification.created_at }
+    }
 }
 
 impl Checkpoint {
-    /// The place after `page`, the list's first.
-    pub(super) fn after(page: &[Notification], has_more: bool) -> Self {
-        let oldest = page.iter().map(|notification| notification.created_at).min();
-        let forgotten = oldest.filter(|_| has_more);
-        let mut start = Self { version: Version, listed: None, forgotten, seen: Vec::new() };
-        for notification in page.iter().rev() {
-            start.remember(notification);
-            start.mark_listed(notification);
+    /// The place after `run`, a piece of the list with the oldest first. Unless it begins at the
+    /// list's end, it `has_more` below it.
+    pub(super) fn after(run: Vec<Seen>, has_more: bool) -> Self {
+        Self {
+            version: Version::CURRENT,
+            listed: run.last().map(|seen| seen.at),
+            forgotten: run.iter().map(|seen| seen.at).min().filter(|_| has_more),
+            seen: run,
         }
-        start
-    }
-
-    pub(super) fn age(&self, notification: &Notification) -> Age {
-        let at = Some(notification.created_at);
-        if self.seen.iter().any(|seen| seen.id == notification.id) {
-            Age::Seen
-        } else if at > self.forgotten {
-            Age::New
-        } else if at == self.forgotten && at == self.seen.last().map(|seen| seen.at) {
-            Age::Tied
-        } else {
-            Age::Forgotten
-        }
-    }
-
-    /// Whether the list was read past `notification` before.
-    pub(super) fn has_listed(&self, notification: &Notification) -> bool {
-        Some(notification.created_at) < self.listed
-    }
-
-    pub(super) fn mark_listed(&mut self, notification: &Notification) {
-        self.listed = self.listed.max(Some(notification.created_at));
-    }
-
-    pub(super) fn remember(&mut self, notification: &Notification) {
-        let at = notification.created_at;
-        let place = self.seen.partition_point(|seen| seen.at <= at);
-        self.seen.insert(place, Seen { id: notification.id.clone(), at });
-        let excess = self.seen.len().saturating_sub(REMEMBERED);
-        self.forgotten = self.forgotten.max(self.seen.drain(..excess).map(|seen| seen.at).max());
     }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "u64", try_from = "u64")]
-struct Version;
+pub(super) struct Version(u64);
+
+impl Version {
+    pub(super) const CURRENT: Self = Self(2);
+}
 
 impl From<Version> for u64 {
-    fn from(_: Version) -> Self {
-        1
+    fn from(version: Version) -> Self {
+        version.0
     }
 }
 
@@ -99,8 +66,9 @@ impl TryFrom<u64> for Version {
     type Error = String;
 
     fn try_from(found: u64) -> Result<Self, String> {
-        let known = u64::from(Self);
-        let unknown = || format!("the checkpoint has version {found}, but only {known} is known");
-        (found == known).then_some(Self).ok_or_else(unknown)
+        let newest = Self::CURRENT.0;
+        let unknown =
+            || format!("the checkpoint has version {found}, but only 1 to {newest} are known");
+        (1..=newest).contains(&found).then_some(Self(found)).ok_or_else(unknown)
     }
 }

@@ -1,8 +1,15 @@
 //! Notifications as one stream that survives dropped connections and restarts.
+//!
+//! `watcher` does the I/O, with `reconnect` for the connection and `listing` for pages. `merge` puts
+//! what they bring in order, by means of a `queue`, a `walk` down the list, and what is `delivered`.
 
 mod checkpoint;
-mod gap;
+mod delivered;
 mod listing;
+mod merge;
+mod queue;
+mod reconnect;
+mod walk;
 mod watcher;
 
 use std::pin::Pin;
@@ -14,6 +21,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
 pub use self::checkpoint::Checkpoint;
+use self::checkpoint::Seen;
 use self::listing::Listing;
 use self::watcher::{Delivery, Watcher};
 use crate::models::Notification;
@@ -76,13 +84,13 @@ impl Watch {
             None => {
                 let Listing { slots, has_more } =
                     Listing::fetch(&self.resource.client, 0, CallOptions::default()).await?;
-                Checkpoint::after(&Vec::from_iter(slots.into_iter().flatten()), has_more)
+                Checkpoint::after(slots.iter().flatten().rev().map(Seen::from).collect(), has_more)
             }
         };
         // A task, because a request left half-polled inside the stream would keep its slot from the
         // calls that the application makes in the meantime.
         let (sink, deliveries) = mpsc::channel(1);
-        let task = tokio::spawn(Watcher::new(self, checkpoint.clone(), sink).run(closed));
+        let task = tokio::spawn(Watcher::new(self, checkpoint.clone()).run(sink, closed));
         Ok(NotificationStream { deliveries, checkpoint, task })
     }
 }

@@ -1,216 +1,215 @@
-//! The task behind a stream: it listens, polls while it cannot, and fills every gap from the list.
+//! The task behind a stream: it listens, polls while it cannot, and reads the list when the
+//! [`Merge`] needs a page. None of these waits for another.
 
 use std::convert::Infallible;
+use std::future::ready;
 use std::time::Duration;
 
-use futures_util::StreamExt;
-use itd_runtime::{Event, Events};
+use futures_util::future::{Fuse, FusedFuture};
+use futures_util::stream::{self, BoxStream};
+use futures_util::{FutureExt, StreamExt, TryStreamExt};
+use itd_runtime::{BoxFuture, Event};
 use tokio::sync::mpsc;
-use tokio::time::{Instant, sleep, sleep_until, timeout, timeout_at};
+use tokio::time::{Instant, sleep_until};
 use tracing::{debug, warn};
 
 use super::Watch;
-use super::checkpoint::{Age, Checkpoint, REMEMBERED};
-use super::gap::Gap;
+use super::checkpoint::Checkpoint;
 use super::listing::Listing;
+use super::merge::{Merge, Reason};
+use super::reconnect::{Backoff, Link, is_final, reconnecting};
 use crate::models::Notification;
 use crate::{API, Bucket, CallOptions, Error, ErrorKind, RetryOptions};
 
 /// The list gets one part in this many of its bucket, after a burst of `BURST` pages.
 const SHARE: u32 = 4;
 const BURST: u32 = 5;
+/// A sweep leaves the rest of the burst to gaps, which hold events up.
+const SWEEP_BURST: u32 = 2;
 /// Some kinds of notification never come as events, so the list is read now and then anyway.
 const SWEEP: Duration = Duration::from_secs(300);
-/// Nothing polls while a connection is being opened, so that must not take long.
-const OPENING: Duration = Duration::from_secs(20);
-/// A connection that lasts this long has worked, even if it had nothing to say.
-const STEADY: Duration = Duration::from_secs(30);
 
 /// A notification, and the place just after it.
 pub(super) type Delivery = Result<(Notification, Checkpoint), Error>;
+/// What an event that is meant to hold a notification turned out to hold.
+type Heard = Result<Notification, Error>;
+/// A page, with why and where it was asked for.
+type Fetched = (Reason, usize, Result<Listing, Error>);
 
 pub(super) struct Watcher {
     watch: Watch,
-    known: Checkpoint,
-    sink: mpsc::Sender<Delivery>,
-    /// When the last gap was closed.
-    listed_at: Option<Instant>,
+    merge: Merge,
+    /// When to poll next, unless a connection is open or first being opened.
+    poll_at: Option<Instant>,
+    sweep_at: Instant,
     /// When the pages read so far will have been paid for at the steady pace.
     paid_at: Instant,
-    reconnects: Backoff,
+    /// When a page that failed may be asked for again.
+    retry_at: Instant,
+    retries: Backoff,
+}
+
+#[derive(Clone, Copy)]
+enum Chore {
+    Page(Reason),
+    Poll,
+    Sweep,
 }
 
 impl Watcher {
-    pub(super) fn new(watch: Watch, known: Checkpoint, sink: mpsc::Sender<Delivery>) -> Self {
-        let (paid_at, reconnects) = (Instant::now(), Backoff::default());
-        Self { watch, known, sink, listed_at: None, paid_at, reconnects }
+    pub(super) fn new(watch: Watch, checkpoint: Checkpoint) -> Self {
+        let now = Instant::now();
+        Self {
+            merge: Merge::new(checkpoint),
+            poll_at: watch.polling_only.then_some(now),
+            sweep_at: now + SWEEP,
+            paid_at: now,
+            retry_at: now,
+            retries: Backoff::default(),
+            watch,
+        }
     }
 
     /// Runs until the login is dead or `closed` completes, and delivers the reason last.
-    pub(super) async fn run(mut self, closed: impl Future<Output = ()>) {
+    pub(super) async fn run(
+        mut self,
+        sink: mpsc::Sender<Delivery>,
+        closed: impl Future<Output = ()>,
+    ) {
         let error = tokio::select! {
             biased;
             () = closed => Error::new(ErrorKind::Closed, "the client was closed"),
-            Err(error) = self.keep_up() => error,
+            Err(error) = self.keep_up(&sink) => error,
         };
         // Nobody is left to tell if the stream was dropped.
-        let _ = self.sink.send(Err(error)).await;
+        let _ = sink.send(Err(error)).await;
     }
 
-    async fn keep_up(&mut self) -> Result<Infallible, Error> {
+    async fn keep_up(&mut self, sink: &mpsc::Sender<Delivery>) -> Result<Infallible, Error> {
+        let mut links = links(self.watch.clone());
+        let mut fetching = Fuse::terminated();
         loop {
-            if !self.watch.polling_only {
-                match self.open().await {
-                    Ok(events) => self.listen(events).await?,
-                    Err(error) => warn!(%error, "cannot open the notification stream; polling"),
+            let chore = self.next_chore().filter(|_| fetching.is_terminated());
+            let due = async {
+                let (at, chore) = chore?;
+                sleep_until(at).await;
+                Some(chore)
+            };
+            // Events come before pages, so that a walk does not count those that its page has.
+            tokio::select! {
+                biased;
+                Ok(room) = sink.reserve(), if self.merge.can_deliver() => {
+                    if let Some(delivery) = self.merge.deliver() {
+                        room.send(Ok(delivery));
+                    }
+                }
+                Some(link) = links.next() => self.follow(link),
+                fetched = &mut fetching => self.take(fetched)?,
+                Some(chore) = due => match chore {
+                    Chore::Page(reason) => fetching = self.fetch(reason).fuse(),
+                    Chore::Poll => self.merge.open_gap(),
+                    Chore::Sweep => self.merge.begin_sweep(),
+                },
+            }
+        }
+    }
+
+    fn next_chore(&self) -> Option<(Instant, Chore)> {
+        let page = self.merge.wants_page().map(|reason| {
+            let burst = if reason == Reason::Gap { BURST } else { SWEEP_BURST };
+            let affordable = self.paid_at.checked_sub(spacing() * (burst - 1));
+            (affordable.map_or(self.retry_at, |at| at.max(self.retry_at)), Chore::Page(reason))
+        });
+        let poll = self.poll_at.filter(|_| self.merge.is_idle()).map(|at| (at, Chore::Poll));
+        let sweep_at = if self.merge.needs_sweep() { self.retry_at } else { self.sweep_at };
+        let sweep = self.merge.can_sweep().then_some((sweep_at, Chore::Sweep));
+        [page, poll, sweep].into_iter().flatten().min_by_key(|&(at, _)| at)
+    }
+
+    fn follow(&mut self, link: Link<Heard>) {
+        match link {
+            // The list is read after the opening, so each notification is in at least one of the two.
+            Link::Opened => {
+                self.poll_at = None;
+                self.merge.open_gap();
+            }
+            Link::Item(Ok(notification)) => self.merge.event(notification),
+            Link::Item(Err(error)) => {
+                debug!(%error, "cannot read an event; asking the list");
+                self.merge.open_gap();
+            }
+            Link::Lost(error) => {
+                if let Some(error) = error {
+                    warn!(%error, "the notification stream broke; reconnecting");
+                }
+                self.poll_at = Some(Instant::now() + self.watch.poll_interval);
+            }
+            Link::Failed(error) => {
+                warn!(%error, "cannot open the notification stream; polling");
+                // The list decides whether this is the end, so it is asked at once.
+                if self.poll_at.is_none() || is_final(&error) {
+                    self.poll_at = Some(Instant::now());
                 }
             }
-            let reconnect_at = Instant::now() + self.reconnects.next();
-            while let Some(poll_at) = Some(self.poll_at()).filter(|at| *at < reconnect_at) {
-                sleep_until(poll_at).await;
-                self.catch_up().await?;
-            }
-            sleep_until(reconnect_at).await;
         }
     }
 
-    fn poll_at(&self) -> Instant {
-        self.listed_at.map_or_else(Instant::now, |at| at + self.watch.poll_interval)
+    fn fetch(&mut self, reason: Reason) -> BoxFuture<'static, Fetched> {
+        self.paid_at = self.paid_at.max(Instant::now()) + spacing();
+        let (client, offset) =
+            (self.watch.resource.client.clone(), self.merge.request_page(reason));
+        let once = CallOptions::default().retry(RetryOptions::none());
+        Box::pin(async move { (reason, offset, Listing::fetch(&client, offset, once).await) })
     }
 
-    async fn open(&mut self) -> Result<Events, Error> {
-        let mut call = self.watch.resource.stream().retry(RetryOptions::none());
-        if let Some(idle_timeout) = self.watch.idle_timeout {
-            call = call.timeout(idle_timeout);
-        }
-        let late = |_| Error::new(ErrorKind::Timeout, "the connection did not open in time");
-        let opened = timeout(OPENING, call.into_future()).await.map_err(late)?;
-        if opened.as_ref().is_err_and(is_final) {
-            // The list decides whether this is the end; ask it at once.
-            self.listed_at = None;
-        }
-        Ok(opened?.into_raw())
-    }
-
-    /// Delivers events until the connection ends. The list is read only after it has opened, so
-    /// that each notification is in at least one of the two.
-    async fn listen(&mut self, mut events: Events) -> Result<(), Error> {
-        let opened_at = Instant::now();
-        'connection: loop {
-            self.catch_up().await?;
-            let sweep_at = Instant::now() + SWEEP;
-            // A sweep has to come before what it must compare with is forgotten.
-            let mut until_sweep = REMEMBERED / 2;
-            while until_sweep > 0 {
-                let event = match timeout_at(sweep_at, events.next()).await {
-                    Ok(Some(Ok(event))) => event,
-                    Ok(Some(Err(error))) => {
-                        warn!(%error, "the notification stream broke; reconnecting");
-                        break 'connection;
-                    }
-                    Ok(None) => break 'connection,
-                    Err(_) => break,
-                };
-                let notification = match read(&event) {
-                    Ok(Some(notification)) => notification,
-                    Ok(None) => continue,
-                    Err(error) => {
-                        debug!(%error, "cannot read an event; asking the list");
-                        break;
-                    }
-                };
-                match self.known.age(&notification) {
-                    Age::New => self.deliver(notification).await,
-                    Age::Seen | Age::Forgotten => continue,
-                    // The events behind it are likely to be as unclear; start afresh from the list.
-                    Age::Tied => break 'connection,
+    fn take(&mut self, (reason, offset, page): Fetched) -> Result<(), Error> {
+        let now = Instant::now();
+        match page {
+            Ok(page) => {
+                self.retries = Backoff::default();
+                let completed = self.merge.take_page(reason, offset, page);
+                if completed.gap {
+                    self.poll_at = self.poll_at.map(|_| now + self.watch.poll_interval);
                 }
-                self.reconnects = Backoff::default();
-                until_sweep -= 1;
+                if completed.sweep {
+                    self.sweep_at = now + SWEEP;
+                }
             }
-        }
-        if opened_at.elapsed() >= STEADY {
-            self.reconnects = Backoff::default();
+            Err(error) if is_final(&error) => return Err(error),
+            Err(error) => {
+                warn!(%error, "cannot list notifications; trying again");
+                self.retry_at = now + self.retries.next();
+            }
         }
         Ok(())
     }
-
-    /// Delivers all that the list has beyond the checkpoint, oldest first.
-    async fn catch_up(&mut self) -> Result<(), Error> {
-        let mut gap = Gap::default();
-        loop {
-            let page = self.page(gap.offset()).await?;
-            let Some(stretch) = gap.take(page, &self.known) else { continue };
-            for (notification, is_news) in stretch.items {
-                self.known.mark_listed(&notification);
-                if is_news {
-                    self.deliver(notification).await;
-                }
-            }
-            if stretch.is_last {
-                self.listed_at = Some(Instant::now());
-                return Ok(());
-            }
-        }
-    }
-
-    /// Reads one page, for as long as that takes. Nothing later may be delivered before it.
-    async fn page(&mut self, offset: usize) -> Result<Listing, Error> {
-        let spacing = API.window * SHARE / Bucket::Notifications.limit();
-        let mut backoff = Backoff::default();
-        loop {
-            let owed = self.paid_at.saturating_duration_since(Instant::now());
-            sleep(owed.saturating_sub(spacing * (BURST - 1))).await;
-            self.paid_at = self.paid_at.max(Instant::now()) + spacing;
-
-            let once = CallOptions::default().retry(RetryOptions::none());
-            match Listing::fetch(&self.watch.resource.client, offset, once).await {
-                Err(error) if !is_final(&error) => {
-                    warn!(%error, "cannot list notifications; trying again");
-                    sleep(backoff.next()).await;
-                }
-                result => return result,
-            }
-        }
-    }
-
-    async fn deliver(&mut self, notification: Notification) {
-        self.known.remember(&notification);
-        // This fails only once the stream is dropped, which also ends this task.
-        let _ = self.sink.send(Ok((notification, self.known.clone()))).await;
-    }
 }
 
-/// The notification in `event`, if it is meant to hold one.
-fn read(event: &Event) -> Result<Option<Notification>, Error> {
+/// The steady time between two pages.
+fn spacing() -> Duration {
+    API.window * SHARE / Bucket::Notifications.limit()
+}
+
+fn links(watch: Watch) -> BoxStream<'static, Link<Heard>> {
+    if watch.polling_only {
+        return stream::pending().boxed();
+    }
+    let open = move || {
+        let mut call = watch.resource.stream().retry(RetryOptions::none());
+        if let Some(idle_timeout) = watch.idle_timeout {
+            call = call.timeout(idle_timeout);
+        }
+        async move { Ok(call.await?.into_raw().try_filter_map(|it| ready(Ok(read(&it)))).boxed()) }
+            .boxed()
+    };
+    reconnecting(open).boxed()
+}
+
+/// What `event` holds, if it is meant to hold a notification.
+fn read(event: &Event) -> Option<Heard> {
     match event.name.as_deref() {
-        Some("notification") => event.json().map(Some),
-        None | Some("message") => Ok(event.json().ok()),
-        Some(_) => Ok(None),
-    }
-}
-
-/// Whether trying again cannot help.
-fn is_final(error: &Error) -> bool {
-    match error.kind() {
-        ErrorKind::Unauthorized | ErrorKind::Closed => true,
-        ErrorKind::Config | ErrorKind::InvalidInput => true,
-        // The site gives a code for a banned or deleted account; a proxy in a bad mood gives none.
-        ErrorKind::Forbidden => error.code().is_some(),
-        _ => false,
-    }
-}
-
-/// Pauses that double from a second to about a minute, moved at random so that clients part ways.
-#[derive(Default)]
-struct Backoff {
-    doublings: u32,
-}
-
-impl Backoff {
-    fn next(&mut self) -> Duration {
-        let pause = Duration::from_millis(fastrand::u64(700..=1300) << self.doublings);
-        self.doublings = (self.doublings + 1).min(6);
-        pause
+        Some("notification") => Some(event.json()),
+        None | Some("message") => event.json().ok().map(Ok),
+        Some(_) => None,
     }
 }

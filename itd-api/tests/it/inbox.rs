@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use futures_util::stream;
@@ -27,12 +28,19 @@ pub(crate) struct State {
     pub(crate) ignores_offset: bool,
     pub(crate) list_status: Option<u16>,
     pub(crate) stream_status: Option<u16>,
+    /// The body of the replies that have one of those statuses.
+    pub(crate) error_body: &'static str,
     pub(crate) offline: bool,
+    /// How long a request and its reply each take.
+    pub(crate) latency: Duration,
     pub(crate) lists: usize,
     pub(crate) opens: usize,
     pub(crate) stream: Option<mpsc::UnboundedSender<String>>,
     pub(crate) after_page: Option<Hook>,
 }
+
+/// 2026-01-01T00:00:00Z, from which seconds count.
+const NEW_YEAR: i64 = 1_767_225_600;
 
 type Hook = Box<dyn FnMut(&mut State) + Send>;
 
@@ -96,8 +104,38 @@ impl State {
 }
 
 fn wire(&(id, second): &(u32, u32)) -> Value {
-    let at = format!("2026-01-01T{:02}:{:02}:{:02}Z", second / 3600, second / 60 % 60, second % 60);
+    let at = jiff::Timestamp::from_second(NEW_YEAR + i64::from(second)).expect("a time");
     json!({"id": id.to_string(), "type": "like", "createdAt": at})
+}
+
+impl Inbox {
+    fn answer(
+        &self,
+        request: &http::Request<Body>,
+    ) -> Result<http::Response<Body>, TransportError> {
+        let mut state = self.state();
+        if state.offline {
+            return Err(TransportError::unsent("offline"));
+        }
+        let is_stream = request.uri().path() == Operation::NotificationsStream.path();
+        *if is_stream { &mut state.opens } else { &mut state.lists } += 1;
+        let reply = http::Response::builder();
+        let reply = match (is_stream, state.stream_status, state.list_status) {
+            (true, Some(status), _) | (false, _, Some(status)) => {
+                reply.status(status).body(state.error_body.to_owned().into())
+            }
+            (true, ..) => reply.header("content-type", "text/event-stream").body(state.open()),
+            (false, ..) => reply.body(state.page(request.uri().query().unwrap_or_default())),
+        };
+        Ok(reply.expect("a reply"))
+    }
+
+    async fn travel(&self) {
+        let latency = self.state().latency;
+        if !latency.is_zero() {
+            tokio::time::sleep(latency).await;
+        }
+    }
 }
 
 impl Transport for Inbox {
@@ -106,21 +144,10 @@ impl Transport for Inbox {
         request: http::Request<Body>,
     ) -> BoxFuture<'_, Result<http::Response<Body>, TransportError>> {
         Box::pin(async move {
-            let mut state = self.state();
-            if state.offline {
-                return Err(TransportError::unsent("offline"));
-            }
-            let is_stream = request.uri().path() == Operation::NotificationsStream.path();
-            *if is_stream { &mut state.opens } else { &mut state.lists } += 1;
-            let reply = http::Response::builder();
-            let reply = match (is_stream, state.stream_status, state.list_status) {
-                (true, Some(status), _) | (false, _, Some(status)) => {
-                    reply.status(status).body(Body::default())
-                }
-                (true, ..) => reply.header("content-type", "text/event-stream").body(state.open()),
-                (false, ..) => reply.body(state.page(request.uri().query().unwrap_or_default())),
-            };
-            Ok(reply.expect("a reply"))
+            self.travel().await;
+            let reply = self.answer(&request);
+            self.travel().await;
+            reply
         })
     }
 }

@@ -1,5 +1,9 @@
 //! The notification stream: each once and in order, whatever happens to the connection or the list.
 
+mod property;
+mod rates;
+mod times;
+
 use std::collections::HashSet;
 use std::time::Duration;
 
@@ -266,7 +270,7 @@ async fn the_hastiest_polling_leaves_most_of_the_bucket() {
 async fn it_outlasts_hours_of_faults() {
     let inbox = Inbox::default();
     let mut stream = watch(&inbox).await;
-    for (id, status) in (1..).zip([None, Some(502), Some(429), Some(403), Some(200)]) {
+    for (id, status) in (1..).zip([None, Some(502), Some(429), Some(401), Some(403), Some(200)]) {
         inbox.state().stream = None;
         inbox.state().offline = status.is_none();
         inbox.state().list_status = status;
@@ -282,6 +286,7 @@ async fn it_outlasts_hours_of_faults() {
 async fn a_dead_login_ends_it() {
     let inbox = Inbox::default();
     let mut stream = watch(&inbox).await;
+    inbox.state().error_body = r#"{"error":"Invalid or expired token"}"#;
     inbox.state().stream_status = Some(401);
     inbox.state().list_status = Some(401);
     inbox.state().stream = None;
@@ -334,14 +339,15 @@ async fn a_checkpoint_covers_what_was_returned_and_no_more() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_stored_checkpoint_of_version_1_resumes_and_another_version_is_refused() {
-    let stored = include_str!("../fixtures/checkpoint-v1.json");
-    let inbox = Inbox::default();
-    inbox.state().add(5);
-    let checkpoint = serde_json::from_str(stored).unwrap();
-    assert_eq!(drain(&mut resume(&inbox, &checkpoint).await, MINUTE).await, [4, 5]);
-
-    let newer = stored.replace("\"version\": 1", "\"version\": 2");
+async fn stored_checkpoints_of_each_version_resume_and_a_later_version_is_refused() {
+    let second = include_str!("../../fixtures/checkpoint-v2.json");
+    for stored in [include_str!("../../fixtures/checkpoint-v1.json"), second] {
+        let inbox = Inbox::default();
+        inbox.state().add(5);
+        let checkpoint = serde_json::from_str(stored).unwrap();
+        assert_eq!(drain(&mut resume(&inbox, &checkpoint).await, 10 * MINUTE).await, [4, 5]);
+    }
+    let newer = second.replace("\"version\": 2", "\"version\": 3");
     let error = serde_json::from_str::<Checkpoint>(&newer).unwrap_err();
-    assert!(error.to_string().contains("version 2"), "{error}");
+    assert!(error.to_string().contains("version 3"), "{error}");
 }
