@@ -73,6 +73,7 @@ ceilings:
   reposts: { scope: account, limits: { 1m: 5, 1h: 25 }, operations: [posts.repost] }
   posts: { scope: account, limits: { 1m: 5, 1h: 25 }, operations: [posts.create] }
 
+# New items push a list down while it is walked, so every way of paging drops repeats.
 paginations:
   cursor:
     scheme: cursor
@@ -80,16 +81,20 @@ paginations:
     next: &next [pagination.nextCursor, nextCursor, cursor, meta.cursor.next]
     has_more: &has-more [pagination.hasMore, hasMore]
     total: &total [total, pagination.total]
-  comments: { scheme: cursor, param: cursor, next: *next, last_item: id, has_more: *has-more, total: *total }
+    unique_by: id
+  comments:
+    { scheme: cursor, param: cursor, next: *next, last_item: id, has_more: *has-more, total: *total, unique_by: id }
   page:
     scheme: page
     param: page
     has_more: [pagination.hasMore, hasMore]
     total: [pagination.total, total]
+    unique_by: id
   offset:
     scheme: offset
     param: offset
     has_more: hasMore
+    unique_by: id
 
 defaults:
   auth: access_token
@@ -277,7 +282,9 @@ operations:
     path: /api/v1/auth/qr/scan
     bucket: auth.qr
     body: { qrId: QrId, secret: secret }
-    response: QrLoginTarget
+    response:
+      type: QrLoginTarget
+      assume: { requestedAt: now }
 
   auth.qrApprove:
     doc: Lets the device behind a scanned QR code in.
@@ -316,19 +323,25 @@ operations:
       avatar: string? -- One emoji, which is also your clan.
       bio: string? | null -- Null clears it.
       bannerId: FileId? | null -- An uploaded image. Null removes the banner.
-    response: UpdatedProfile
+    response:
+      type: UpdatedProfile
+      assume: { id: empty, displayName: "{displayName}", updatedAt: now }
 
   users.deactivate:
     doc: Deletes your account. It can be restored for 30 days.
     method: DELETE
     path: /api/users/me
-    response: DeactivateResult
+    response:
+      type: DeactivateResult
+      assume: { deleted: { value: true, unless: error } }
 
   users.restore:
     doc: Brings your deleted account back.
     method: POST
     path: /api/users/me/restore
-    response: RestoreResult
+    response:
+      type: RestoreResult
+      assume: { restored: { value: true, unless: error } }
 
   users.createProfile:
     doc: Gives a new account its profile.
@@ -338,7 +351,9 @@ operations:
       username: string
       displayName: string
       avatar: string? -- One emoji, which is also your clan.
-    response: CreatedProfile
+    response:
+      type: CreatedProfile
+      assume: { id: empty, displayName: "{displayName}", createdAt: now }
 
   users.get:
     doc: Reads as much of a user's profile as you may see.
@@ -386,14 +401,18 @@ operations:
     path: /api/users/{user}/follow
     bucket: users.follow
     body: {}
-    response: FollowResult
+    response:
+      type: FollowResult
+      assume: { following: { value: true, unless: [status, error] } }
 
   users.unfollow:
     doc: Stops following a user.
     method: DELETE
     path: /api/users/{user}/follow
     bucket: users.follow
-    response: FollowResult
+    response:
+      type: FollowResult
+      assume: { following: false }
 
   users.followers:
     doc: Lists a user's followers. For other people the server may give only the first 20.
@@ -464,7 +483,9 @@ operations:
       likesVisibility: AccessType? -- Who may see what you liked.
       messageAccess: AccessType? -- Who may write to you.
       showLastSeen: boolean? -- Whether others see when you were online.
-    response: PrivacySettings
+    response:
+      type: PrivacySettings
+      assume: { isPrivate: "{isPrivate}", showLastSeen: "{showLastSeen}" }
 
   users.pins:
     doc: Lists the badges you have earned.
@@ -513,7 +534,9 @@ operations:
         type: list<FileId>? -- Uploaded images, or one video.
         max_items: 10
       poll: CreatePollInput?
-    response: Post
+    response:
+      type: Post
+      assume: { content: "{content}", author: empty, createdAt: now }
 
   posts.get:
     doc: Reads a post with its top comments.
@@ -529,7 +552,9 @@ operations:
     body:
       content: string
       spans: list<Span>? -- Formatting over the text.
-    response: PostUpdateResult
+    response:
+      type: PostUpdateResult
+      assume: { id: "{postId}", content: "{content}", spans: "{spans}" }
 
   posts.remove:
     doc: Deletes your post.
@@ -548,14 +573,18 @@ operations:
     method: POST
     path: /api/posts/{postId}/like
     bucket: posts.like
-    response: LikeResult
+    response:
+      type: LikeResult
+      assume: { liked: { value: true, unless: error }, likesCount: 0 }
 
   posts.unlike:
     doc: Takes your like off a post.
     method: DELETE
     path: /api/posts/{postId}/like
     bucket: posts.like
-    response: LikeResult
+    response:
+      type: LikeResult
+      assume: { liked: { value: false, unless: error }, likesCount: 0 }
 
   posts.repost:
     doc: Reposts a post.
@@ -564,7 +593,9 @@ operations:
     bucket: posts.repost
     body:
       content: string? -- Your own text above it.
-    response: Post
+    response:
+      type: Post
+      assume: { content: "{content}", author: empty, createdAt: now }
 
   posts.unrepost:
     doc: Removes your repost of a post.
@@ -577,13 +608,17 @@ operations:
     doc: Pins a post to the top of your wall.
     method: POST
     path: /api/posts/{postId}/pin
-    response: PinPostResult
+    response:
+      type: PinPostResult
+      assume: { success: { value: true, unless: error } }
 
   posts.unpin:
     doc: Unpins a post.
     method: DELETE
     path: /api/posts/{postId}/pin
-    response: PinPostResult
+    response:
+      type: PinPostResult
+      assume: { success: { value: true, unless: error } }
 
   posts.vote:
     doc: Votes in a post's poll.
@@ -591,7 +626,15 @@ operations:
     path: /api/posts/{postId}/poll/vote
     body:
       optionIds: list<PollOptionId> -- One option, or several if the poll allows it.
-    response: Poll
+    response:
+      type: Poll
+      assume:
+        id: empty
+        postId: "{postId}"
+        question: empty
+        totalVotes: 0
+        hasVoted: true
+        votedOptionIds: "{optionIds}"
 
   posts.stats:
     doc: Reads the counters of several posts. Unknown ids are left out of the reply.
@@ -644,7 +687,9 @@ operations:
       attachmentIds: &comment-attachments
         type: list<FileId>? -- Uploaded files; for a voice comment, one Ogg recording.
         max_items: 4
-    response: Comment
+    response:
+      type: Comment
+      assume: { content: "{content}", author: empty, createdAt: now }
 
   comments.replies:
     doc: Lists the replies to a comment.
@@ -662,7 +707,9 @@ operations:
       content: string -- The text; empty for a voice reply.
       attachmentIds: *comment-attachments
       replyToUserId: UserId? -- The user being answered.
-    response: Comment
+    response:
+      type: Comment
+      assume: { content: "{content}", author: empty, createdAt: now }
 
   comments.update:
     doc: Replaces the text of your comment.
@@ -670,7 +717,9 @@ operations:
     path: /api/comments/{commentId}
     retry: idempotent
     body: { content: string }
-    response: CommentUpdateResult
+    response:
+      type: CommentUpdateResult
+      assume: { id: "{commentId}", content: "{content}" }
 
   comments.remove:
     doc: Deletes a comment.
@@ -689,14 +738,18 @@ operations:
     method: POST
     path: /api/comments/{commentId}/like
     bucket: comments.like
-    response: LikeResult
+    response:
+      type: LikeResult
+      assume: { liked: { value: true, unless: error }, likesCount: 0 }
 
   comments.unlike:
     doc: Takes your like off a comment.
     method: DELETE
     path: /api/comments/{commentId}/like
     bucket: comments.like
-    response: LikeResult
+    response:
+      type: LikeResult
+      assume: { liked: { value: false, unless: error }, likesCount: 0 }
 
   # Files
 
@@ -721,7 +774,9 @@ operations:
           - video/webm
           - video/quicktime
           - audio/ogg
-    response: UploadedFile
+    response:
+      type: UploadedFile
+      assume: { url: empty }
 
   files.get:
     doc: Describes an uploaded file. One that is attached to nothing may get a 404.
@@ -799,7 +854,16 @@ operations:
       likes: boolean?
       comments: boolean?
       mentions: boolean?
-    response: NotificationSettings
+    response:
+      type: NotificationSettings
+      assume:
+        enabled: "{enabled}"
+        sound: "{sound}"
+        follows: "{follows}"
+        wallPosts: "{wallPosts}"
+        likes: "{likes}"
+        comments: "{comments}"
+        mentions: "{mentions}"
 
   notifications.stream:
     doc: Opens one connection that delivers notifications as they happen. Nothing missed is replayed.
@@ -886,7 +950,9 @@ operations:
       targetId: ReportTargetId
       reason: ReportReason
       description: string?
-    response: Report
+    response:
+      type: Report
+      assume: { id: empty, createdAt: now }
 
   subscription.status:
     doc: Reads the state of your paid subscription.
@@ -947,7 +1013,9 @@ operations:
     bucket: verification.submit
     body:
       videoUrl: string -- The `url` of an uploaded video.
-    response: VerificationSubmission
+    response:
+      type: VerificationSubmission
+      assume: { success: { value: true, unless: error }, request: empty }
 
   # The platform
 
@@ -1122,7 +1190,9 @@ operations:
     bucket: shop.orders.verifyAccessCode
     auth: none
     body: { email: string, code: secret }
-    response: ShopOrderAccessVerification
+    response:
+      type: ShopOrderAccessVerification
+      assume: { expiresInSec: 0 }
 
   shop.consents.record:
     doc: Records what a visitor agreed to.

@@ -146,12 +146,16 @@ fn places(places: &[Place]) -> String {
 }
 
 fn pagination(
-    Pagination { scheme, param, next, last_item, has_more, total }: &Pagination,
+    Pagination { scheme, param, next, last_item, has_more, total, unique_by }: &Pagination,
 ) -> String {
     let start = match scheme {
         Scheme::Cursor => format!("cursor in {param}"),
         Scheme::Page { first } => format!("page in {param} from {first}"),
         Scheme::Offset { first } => format!("offset in {param} from {first}"),
+    };
+    let start = match unique_by.as_slice() {
+        [] => start,
+        keys => format!("{start}; unique by {}", list(keys)),
     };
     let signs =
         [("next", next), ("last_item", last_item), ("has_more", has_more), ("total", total)];
@@ -220,8 +224,11 @@ fn api(api: &Api) -> Thing {
     let options = option_names(api).into_iter();
     let options = options.map(|(name, method)| (name, Thing::default().promise("method", method)));
     let (sent, cycles) = (api.sent_models(), Cycles::of(api));
-    let models =
-        api.models.keys().map(|name| (name, model(api, &cycles, name, sent.contains(&**name))));
+    let assuming = api.assuming_models();
+    let models = api.models.keys().map(|name| {
+        let assumed = assuming.contains(&**name).then_some("assumed keys");
+        (name, model(api, &cycles, name, sent.contains(&**name)).offers("field for", assumed))
+    });
     Thing::new(&api.doc)
         .promise("name", &api.name)
         .fact("default host", list(api.hosts.first().map(|host| &host.name)))
@@ -301,6 +308,7 @@ fn operation(op: &Operation) -> Thing {
         .fact("envelope", list(&op.envelope))
         .fact("response at", at)
         .fact("pagination", paging)
+        .fact("assume", set(&op.assumptions))
         .parts(
             "need of",
             required.map(|auth| (&auth.credential, Thing { is_demand: true, ..Thing::default() })),

@@ -140,14 +140,14 @@ models:
   DeactivateResult:
     doc: The outcome of deleting your account.
     fields:
-      deleted: boolean = false
+      deleted: { type: boolean = false, also: success }
       message: string?
       restoreDeadline: timestamp?
 
   RestoreResult:
     doc: The outcome of restoring your account.
     fields:
-      restored: boolean = false
+      restored: { type: boolean = false, also: success }
       message: string?
 
   AccessType: { enum: [everyone, followers, mutual, nobody], doc: Who is allowed something. }

@@ -1,6 +1,6 @@
 use chastify_api::models::NotificationTarget;
 use chastify_api::serde_json::{self, Value, json};
-use chastify_api::{ChastifyClient, ErrorKind, Upload};
+use chastify_api::{ChastifyClient, ErrorKind, Operation, RetryClass, Upload};
 use itd_mock::Fault;
 
 use crate::{client, mock};
@@ -113,4 +113,26 @@ async fn every_shape_of_error_gives_its_status_and_code() {
         let error = client(&mock).session("s", "t").get().await.unwrap_err();
         assert_eq!((error.kind(), error.code()), (ErrorKind::Conflict, code), "{body}");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_write_may_be_answered_with_nothing() {
+    let mock = mock();
+    mock.inject(Fault::status(204).always()).unwrap();
+    let session = client(&mock).session("s", "t");
+    let replies = [
+        session.state().put(json!({})).await,
+        session.state().patch(json!({})).await,
+        session.metadata().patch(json!({})).await,
+        session.action().run("freeze", ()).await,
+        session.device().command("all.stop").await,
+        session.logs().custom("title").await,
+        session.notifications().custom("title", "text").await,
+        session.auth().token().await,
+    ];
+    assert!(replies.iter().all(|reply| matches!(reply, Ok(Value::Null))), "{replies:?}");
+    assert_eq!(session.files().upload(Upload::bytes("a.png", "picture")).await.unwrap().id, None);
+
+    let is_write = |it: &&Operation| it.endpoint().retry != RetryClass::Safe;
+    assert_eq!(Operation::ALL.iter().filter(is_write).count(), mock.requests().len());
 }

@@ -235,8 +235,30 @@ impl typed::Request for Reply {
         form.optional("replyToUserId", &self.reply_to_user_id);
     }
 
+    fn sent(&self) -> typed::Sent {
+        typed::Sent::default().with("content", &self.content)
+    }
+
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [
+            typed::Assumption::new("content", "\"\""),
+            typed::Assumption::new("author", "{\"displayName\":\"\"}"),
+            typed::Assumption::now("createdAt"),
+        ];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::Comment {
+            assumed,
+            ..value
+        })
     }
 }
 
@@ -258,8 +280,31 @@ impl typed::Request for Update {
         form.field("content", &self.content);
     }
 
+    fn sent(&self) -> typed::Sent {
+        typed::Sent::default()
+            .with("id", &self.comment_id)
+            .with("content", &self.content)
+    }
+
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [
+            typed::Assumption::new("id", "\"\""),
+            typed::Assumption::new("content", "\"\""),
+        ];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::CommentUpdateResult {
+            assumed,
+            ..value
+        })
     }
 }
 
@@ -322,7 +367,24 @@ impl typed::Request for Like {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [
+            typed::Assumption::new("liked", "true").unless(&["error"]),
+            typed::Assumption::new("likesCount", "0"),
+        ];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::LikeResult {
+            assumed,
+            ..value
+        })
     }
 }
 
@@ -343,6 +405,23 @@ impl typed::Request for Unlike {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [
+            typed::Assumption::new("liked", "false").unless(&["error"]),
+            typed::Assumption::new("likesCount", "0"),
+        ];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::LikeResult {
+            assumed,
+            ..value
+        })
     }
 }

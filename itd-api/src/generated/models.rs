@@ -435,6 +435,10 @@ pub struct QrLoginTarget {
         serialize_with = "typed::Numbers::whole"
     )]
     pub accuracy_km: Option<f64>,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// The id of a user.
@@ -913,6 +917,10 @@ pub struct UpdatedProfile {
     pub bio: Option<String>,
     /// The `updatedAt` field.
     pub updated_at: typed::Timestamp,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// A profile that has just been made.
@@ -931,15 +939,18 @@ pub struct CreatedProfile {
     pub avatar: Option<String>,
     /// The `createdAt` field.
     pub created_at: typed::Timestamp,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// The outcome of deleting your account.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct DeactivateResult {
     /// The `deleted` field.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub deleted: bool,
     /// The `message` field.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -947,18 +958,64 @@ pub struct DeactivateResult {
     /// The `restoreDeadline` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restore_deadline: Option<typed::Timestamp>,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for DeactivateResult {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(remote = "DeactivateResult", rename_all = "camelCase")]
+        struct Wire {
+            #[serde(default, deserialize_with = "typed::or_default")]
+            deleted: bool,
+            message: Option<String>,
+            restore_deadline: Option<typed::Timestamp>,
+            #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+            assumed: Vec<String>,
+        }
+        Wire::deserialize(
+            typed::Respell::new(deserializer, &[("deleted", &["success"])]),
+        )
+    }
 }
 
 /// The outcome of restoring your account.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct RestoreResult {
     /// The `restored` field.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub restored: bool,
     /// The `message` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for RestoreResult {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(remote = "RestoreResult")]
+        struct Wire {
+            #[serde(default, deserialize_with = "typed::or_default")]
+            restored: bool,
+            message: Option<String>,
+            #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+            assumed: Vec<String>,
+        }
+        Wire::deserialize(
+            typed::Respell::new(deserializer, &[("restored", &["success"])]),
+        )
+    }
 }
 
 /// Who is allowed something.
@@ -1004,6 +1061,10 @@ pub struct PrivacySettings {
     /// The `showLastSeen` field.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub show_last_seen: bool,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// A badge.
@@ -1087,6 +1148,10 @@ pub struct FollowResult {
     /// The `status` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<FollowStatus>,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// What a search found.
@@ -1264,6 +1329,10 @@ pub struct Post {
     /// A seasonal decoration.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub notebook: Option<Notebook>,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// The paper that a post is drawn on.
@@ -1332,6 +1401,10 @@ pub struct Comment {
     /// The `postId` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub post_id: Option<PostId>,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// The user whom a reply answers.
@@ -1431,6 +1504,10 @@ pub struct UploadedFile {
     /// The `createdAt` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created_at: Option<typed::Timestamp>,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// What a span does to its text. The last four are other spellings of link, strike and
@@ -1568,6 +1645,10 @@ pub struct Poll {
     /// The `createdAt` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created_at: Option<typed::Timestamp>,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// An answer in a poll.
@@ -1669,6 +1750,10 @@ pub struct PostUpdateResult {
     pub spans: Vec<Span>,
     /// The `updatedAt` field.
     pub updated_at: Option<typed::Timestamp>,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// A comment's text after an edit.
@@ -1683,6 +1768,10 @@ pub struct CommentUpdateResult {
     pub content: String,
     /// The `editedAt` field.
     pub edited_at: Option<typed::Timestamp>,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// The counters of a post.
@@ -1715,6 +1804,10 @@ pub struct LikeResult {
     pub liked: bool,
     /// The `likesCount` field.
     pub likes_count: i64,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// The outcome of pinning or unpinning a post.
@@ -1728,6 +1821,10 @@ pub struct PinPostResult {
     /// None after unpinning.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pinned_post_id: Option<PostId>,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// A hashtag.
@@ -1813,6 +1910,10 @@ pub struct Report {
     pub id: ReportId,
     /// The `createdAt` field.
     pub created_at: typed::Timestamp,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// Why a post left the screen.
@@ -2275,6 +2376,10 @@ pub struct NotificationSettings {
     pub comments: bool,
     /// The `mentions` field.
     pub mentions: bool,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 impl<'de> Deserialize<'de> for NotificationSettings {
@@ -2298,6 +2403,8 @@ impl<'de> Deserialize<'de> for NotificationSettings {
             comments: bool,
             #[serde(default = "typed::yes", deserialize_with = "typed::or_true")]
             mentions: bool,
+            #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+            assumed: Vec<String>,
         }
         Wire::deserialize(
             typed::Respell::new(
@@ -2572,6 +2679,10 @@ pub struct VerificationSubmission {
     pub success: bool,
     /// The `request` field.
     pub request: VerificationRequest,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// The versions of one official app.
@@ -3411,4 +3522,8 @@ pub struct ShopOrderAccessVerification {
     pub token: rt::Secret,
     /// The `expiresInSec` field.
     pub expires_in_sec: i64,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }

@@ -342,8 +342,50 @@ impl typed::Request for UpdateSettings {
         form.optional("mentions", &self.mentions);
     }
 
+    fn sent(&self) -> typed::Sent {
+        typed::Sent::default()
+            .with("enabled", &self.enabled)
+            .with("sound", &self.sound)
+            .with("follows", &self.follows)
+            .with("wallPosts", &self.wall_posts)
+            .with("likes", &self.likes)
+            .with("comments", &self.comments)
+            .with("mentions", &self.mentions)
+    }
+
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [
+            typed::Assumption::new("enabled", "true")
+                .unless(
+                    &["webEnabled", "preferences.enabled", "preferences.webEnabled"],
+                ),
+            typed::Assumption::new("sound", "true")
+                .unless(
+                    &["soundEnabled", "preferences.sound", "preferences.soundEnabled"],
+                ),
+            typed::Assumption::new("follows", "true").unless(&["preferences.follows"]),
+            typed::Assumption::new("wallPosts", "true")
+                .unless(&["preferences.wallPosts"]),
+            typed::Assumption::new("likes", "true")
+                .unless(&["reactions", "preferences.likes", "preferences.reactions"]),
+            typed::Assumption::new("comments", "true")
+                .unless(&["replies", "preferences.comments", "preferences.replies"]),
+            typed::Assumption::new("mentions", "true").unless(&["preferences.mentions"]),
+        ];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::NotificationSettings {
+            assumed,
+            ..value
+        })
     }
 }
 

@@ -392,8 +392,27 @@ impl typed::Request for Create {
         form.optional("poll", &self.poll);
     }
 
+    fn sent(&self) -> typed::Sent {
+        typed::Sent::default().with("content", &self.content)
+    }
+
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [
+            typed::Assumption::new("content", "\"\""),
+            typed::Assumption::new("author", "{\"displayName\":\"\"}"),
+            typed::Assumption::now("createdAt"),
+        ];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::Post { assumed, ..value })
     }
 }
 
@@ -446,8 +465,33 @@ impl typed::Request for Update {
         form.optional("spans", &self.spans);
     }
 
+    fn sent(&self) -> typed::Sent {
+        typed::Sent::default()
+            .with("id", &self.post_id)
+            .with("content", &self.content)
+            .with("spans", &self.spans)
+    }
+
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [
+            typed::Assumption::new("id", "\"\""),
+            typed::Assumption::new("content", "\"\""),
+            typed::Assumption::new("spans", "[]"),
+        ];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::PostUpdateResult {
+            assumed,
+            ..value
+        })
     }
 }
 
@@ -510,7 +554,24 @@ impl typed::Request for Like {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [
+            typed::Assumption::new("liked", "true").unless(&["error"]),
+            typed::Assumption::new("likesCount", "0"),
+        ];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::LikeResult {
+            assumed,
+            ..value
+        })
     }
 }
 
@@ -531,7 +592,24 @@ impl typed::Request for Unlike {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [
+            typed::Assumption::new("liked", "false").unless(&["error"]),
+            typed::Assumption::new("likesCount", "0"),
+        ];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::LikeResult {
+            assumed,
+            ..value
+        })
     }
 }
 
@@ -561,8 +639,27 @@ impl typed::Request for Repost {
         form.optional("content", &self.content);
     }
 
+    fn sent(&self) -> typed::Sent {
+        typed::Sent::default().with("content", &self.content)
+    }
+
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [
+            typed::Assumption::new("content", "\"\""),
+            typed::Assumption::new("author", "{\"displayName\":\"\"}"),
+            typed::Assumption::now("createdAt"),
+        ];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::Post { assumed, ..value })
     }
 }
 
@@ -604,7 +701,21 @@ impl typed::Request for Pin {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [typed::Assumption::new("success", "true").unless(&["error"])];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::PinPostResult {
+            assumed,
+            ..value
+        })
     }
 }
 
@@ -625,7 +736,21 @@ impl typed::Request for Unpin {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [typed::Assumption::new("success", "true").unless(&["error"])];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::PinPostResult {
+            assumed,
+            ..value
+        })
     }
 }
 
@@ -647,8 +772,32 @@ impl typed::Request for Vote {
         form.field("optionIds", &self.option_ids);
     }
 
+    fn sent(&self) -> typed::Sent {
+        typed::Sent::default()
+            .with("postId", &self.post_id)
+            .with("votedOptionIds", &self.option_ids)
+    }
+
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [
+            typed::Assumption::new("id", "\"\""),
+            typed::Assumption::new("postId", "\"\""),
+            typed::Assumption::new("question", "\"\""),
+            typed::Assumption::new("totalVotes", "0"),
+            typed::Assumption::new("hasVoted", "true"),
+            typed::Assumption::new("votedOptionIds", "[]"),
+        ];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::Poll { assumed, ..value })
     }
 }
 
@@ -916,7 +1065,29 @@ impl typed::Request for Comment {
         form.optional("attachmentIds", &self.attachment_ids);
     }
 
+    fn sent(&self) -> typed::Sent {
+        typed::Sent::default().with("content", &self.content)
+    }
+
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [
+            typed::Assumption::new("content", "\"\""),
+            typed::Assumption::new("author", "{\"displayName\":\"\"}"),
+            typed::Assumption::now("createdAt"),
+        ];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::Comment {
+            assumed,
+            ..value
+        })
     }
 }

@@ -351,8 +351,30 @@ impl typed::Request for UpdateMe {
         form.patch("bannerId", &self.banner_id);
     }
 
+    fn sent(&self) -> typed::Sent {
+        typed::Sent::default().with("displayName", &self.display_name)
+    }
+
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [
+            typed::Assumption::new("id", "\"\""),
+            typed::Assumption::new("displayName", "\"\""),
+            typed::Assumption::now("updatedAt"),
+        ];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::UpdatedProfile {
+            assumed,
+            ..value
+        })
     }
 }
 
@@ -368,7 +390,23 @@ impl typed::Request for Deactivate {
     const ENDPOINT: &'static rt::table::Endpoint = Operation::UsersDeactivate.endpoint();
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [
+            typed::Assumption::new("deleted", "true").unless(&["success", "error"]),
+        ];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::DeactivateResult {
+            assumed,
+            ..value
+        })
     }
 }
 
@@ -384,7 +422,23 @@ impl typed::Request for Restore {
     const ENDPOINT: &'static rt::table::Endpoint = Operation::UsersRestore.endpoint();
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [
+            typed::Assumption::new("restored", "true").unless(&["success", "error"]),
+        ];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::RestoreResult {
+            assumed,
+            ..value
+        })
     }
 }
 
@@ -417,8 +471,30 @@ impl typed::Request for CreateProfile {
         form.optional("avatar", &self.avatar);
     }
 
+    fn sent(&self) -> typed::Sent {
+        typed::Sent::default().with("displayName", &self.display_name)
+    }
+
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [
+            typed::Assumption::new("id", "\"\""),
+            typed::Assumption::new("displayName", "\"\""),
+            typed::Assumption::now("createdAt"),
+        ];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::CreatedProfile {
+            assumed,
+            ..value
+        })
     }
 }
 
@@ -547,7 +623,23 @@ impl typed::Request for Follow {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [
+            typed::Assumption::new("following", "true").unless(&["status", "error"]),
+        ];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::FollowResult {
+            assumed,
+            ..value
+        })
     }
 }
 
@@ -568,7 +660,21 @@ impl typed::Request for Unfollow {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [typed::Assumption::new("following", "false")];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::FollowResult {
+            assumed,
+            ..value
+        })
     }
 }
 
@@ -893,8 +999,31 @@ impl typed::Request for UpdatePrivacy {
         form.optional("showLastSeen", &self.show_last_seen);
     }
 
+    fn sent(&self) -> typed::Sent {
+        typed::Sent::default()
+            .with("isPrivate", &self.is_private)
+            .with("showLastSeen", &self.show_last_seen)
+    }
+
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [
+            typed::Assumption::new("isPrivate", "false"),
+            typed::Assumption::new("showLastSeen", "false"),
+        ];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::PrivacySettings {
+            assumed,
+            ..value
+        })
     }
 }
 

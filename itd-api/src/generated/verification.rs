@@ -76,6 +76,26 @@ impl typed::Request for Submit {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY.envelope("data").required(reply)
+        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    }
+
+    fn decode_with(
+        reply: &rt::Reply,
+        sent: &typed::Sent,
+    ) -> Result<Self::Output, rt::Error> {
+        let assumptions = [
+            typed::Assumption::new("success", "true").unless(&["error"]),
+            typed::Assumption::new(
+                "request",
+                "{\"createdAt\":0,\"id\":\"\",\"status\":\"\",\"updatedAt\":0,\"userId\":\"\",\"videoUrl\":\"\"}",
+            ),
+        ];
+        let (value, assumed) = typed::Places::BODY
+            .envelope("data")
+            .assuming(reply, &assumptions, sent)?;
+        Ok(models::VerificationSubmission {
+            assumed,
+            ..value
+        })
     }
 }

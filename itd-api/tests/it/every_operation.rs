@@ -16,7 +16,7 @@ static SPEC: LazyLock<Blueprint> = LazyLock::new(|| {
     Spec::load(concat!(env!("CARGO_MANIFEST_DIR"), "/../spec/itd.yaml")).unwrap().blueprint()
 });
 
-fn args(route: &Route) -> Value {
+pub(crate) fn args(route: &Route) -> Value {
     with_files(route.sample_args.clone())
 }
 
@@ -37,7 +37,7 @@ fn success(route: &Route) -> Answer {
 }
 
 /// The routes whose reply has a declared shape, each with a sample of it.
-fn samples() -> impl Iterator<Item = (&'static Route, Value)> {
+pub(crate) fn samples() -> impl Iterator<Item = (&'static Route, Value)> {
     let samples = SPEC.routes.iter().filter_map(|route| Some((route, route.sample.clone()?)));
     samples.filter(|(route, _)| returns(route) != "json")
 }
@@ -148,6 +148,7 @@ async fn a_reply_that_does_not_fit_names_the_place_and_keeps_the_body() {
                 assert!(page["unreadable"][0]["jsonPath"].is_string(), "{}", route.id);
                 continue;
             }
+            Ok(write) if write["assumed"].is_array() => continue,
             result => result.unwrap_err(),
         };
         assert_eq!(error.kind(), ErrorKind::Decode, "{}", route.id);

@@ -17,3 +17,4 @@ mod scripted;
 mod soak;
 mod text;
 mod watch;
+mod writes;

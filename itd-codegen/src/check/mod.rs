@@ -11,6 +11,7 @@ mod models;
 mod names;
 mod operations;
 mod params;
+mod reply_fields;
 mod responses;
 mod shadows;
 
@@ -57,11 +58,14 @@ impl Checker<'_> {
         let credentials = self.credentials();
         let default_auth = self.auth(&spec.defaults.auth);
         let scopes = self.scopes(&credentials);
-        let operations = self.operations();
+        let mut operations = self.operations();
         let rate_limit = self.rate_limit();
         let buckets = self.buckets();
         let ceilings = self.ceilings();
         let models = self.models();
+        for operation in &mut operations {
+            self.reply_fields(operation, &models);
+        }
         Some(Api {
             name: spec.name.as_deref()?.clone(),
             client: client?,

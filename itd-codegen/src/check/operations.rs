@@ -159,6 +159,7 @@ impl<'a> Checker<'a> {
                 .filter(|_| !matches!(response, Response::Events(_)))
                 .map(|key| key.value.clone()),
             response,
+            assumptions: Vec::new(),
         })
     }
 

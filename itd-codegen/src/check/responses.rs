@@ -135,6 +135,7 @@ impl Checker<'_> {
             last_item,
             has_more,
             total,
+            unique_by: raw.unique_by.iter().map(|key| key.value.clone()).collect(),
         })
     }
 

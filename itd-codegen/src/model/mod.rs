@@ -17,8 +17,8 @@ use self::graph::reachable;
 pub(crate) use self::graph::{Cycles, innermost};
 pub(crate) use self::ident::{Ident, Namespace};
 pub(crate) use self::operation::{
-    Auth, Body, Method, Names, Operation, Pagination, Param, Position, Response, Retry, Scheme,
-    Step,
+    ASSUMED, Assumption, Auth, Body, Method, Names, Operation, Pagination, Param, Position,
+    Response, Retry, Scheme, Step,
 };
 pub(crate) use self::types::{EnumValue, Field, IdKind, Model, Place, Shape, Type, Variant};
 
@@ -76,6 +76,16 @@ impl Api {
             }
         }
         reachable(self, replies.into_iter().chain(&besides))
+    }
+
+    /// The models that have the field [`ASSUMED`].
+    pub(crate) fn assuming_models(&self) -> HashSet<&str> {
+        let assuming = self.operations.iter().filter(|it| !it.assumptions.is_empty());
+        let names = assuming.filter_map(|operation| match &operation.response {
+            Response::Value { ty: Type::Model(name), .. } => Some(name.as_str()),
+            _ => None,
+        });
+        names.collect()
     }
 
     /// The ceilings that name `operation`, or the operation that it is an alias of.

@@ -1,5 +1,6 @@
 //! Operations: what is sent, and where the answer is.
 
+use std::fmt;
 use std::time::Duration;
 
 use super::{Field, Ident, Namespace, Place, Type};
@@ -30,6 +31,8 @@ pub(crate) struct Operation {
     /// The key in a [`Body::Object`] whose list is sent in parts, and the length of a part.
     pub split: Option<(String, u32)>,
     pub response: Response,
+    /// Only for a write whose response is a struct, which then gains the field [`ASSUMED`].
+    pub assumptions: Vec<Assumption>,
     /// A key that may or may not wrap the reply. Places are relative to what it wraps.
     pub envelope: Option<String>,
 }
@@ -196,6 +199,39 @@ pub(crate) struct Pagination {
     pub last_item: Vec<Place>,
     pub has_more: Vec<Place>,
     pub total: Vec<Place>,
+    /// The wire names of the item's fields that together identify it; `$` is the item itself.
+    pub unique_by: Vec<String>,
+}
+
+/// The field that lists the keys for which an [`Assumption`] was made.
+pub(crate) const ASSUMED: &str = "assumed";
+
+/// What stands in for a field that the reply to a write lacks.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Assumption {
+    /// The wire name of a field that is neither optional nor nullable.
+    pub key: String,
+    /// A parameter of the field's type, whose value comes first if it was given.
+    pub param: Option<Field>,
+    /// `None` for the present time.
+    pub json: Option<serde_json::Value>,
+    /// The places at which a value makes it void; they include the field's other places.
+    pub unless: Vec<Place>,
+}
+
+/// As `diff` and the OpenAPI export show it.
+impl fmt::Display for Assumption {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} = ", self.key)?;
+        if let Some(param) = &self.param {
+            write!(f, "{{{}}} or ", param.wire)?;
+        }
+        match &self.json {
+            Some(json) => write!(f, "{json}")?,
+            None => f.write_str("now")?,
+        }
+        self.unless.iter().try_for_each(|place| write!(f, " unless {}", place.join(".")))
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -169,6 +169,7 @@ fn operation(api: &Api, op: &Operation, path: &str) -> Value {
         "x-retry": word(op.retry),
         "x-timeout-seconds": op.timeout.map(seconds),
         "x-pagination": pagination(op),
+        "x-assume": op.assumptions.iter().map(ToString::to_string).collect::<Vec<_>>(),
     })
 }
 
@@ -259,5 +260,6 @@ fn pagination(op: &Operation) -> Option<Value> {
         "last-item": schemas::paths(&pagination.last_item),
         "has-more": schemas::paths(&pagination.has_more),
         "total": schemas::paths(&pagination.total),
+        "unique-by": pagination.unique_by,
     })))
 }

@@ -158,6 +158,9 @@ define! {
         has_more: Words,
         /// Where a reply holds the count of all items.
         total: Words,
+        /// The fields that together tell an item from every other, or `$` for the item itself.
+        /// A walk then drops repeats.
+        unique_by: Words,
     }
 }
 
@@ -231,6 +234,17 @@ define! {
         at: Words,
         /// A model to read from the keys beside a page's items.
         beside: Key<String>,
+        /// For a write, what stands in for each field that its reply may lack.
+        assume: Map<Assumption>,
+    }
+}
+
+define! {
+    Assumption or value, needs "value" {
+        /// A value of the field's type, `empty`, `now`, or a parameter's name in braces.
+        value: Key<Scalar>,
+        /// Places in the reply. If one has a value, nothing is assumed.
+        unless: Words,
     }
 }
 

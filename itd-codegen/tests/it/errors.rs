@@ -180,6 +180,15 @@ fn keys_that_make_no_sense_together_are_refused() {
         ),
         ("body: { a: list<string> }, split: »a", "not a list with `max_items`"),
         ("body: { a: { type: list<string>, max_items: 2 } }, split: »a", "safe to repeat"),
+        (
+            "response: list<Post>, pagination: { scheme: page, param: p, unique_by: »di }",
+            "tell one",
+        ),
+        ("response: list<Post>, pagination: { scheme: page, param: p, unique_by: »$ }", "tell one"),
+        ("response: { type: Post, assume: { »di: empty } }", "unknown field"),
+        ("response: { type: Post, assume: { id: »'{id}' } }", "no parameter `id`"),
+        ("response: { type: string, »assume: { id: empty } }", "for a write"),
+        ("retry: safe, response: { type: Post, »assume: { id: empty } }", "for a write"),
         ("stream: sse, »envelope: data", "on a stream"),
     ] {
         operation(&format!("method: POST, path: /, {keys}"), expected);

@@ -108,6 +108,23 @@ async fn a_field_may_have_the_name_of_the_envelope() {
     assert_eq!(api.tables().error().await.unwrap().data, "wrapped");
 }
 
+#[tokio::test]
+async fn rows_that_share_an_id_are_dropped_only_if_the_spec_says_so() {
+    let page = json!(["v1", "v2", "v1"].map(|name| json!({ "id": "commit", "name": name })));
+    let (api, _) = client([page.clone(), json!([]), page, json!([])]);
+    assert_eq!(api.pages().tags().items().try_collect::<Vec<_>>().await.unwrap().len(), 3);
+    assert_eq!(api.pages().unique_tags().items().try_collect::<Vec<_>>().await.unwrap().len(), 2);
+}
+
+#[tokio::test]
+async fn a_model_that_keeps_unknown_keys_is_found_in_its_envelope() {
+    let (api, _) = client([json!({ "success": true, "data": { "d": "in" } }), json!({ "data": 1, "e": 2 })]);
+    assert_eq!(api.tables().open().await.unwrap().d, "in");
+    assert_eq!(api.tables().open().await.unwrap().unknown["data"], 1);
+    let put = api.tables().put().d("sent").await.unwrap();
+    assert_eq!(json!(put), json!({ "d": "sent", "assumed": ["d"] }));
+}
+
 #[test]
 fn defaults_stand_for_absent_and_null() {
     let read: models::Result_ = from_value(json!({ "default": null, "null": null })).unwrap();

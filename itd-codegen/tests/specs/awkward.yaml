@@ -67,6 +67,12 @@ operations:
   std.len: { method: GET, path: /len, response: number }
   lookups.call: { method: POST, path: /call, body: Shape, response: Shape }
   tables.error: { method: GET, path: /error, envelope: data, response: Error }
+  tables.open: { method: GET, path: /open, envelope: data, response: D }
+  tables.put:
+    method: PUT
+    path: /open
+    body: { d: string?, whole: D? }
+    response: { type: D, assume: { d: "{d}" } }
   serde.string: { method: GET, path: /string, envelope: data }
 
   keywords.fn:
@@ -113,13 +119,19 @@ operations:
     path: /search
     retry: safe
     body: { after: cursor? }
-    pagination: { scheme: cursor, param: after, next: result.next }
+    pagination: { scheme: cursor, param: after, next: result.next, unique_by: $ }
     response: { at: result.hits, type: list<Id>, beside: Page }
   pages.items:
     method: GET
     path: /items
-    pagination: { scheme: offset, param: offset, total: n }
+    pagination: { scheme: offset, param: offset, total: n, unique_by: id }
     response: { at: items, type: list<Node> }
+  pages.tags: { method: GET, path: /tags, pagination: { scheme: page, param: p }, response: list<Tag> }
+  pages.unique_tags:
+    method: GET
+    path: /unique-tags
+    pagination: { scheme: page, param: p, unique_by: [id, name] }
+    response: list<Tag>
   pages.stream: { method: GET, path: /stream, stream: sse, query: { open: boolean? }, response: Shape }
 
   mod.get: { method: GET, path: "/m/{client}/{number}", scope: mod, auth: 2fa-code, bucket: 2nd-bucket }
@@ -145,6 +157,7 @@ models:
   Error: { fields: { data: string, message: string? } }
   Page: { fields: { took: number } }
   Node: { fields: { id: integer?, edge: Edge? } }
+  Tag: { fields: { id: string, name: string? } }
   Edge: { fields: { to: Node } }
 
   Shape:

@@ -13,7 +13,8 @@ mod request;
 mod value;
 
 pub use self::decode::{
-    Numbers, PageLayout, Places, Respell, Union, Whole, or_default, or_true, tagged, yes,
+    Assumption, Numbers, PageLayout, Places, Respell, Sent, Union, Whole, or_default, or_true,
+    tagged, yes,
 };
 pub use self::events::{EventStream, ServerEvent, Subscribe, subscribe};
 pub use self::form::{Form, Param, Piece};

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use futures_util::FutureExt;
 use serde::Serialize;
 
-use super::Form;
+use super::{Form, Sent};
 use crate::table::Endpoint;
 use crate::{BoxFuture, CallOptions, Client, Draft, Error, Reply};
 
@@ -26,6 +26,20 @@ pub trait Request: Clone + Debug + Send + Sync + 'static {
     ///
     /// [`ErrorKind::Decode`](crate::ErrorKind::Decode), with the path of what did not fit.
     fn decode(reply: &Reply) -> Result<Self::Output, Error>;
+
+    /// The values that stand in for those that the reply does not repeat.
+    fn sent(&self) -> Sent {
+        Sent::default()
+    }
+
+    /// Like [`decode`](Self::decode), with what the request [`sent`](Self::sent).
+    ///
+    /// # Errors
+    ///
+    /// The same.
+    fn decode_with(reply: &Reply, _sent: &Sent) -> Result<Self::Output, Error> {
+        Self::decode(reply)
+    }
 }
 
 /// A call on its way. Dropping it gives up its place in the queue, or abandons its reply.
@@ -38,7 +52,10 @@ pub fn draft<R: Request>(request: &R) -> Draft {
 
 /// Makes the call and decodes its reply.
 pub fn send<R: Request>(client: &Client, request: &R, options: CallOptions) -> Pending<R::Output> {
-    Box::pin(client.execute(draft(request), options).map(|reply| R::decode(&reply?)))
+    let sent = request.sent();
+    Box::pin(
+        client.execute(draft(request), options).map(move |reply| R::decode_with(&reply?, &sent)),
+    )
 }
 
 /// Like [`send`], and keeps the reply beside its value.
@@ -47,6 +64,7 @@ pub fn send_for_reply<R: Request>(
     request: &R,
     options: CallOptions,
 ) -> Pending<(R::Output, Reply)> {
-    let decode = |reply| Ok((R::decode(&reply)?, reply));
+    let sent = request.sent();
+    let decode = move |reply| Ok((R::decode_with(&reply, &sent)?, reply));
     Box::pin(client.execute(draft(request), options).map(move |reply| reply.and_then(decode)))
 }

@@ -18,6 +18,7 @@ pub(super) fn file(api: &Api) -> String {
         sent: api.sent_models(),
         received: api.received_models(),
         cycles: Cycles::of(api),
+        assuming: api.assuming_models(),
     };
 
     let items = api.models.iter().map(|(name, model)| {
@@ -47,6 +48,8 @@ struct Models<'a> {
     /// The models that replies hold, which must tolerate unknown keys.
     received: HashSet<&'a str>,
     cycles: Cycles<'a>,
+    /// The models that list what was assumed in them.
+    assuming: HashSet<&'a str>,
 }
 
 impl Models<'_> {
@@ -119,6 +122,7 @@ impl Models<'_> {
         let members: Vec<_> = members.collect();
         let naming = Naming::of(&members);
         let is_sent = self.sent.contains(name);
+        let is_assuming = self.assuming.contains(name);
         let is_respelled = fields.iter().any(|field| !field.also.is_empty());
 
         // The fields of a struct that is read, written or both.
@@ -132,11 +136,20 @@ impl Models<'_> {
                 let (serde, ident) = (serde_attribute(options), &field.ident);
                 quote!(#doc #serde #public #ident: #ty,)
             };
+            let (doc, visibility) = public(quote! {
+                #[doc = " The keys that the reply to a write lacked or had in another shape."]
+                #[doc = " Their fields hold stand-ins, not the server's word."]
+            });
+            let assumed = is_assuming.then(|| {
+                let serde =
+                    quote!(#[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]);
+                quote!(#doc #serde #visibility assumed: Vec<String>,)
+            });
             let (doc, public) = public(quote!(#[doc = " The keys that the spec does not name."]));
             let unknown = keep_unknown.then(|| {
                 quote!(#doc #[serde(flatten)] #public unknown: serde_json::Map<String, serde_json::Value>,)
             });
-            members.iter().map(declare).chain(unknown).collect::<TokenStream>()
+            members.iter().map(declare).chain(assumed).chain(unknown).collect::<TokenStream>()
         };
 
         // A mistyped key in a caller's JSON should be an error; one from a server should not.
@@ -159,7 +172,10 @@ impl Models<'_> {
             deserialize(ident, body)
         });
 
-        let mut methods = if is_sent { builder(&members, keep_unknown) } else { quote!() };
+        let assumed = is_assuming.then(|| quote!(assumed: Vec::new(),));
+        let unknown = keep_unknown.then(|| quote!(unknown: serde_json::Map::new()));
+        let added = &quote!(#assumed #unknown);
+        let mut methods = if is_sent { builder(&members, added) } else { quote!() };
         methods.extend(members.iter().filter_map(Member::own_default));
         let methods = (!methods.is_empty()).then(|| quote!(impl #ident { #methods }));
         let default = (is_sent && !fields.iter().any(Field::is_required)).then(|| {
@@ -200,16 +216,16 @@ fn open_enum(ident: &Ident, values: &[EnumValue]) -> TokenStream {
     }
 }
 
-/// `new` with the required fields, and a setter for each of the others.
-fn builder(members: &[Member<'_>], keep_unknown: bool) -> TokenStream {
+/// `new` with the required fields, and a setter for each of the others. `added` initialises the
+/// fields that the spec does not name.
+fn builder(members: &[Member<'_>], added: &TokenStream) -> TokenStream {
     let arguments = members.iter().filter(|m| m.field.is_required()).map(Member::argument);
     let initializers = members.iter().map(Member::initializer);
-    let unknown = keep_unknown.then(|| quote!(unknown: serde_json::Map::new()));
     let setters = members.iter().map(|member| member.setters(&member.field.ident, &quote!(self)));
     quote! {
         #[doc = " A value with only its required fields."]
         pub fn new(#(#arguments),*) -> Self {
-            Self { #(#initializers,)* #unknown }
+            Self { #(#initializers,)* #added }
         }
         #(#setters)*
     }

@@ -1,6 +1,6 @@
 //! The request type of one operation.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -11,8 +11,8 @@ use super::source::{doc, number};
 use super::types::{Types, holds_floats};
 use crate::emit::prose::code;
 use crate::model::{
-    Body, Field, Operation, Pagination, Param, Place, Position, Response, Scheme, Shape, Type,
-    innermost,
+    Assumption, Body, Field, Operation, Pagination, Param, Place, Position, Response, Scheme,
+    Shape, Type, innermost,
 };
 
 pub(super) fn members<'a>(types: Types<'a>, operation: &'a Operation) -> Vec<Member<'a>> {
@@ -109,7 +109,12 @@ fn traits(types: Types<'_>, operation: &Operation) -> TokenStream {
     match &operation.response {
         Response::Ignored => request(quote!(()), quote!(_), quote!(Ok(()))),
         Response::Value { ty, at, optional, or_empty } => {
-            let (ty, at) = (types.rust(ty), value_places(operation, at));
+            let (at, fields) = (value_places(operation, at), open_fields(types, operation, ty));
+            let (ty, at) = (types.rust(ty), quote!(#at #fields));
+            if !operation.assumptions.is_empty() {
+                let decoding = assuming(&operation.assumptions, &ty, &at);
+                return quote!(impl typed::Request for #ident { type Output = #ty; #sending #decoding });
+            }
             let (output, read) = match (optional, or_empty) {
                 (true, _) => (quote!(Option<#ty>), quote!(optional(reply))),
                 (_, true) => (ty, quote!(optional(reply).map(Option::unwrap_or_default))),
@@ -137,7 +142,8 @@ fn traits(types: Types<'_>, operation: &Operation) -> TokenStream {
             let request =
                 request(output, quote!(reply), quote!(<Self as typed::Paged>::LAYOUT.#read(reply)));
             let beside = beside.unwrap_or(quote!(()));
-            let (position, identity) = (position(operation, pagination), identity(types, item));
+            let (position, identity) =
+                (position(operation, pagination), identity(types, item, &pagination.unique_by));
             quote! {
                 #request
                 impl typed::Paged for #ident {
@@ -230,22 +236,56 @@ fn position(operation: &Operation, pagination: &Pagination) -> Option<TokenStrea
     })
 }
 
-/// An item is known by its field `id`, or is itself an id.
-fn identity(types: Types<'_>, item: &Type) -> Option<TokenStream> {
-    let is_id = |ty| matches!(types.api.shape(ty), Some(Shape::Id { .. }));
-    let identity = match types.api.shape(item)? {
-        Shape::Id { .. } => quote!(Some(item)),
-        Shape::Struct { fields, .. } => {
-            let id = fields.iter().find(|field| field.ident.as_str() == "id")?;
-            let is_scalar = is_id(&id.ty) || matches!(id.ty, Type::String | Type::Integer);
-            match (id.optional, id.nullable) {
-                _ if !is_scalar || id.default.is_some() => return None,
-                (false, false) => quote!(Some(&item.id)),
-                (true, true) => quote!(item.id.value()),
-                _ => quote!(item.id.as_ref()),
-            }
+/// The keys of a model that keeps unknown ones, which the runtime needs to tell it from an envelope.
+fn open_fields(types: Types<'_>, operation: &Operation, ty: &Type) -> Option<TokenStream> {
+    operation.envelope.as_ref()?;
+    let Shape::Struct { fields, keep_unknown: true } = types.api.shape(ty)? else { return None };
+    let others = fields.iter().flat_map(|field| &field.also).filter_map(|place| place.first());
+    let keys: BTreeSet<_> = fields.iter().map(|field| &field.wire).chain(others).collect();
+    let keys = keys.iter();
+    Some(quote!(.fields(&[#(#keys),*])))
+}
+
+/// The methods that read a `ty` from a reply that may lack some of its fields.
+fn assuming(assumptions: &[Assumption], ty: &TokenStream, at: &TokenStream) -> TokenStream {
+    let rows = assumptions.iter().map(|Assumption { key, json, unless, .. }| {
+        let unless = (!unless.is_empty()).then(|| places(unless)).map(|at| quote!(.unless(#at)));
+        match json.as_ref().map(ToString::to_string) {
+            Some(json) => quote!(typed::Assumption::new(#key, #json) #unless),
+            None => quote!(typed::Assumption::now(#key) #unless),
         }
-        Shape::Enum(_) | Shape::Union(_) => return None,
+    });
+    let sent = assumptions.iter().filter_map(|Assumption { key, param, .. }| {
+        param.as_ref().map(|Field { ident, .. }| quote!(.with(#key, &self.#ident)))
+    });
+    let sent: TokenStream = sent.collect();
+    let sent = (!sent.is_empty())
+        .then(|| quote!(fn sent(&self) -> typed::Sent { typed::Sent::default() #sent }));
+    quote! {
+        #sent
+        fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+            <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+        }
+        fn decode_with(reply: &rt::Reply, sent: &typed::Sent) -> Result<Self::Output, rt::Error> {
+            let assumptions = [#(#rows),*];
+            let (value, assumed) = #at.assuming(reply, &assumptions, sent)?;
+            Ok(#ty { assumed, ..value })
+        }
+    }
+}
+
+/// An item that lacks one of the `keys` has no identity.
+fn identity(types: Types<'_>, item: &Type, keys: &[String]) -> Option<TokenStream> {
+    let fields = match types.api.shape(item) {
+        Some(Shape::Struct { fields, .. }) => fields.as_slice(),
+        _ => &[],
     };
+    let part = |key: &String| match fields.iter().find(|field| field.wire == *key) {
+        Some(Field { ident, optional: true, nullable: true, .. }) => quote!(item.#ident.value()),
+        Some(field @ Field { ident, .. }) if field.is_required() => quote!(Some(&item.#ident)),
+        Some(Field { ident, .. }) => quote!(item.#ident.as_ref()),
+        None => quote!(Some(item)),
+    };
+    let identity = keys.iter().map(part).reduce(|all, part| quote!(#all.zip(#part)))?;
     Some(quote!(fn identity(item: &Self::Item) -> Option<impl std::hash::Hash> { #identity }))
 }

@@ -2,6 +2,7 @@
 //!
 //! A *place* is a chain of keys joined by dots; the empty one is the document itself.
 
+mod assume;
 mod fields;
 mod page;
 mod places;
@@ -13,6 +14,7 @@ use std::fmt::Display;
 
 use serde::{Deserialize, Deserializer};
 
+pub use self::assume::{Assumption, Sent};
 pub use self::fields::{Numbers, Whole, or_default, or_true, yes};
 pub use self::page::PageLayout;
 pub use self::places::Places;
@@ -44,14 +46,17 @@ fn read_at<'de, T: Deserialize<'de>>(
     path: &str,
     part: impl Deserializer<'de>,
 ) -> Result<T, Error> {
-    serde_path_to_error::deserialize(part).map_err(|error| {
-        let path = match error.path().to_string().as_str() {
-            "." => path.to_owned(),
-            inner if inner.starts_with('[') => [path, inner].concat(),
-            inner => join(path, inner),
-        };
-        mismatch(reply, &path, error.inner())
-    })
+    serde_path_to_error::deserialize(part).map_err(|error| misfit(reply, path, &error))
+}
+
+/// The error for a part of `reply` that stands at `path`.
+fn misfit(reply: &Reply, path: &str, error: &serde_path_to_error::Error<impl Display>) -> Error {
+    let path = match error.path().to_string().as_str() {
+        "." => path.to_owned(),
+        inner if inner.starts_with('[') => [path, inner].concat(),
+        inner => join(path, inner),
+    };
+    mismatch(reply, &path, error.inner())
 }
 
 fn mismatch(reply: &Reply, place: &str, cause: impl Display) -> Error {

@@ -9,8 +9,9 @@ use serde::de::{
     self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor,
 };
 use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 
-use super::{Key, ignore_scalars, join, mismatch};
+use super::{Key, ignore_scalars, join, mismatch, read_at};
 use crate::{Error, Reply};
 
 /// Where a reply may hold its value.
@@ -19,6 +20,7 @@ use crate::{Error, Reply};
 pub struct Places {
     pub(super) places: &'static [&'static str],
     pub(super) envelope: Option<&'static str>,
+    fields: Option<&'static [&'static str]>,
 }
 
 impl Places {
@@ -28,12 +30,18 @@ impl Places {
     /// The first of these that is there and not `null`. Each is a chain of keys joined by dots;
     /// the empty one is the whole reply.
     pub const fn new(places: &'static [&'static str]) -> Self {
-        Self { places, envelope: None }
+        Self { places, envelope: None, fields: None }
     }
 
     /// Allows the reply to be wrapped in an object with this key.
     pub const fn envelope(mut self, key: &'static str) -> Self {
         self.envelope = Some(key);
+        self
+    }
+
+    /// Names the keys of a model that also keeps unknown ones, as its type does not tell them.
+    pub const fn fields(mut self, keys: &'static [&'static str]) -> Self {
+        self.fields = Some(keys);
         self
     }
 
@@ -43,13 +51,8 @@ impl Places {
     ///
     /// [`ErrorKind::Decode`](crate::ErrorKind::Decode) if it is missing or does not fit.
     pub fn required<T: DeserializeOwned>(self, reply: &Reply) -> Result<T, Error> {
-        type Nothing = de::value::Error;
-
-        let from_null = || T::deserialize(UnitDeserializer::<Nothing>::new()).ok();
-        let from_empty = || {
-            let object = MapDeserializer::<_, Nothing>::new(std::iter::empty::<((), ())>());
-            self.places.contains(&"").then(|| T::deserialize(object).ok())?
-        };
+        let from_null = || T::deserialize(UnitDeserializer::<de::value::Error>::new()).ok();
+        let from_empty = || self.places.contains(&"").then(from_empty_object)?;
         self.optional(reply)?.or_else(from_null).or_else(from_empty).ok_or_else(|| {
             mismatch(reply, self.places.first().unwrap_or(&""), "the value is missing")
         })
@@ -61,45 +64,85 @@ impl Places {
     ///
     /// [`ErrorKind::Decode`](crate::ErrorKind::Decode) if it does not fit.
     pub fn optional<T: DeserializeOwned>(self, reply: &Reply) -> Result<Option<T>, Error> {
-        let read = |parent| {
-            let mut values = self.places.iter().map(|at| reply.decode(At::new(&join(parent, at))));
-            values.find_map(Result::transpose).transpose()
-        };
-        let Some(envelope) = self.envelope else { return read("") };
-        match self.wrapping(reply, envelope, fields_of::<T>()) {
-            Wrapping::Bare => read(""),
-            Wrapping::Wrapped => read(envelope),
-            Wrapping::Unclear => match read("") {
-                Ok(Some(value)) => Ok(Some(value)),
-                _ => read(envelope),
-            },
+        Ok(self.find::<T, T>(reply)?.map(|(_, value)| value))
+    }
+
+    /// Looks for a `T`, and gives its place and its value as a `U`.
+    pub(super) fn find<T: DeserializeOwned, U: DeserializeOwned>(
+        self,
+        reply: &Reply,
+    ) -> Result<Option<(String, U)>, Error> {
+        let Some(envelope) = self.envelope else { return self.read(reply, "") };
+        match self.wrapping::<T>(reply, envelope) {
+            Wrapping::Bare => self.read(reply, ""),
+            Wrapping::Wrapped => self.read(reply, envelope),
+            Wrapping::Both(entries) => {
+                let value = read_at(reply, envelope, MapDeserializer::new(entries.into_iter()))?;
+                Ok(Some((envelope.to_owned(), value)))
+            }
         }
+    }
+
+    fn read<T: DeserializeOwned>(
+        self,
+        reply: &Reply,
+        parent: &str,
+    ) -> Result<Option<(String, T)>, Error> {
+        for place in self.places.iter().map(|at| join(parent, at)) {
+            if let Some(value) = reply.decode(At::new(&place))? {
+                return Ok(Some((place, value)));
+            }
+        }
+        Ok(None)
     }
 
     /// A server may put new keys beside the envelope, and a bare value may have a key of the same
     /// name. Whether the value's own keys are there tells the two apart.
-    fn wrapping(self, reply: &Reply, envelope: &str, fields: Option<&[&str]>) -> Wrapping {
-        let keys: BTreeMap<String, IgnoredAny> =
-            serde_json::from_slice(reply.mended()).unwrap_or_default();
-        let may_be_bare = |place: &&str| match (place.split('.').next(), fields) {
-            (Some("") | None, Some(fields)) => fields.iter().any(|field| keys.contains_key(*field)),
-            (Some("") | None, None) => keys.len() > 1,
-            (Some(first), _) => keys.contains_key(first),
+    fn wrapping<'a, T: DeserializeOwned>(self, reply: &'a Reply, envelope: &str) -> Wrapping<'a> {
+        let mut outer: Entries<'a> = serde_json::from_slice(reply.mended()).unwrap_or_default();
+        let Some(inner) = outer.get(envelope).copied().map(RawValue::get) else {
+            return Wrapping::Bare;
         };
-        if !keys.contains_key(envelope) {
-            Wrapping::Bare
-        } else if self.places.iter().any(may_be_bare) {
-            Wrapping::Unclear
-        } else {
-            Wrapping::Wrapped
+        let fields = self.fields.or_else(fields_of::<T>);
+        let has_field = |entries: &Entries<'_>| {
+            fields.is_some_and(|fields| fields.iter().any(|field| entries.contains_key(*field)))
+        };
+        let may_be_bare = |place: &&str| match (place.split('.').next(), fields) {
+            (Some("") | None, Some(_)) if inner.starts_with('{') || inner == "null" => {
+                has_field(&outer)
+            }
+            (Some("") | None, _) => has_field(&outer) || outer.len() > 1,
+            (Some(first), _) => outer.contains_key(first),
+        };
+        if !self.places.iter().any(may_be_bare) || !matches!(self.read::<T>(reply, ""), Ok(Some(_)))
+        {
+            return Wrapping::Wrapped;
         }
+        // A model with only optional fields fits any object, so fitting proves nothing.
+        let fits_anything = self.places == [""] && from_empty_object::<T>().is_some();
+        let inner: Entries<'a> = serde_json::from_str(inner).unwrap_or_default();
+        if fits_anything && has_field(&inner) && fields.is_some_and(|it| !it.contains(&envelope)) {
+            outer.remove(envelope);
+            outer.extend(inner);
+            return Wrapping::Both(outer);
+        }
+        Wrapping::Bare
     }
 }
 
-enum Wrapping {
+type Entries<'a> = BTreeMap<String, &'a RawValue>;
+
+enum Wrapping<'a> {
     Bare,
     Wrapped,
-    Unclear,
+    /// The value has keys inside the envelope and beside it, as in `{"success":true,"data":{…}}`.
+    /// These are all of them; the inner ones win.
+    Both(Entries<'a>),
+}
+
+fn from_empty_object<T: DeserializeOwned>() -> Option<T> {
+    let entries = std::iter::empty::<((), ())>();
+    T::deserialize(MapDeserializer::<_, de::value::Error>::new(entries)).ok()
 }
 
 /// The keys of `T`, if it is a struct with a fixed set of them.

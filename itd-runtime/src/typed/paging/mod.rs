@@ -99,7 +99,7 @@ pub trait Paged: Request<Output = Page<<Self as Paged>::Item, <Self as Paged>::B
     /// The parameter that chooses the page.
     fn position(&mut self) -> Position<'_>;
 
-    /// What tells an item from every other, if anything does.
+    /// What tells an item from every other, if the spec says that anything does.
     fn identity(_item: &Self::Item) -> Option<impl Hash> {
         None::<()>
     }

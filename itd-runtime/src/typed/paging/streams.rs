@@ -13,8 +13,8 @@ use crate::{CallOptions, Client, Error};
 
 /// The pages of a list. Each costs one request, made when the page is asked for.
 ///
-/// Items that came before are left out, as far as they have ids and are among the latest 50,000.
-/// So is any page after the first that this leaves empty.
+/// Where the spec says what makes an item unique, one that came among the latest 50,000 is left
+/// out. So is a page that repeats an earlier one whole, and any empty page after the first.
 ///
 /// The stream ends after its first error, and when the server announces no more, repeats a cursor,
 /// answers a new page number or offset with an empty or repeated page, or sends ten pages in a row
