@@ -11,12 +11,12 @@ const EXCERPT: usize = 80;
 
 /// A byte in one of a spec's files.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Place {
+pub(crate) struct FileOffset {
     pub(crate) file: usize,
     pub(crate) offset: usize,
 }
 
-impl Place {
+impl FileOffset {
     pub(crate) fn holds<T>(self, value: T) -> At<T> {
         At { at: self, value }
     }
@@ -25,7 +25,7 @@ impl Place {
 /// A value and where it was written.
 #[derive(Debug, Clone)]
 pub(crate) struct At<T> {
-    pub(crate) at: Place,
+    pub(crate) at: FileOffset,
     pub(crate) value: T,
 }
 
@@ -46,32 +46,37 @@ pub(crate) struct Report {
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Found {
-    at: Place,
+    at: FileOffset,
     message: String,
     hint: String,
-    other: Option<Place>,
+    other: Option<FileOffset>,
 }
 
 impl Report {
     /// Registers a file and returns its start.
-    pub(crate) fn add_file(&mut self, path: &Path, text: String) -> Place {
+    pub(crate) fn add_file(&mut self, path: &Path, text: String) -> FileOffset {
         self.files.push((path.to_owned(), text));
-        Place { file: self.files.len() - 1, offset: 0 }
+        FileOffset { file: self.files.len() - 1, offset: 0 }
     }
 
     pub(crate) fn is_clean(&self) -> bool {
         self.errors.is_empty()
     }
 
-    pub(crate) fn error(&mut self, at: Place, message: impl Into<String>, hint: impl Into<String>) {
+    pub(crate) fn error(
+        &mut self,
+        at: FileOffset,
+        message: impl Into<String>,
+        hint: impl Into<String>,
+    ) {
         self.errors.push(Found { at, message: message.into(), hint: hint.into(), other: None });
     }
 
     /// An error that takes two places to make.
     pub(crate) fn clash(
         &mut self,
-        at: Place,
-        other: Place,
+        at: FileOffset,
+        other: FileOffset,
         message: impl Into<String>,
         hint: impl Into<String>,
     ) {
@@ -109,7 +114,7 @@ impl Report {
         places.dedup();
 
         let mut locations: Vec<Location> = Vec::new();
-        let (mut last, mut line, mut column) = (Place::default(), 1, 1);
+        let (mut last, mut line, mut column) = (FileOffset::default(), 1, 1);
         for &place in &places {
             if place.file != last.file {
                 (last.offset, line, column) = (0, 1, 1);
@@ -119,7 +124,7 @@ impl Report {
             for c in text[last.offset..offset].chars() {
                 (line, column) = if c == '\n' { (line + 1, 1) } else { (line, column + 1) };
             }
-            last = Place { offset, ..place };
+            last = FileOffset { offset, ..place };
             locations.push(Location::new(file, line, column, text.split_at(offset)));
         }
 

@@ -12,14 +12,14 @@ const HEAD: u64 = 8 * 1024;
 
 /// Where files are attached, with what is there already.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Place {
+pub(super) enum AttachTo {
     Post { attached: usize },
     Comment { attached: usize, most: usize },
     Voice { alone: bool },
     Banner,
 }
 
-impl Place {
+impl AttachTo {
     /// Checks how many files there are.
     pub(super) fn check_count(self, files: usize) -> Result<(), Error> {
         let (total, most) = match self {

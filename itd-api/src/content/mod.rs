@@ -5,7 +5,7 @@ mod with_files;
 
 use itd_runtime::typed::Patch;
 
-use self::check::Place;
+use self::check::AttachTo;
 pub use self::with_files::{AttachError, UploadProgress, WithFiles};
 use crate::models::{Comment, FileId, Post, PostId};
 use crate::{Call, Text, Upload, comments, posts, users};
@@ -28,8 +28,8 @@ impl posts::Resource {
 impl Call<posts::Create> {
     /// Uploads `files`, either images or one video, and attaches them after any `attachment_ids`.
     pub fn attach(self, files: impl IntoIterator<Item = Upload>) -> WithFiles<posts::Create> {
-        let place = Place::Post { attached: count(&self.request.attachment_ids) };
-        WithFiles::new(self, files, place, |post, id| add(&mut post.attachment_ids, id))
+        let to = AttachTo::Post { attached: count(&self.request.attachment_ids) };
+        WithFiles::new(self, files, to, |post, id| add(&mut post.attachment_ids, id))
     }
 }
 
@@ -38,19 +38,19 @@ macro_rules! comment_files {
         impl Call<$request> {
             /// Uploads `files`, images or videos, and attaches them after any `attachment_ids`.
             pub fn attach(self, files: impl IntoIterator<Item = Upload>) -> WithFiles<$request> {
-                let place = Place::Comment {
+                let to = AttachTo::Comment {
                     attached: count(&self.request.attachment_ids),
                     most: <$request>::ATTACHMENT_IDS_MAX_ITEMS,
                 };
-                WithFiles::new(self, files, place, |it, id| add(&mut it.attachment_ids, id))
+                WithFiles::new(self, files, to, |it, id| add(&mut it.attachment_ids, id))
             }
 
             /// Uploads an Ogg recording as a voice message. It goes with no text or other file.
             pub fn voice(self, recording: Upload) -> WithFiles<$request> {
                 let alone = self.request.content.trim().is_empty()
                     && count(&self.request.attachment_ids) == 0;
-                let place = Place::Voice { alone };
-                WithFiles::new(self, [recording], place, |it, id| add(&mut it.attachment_ids, id))
+                let to = AttachTo::Voice { alone };
+                WithFiles::new(self, [recording], to, |it, id| add(&mut it.attachment_ids, id))
             }
         }
     };
@@ -62,7 +62,7 @@ comment_files!(comments::Reply);
 impl Call<users::UpdateMe> {
     /// Uploads `image` and makes it the profile's banner.
     pub fn banner(self, image: Upload) -> WithFiles<users::UpdateMe> {
-        WithFiles::new(self, [image], Place::Banner, |profile, id| {
+        WithFiles::new(self, [image], AttachTo::Banner, |profile, id| {
             profile.banner_id = Patch::Value(id)
         })
     }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 
-use super::check::Place;
+use super::check::AttachTo;
 use crate::models::{FileId, UploadedFile};
 use crate::{Call, Error, Request, Upload, files};
 
@@ -17,7 +17,7 @@ use crate::{Call, Error, Request, Upload, files};
 pub struct WithFiles<R> {
     call: Call<R>,
     files: Vec<Upload>,
-    place: Place,
+    to: AttachTo,
     link: fn(&mut R, FileId),
     on_progress: Option<Arc<dyn Fn(UploadProgress) + Send + Sync>>,
 }
@@ -40,10 +40,10 @@ impl<R: Request> WithFiles<R> {
     pub(super) fn new(
         call: Call<R>,
         files: impl IntoIterator<Item = Upload>,
-        place: Place,
+        to: AttachTo,
         link: fn(&mut R, FileId),
     ) -> Self {
-        Self { call, files: files.into_iter().collect(), place, link, on_progress: None }
+        Self { call, files: files.into_iter().collect(), to, link, on_progress: None }
     }
 
     /// Calls `report` after each piece that is sent, in place of the files' own callbacks.
@@ -53,14 +53,14 @@ impl<R: Request> WithFiles<R> {
     }
 
     async fn send(self) -> Result<R::Output, AttachError> {
-        let Self { mut call, files, place, link, on_progress } = self;
+        let Self { mut call, files, to, link, on_progress } = self;
         let count = files.len();
         let failed = |error, file, uploaded| AttachError { error, file, uploaded };
 
-        place.check_count(count).map_err(|error| failed(error, None, Vec::new()))?;
+        to.check_count(count).map_err(|error| failed(error, None, Vec::new()))?;
         let mut checked = Vec::new();
         for (index, file) in files.into_iter().enumerate() {
-            let file = place.admit(file, count).await;
+            let file = to.admit(file, count).await;
             checked.push(file.map_err(|error| failed(error, Some(index), Vec::new()))?);
         }
 

@@ -6,8 +6,8 @@ use serde_json::{Value as Json, json};
 
 use super::names::Claims;
 use super::{Checker, copied, doc};
-use crate::diagnostics::{At, Place};
-use crate::model::{self, Field, IdKind, Namespace, Type, innermost};
+use crate::diagnostics::{At, FileOffset};
+use crate::model::{Field, IdKind, Namespace, Place, Type, innermost};
 use crate::parse::format::{self, Key, Words};
 use crate::parse::notation::{BUILT_IN, Notation};
 use crate::parse::shape::Either;
@@ -78,7 +78,7 @@ impl Checker<'_> {
     }
 
     /// Takes the names of a field's setters.
-    pub(super) fn claim_field(&mut self, field: &Field, at: Place, taken: &mut Claims) {
+    pub(super) fn claim_field(&mut self, field: &Field, at: FileOffset, taken: &mut Claims) {
         let owner = at.holds(field.wire.clone());
         if taken.claim_ident(&field.ident, &owner, self.report) && field.optional && field.nullable
         {
@@ -88,7 +88,7 @@ impl Checker<'_> {
     }
 
     /// Whether all the models in a type exist, and its maps have keys that JSON allows.
-    pub(super) fn resolve(&mut self, ty: &Type, at: Place) -> bool {
+    pub(super) fn resolve(&mut self, ty: &Type, at: FileOffset) -> bool {
         match ty {
             Type::Model(name) if self.spec.models.contains(name) => {
                 self.spec.models.get(name).is_some()
@@ -131,7 +131,7 @@ impl Checker<'_> {
         self.resolve(&notation.ty, notation.at).then(|| notation.ty.clone())
     }
 
-    pub(super) fn refuse_file(&mut self, ty: &Type, at: Place) {
+    pub(super) fn refuse_file(&mut self, ty: &Type, at: FileOffset) {
         if has_file(ty) {
             self.report.error(
                 at,
@@ -216,7 +216,7 @@ impl Checker<'_> {
     }
 
     /// Reads places in a reply: keys with dots between them, or `$` for all of it.
-    pub(super) fn places(&mut self, words: &Words) -> Vec<model::Place> {
+    pub(super) fn places(&mut self, words: &Words) -> Vec<Place> {
         let mut place = |word: &At<String>| {
             if word.value == "$" {
                 return Vec::new();
@@ -239,7 +239,7 @@ impl Checker<'_> {
     }
 
     /// Reads places that must be inside an object.
-    pub(super) fn inner_places(&mut self, words: &Words) -> Vec<model::Place> {
+    pub(super) fn inner_places(&mut self, words: &Words) -> Vec<Place> {
         for word in words.iter().filter(|word| word.value == "$") {
             self.report.error(word.at, "`$` is the object itself", "name a key inside it");
         }

@@ -44,7 +44,7 @@ impl Checker<'_> {
         let buckets = spec.buckets.iter().filter_map(|(name, bucket)| {
             let per = bucket
                 .keys
-                .place("per")
+                .at("per")
                 .map_or_else(|| per.clone(), |_| self.key_parts(&bucket.per, &params));
             Some(Bucket {
                 variant: self.declare(&name, Namespace::Variant, &mut variants)?,
@@ -62,7 +62,7 @@ impl Checker<'_> {
         if !spec.buckets.contains(DEFAULT_BUCKET)
             && let Some(smallest) = buckets.iter().min_by_key(|bucket| bucket.limit)
             && let name =
-                spec.keys.place("buckets").unwrap_or_default().holds(DEFAULT_BUCKET.to_owned())
+                spec.keys.at("buckets").unwrap_or_default().holds(DEFAULT_BUCKET.to_owned())
             && let Some(variant) = self.declare(&name, Namespace::Variant, &mut variants)
         {
             let doc = "Raw requests that name no bucket. It has the smallest of the other limits."
@@ -114,7 +114,7 @@ impl Checker<'_> {
 
     fn ceiling(&mut self, name: At<String>, raw: &format::Ceiling) -> Option<Ceiling> {
         self.plain_name(&name);
-        if let Some(at) = raw.keys.place("limits").filter(|_| raw.limits.is_empty()) {
+        if let Some(at) = raw.keys.at("limits").filter(|_| raw.limits.is_empty()) {
             self.report.error(at, "a ceiling needs a limit", "write one such as `{ 1m: 30 }`");
         }
         let mut windows = Claims::default();

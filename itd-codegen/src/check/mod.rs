@@ -17,7 +17,7 @@ mod shadows;
 
 use self::names::Claims;
 pub(crate) use self::shadows::report_shadowed;
-use crate::diagnostics::{At, Place, Report};
+use crate::diagnostics::{At, FileOffset, Report};
 use crate::model::{Api, Auth, Credential, Host, Ident, Namespace, Scope};
 use crate::parse::format::{self, Key, Spec, Words};
 use crate::parse::shape::Either;
@@ -86,10 +86,10 @@ impl Checker<'_> {
     /// Reports a top-level key that is absent or has nothing under it.
     fn require_some(&mut self, key: &str, is_empty: bool, example: &str) {
         let keys = &self.spec.keys;
-        if is_empty && (keys.place(key).is_some() || !keys.meant(key)) {
+        if is_empty && (keys.at(key).is_some() || !keys.meant(key)) {
             let hint = format!("under `{key}:` add one such as `{example}`");
             self.report.error(
-                keys.place(key).unwrap_or_default(),
+                keys.at(key).unwrap_or_default(),
                 format!("the spec has no {key}"),
                 hint,
             );
@@ -97,7 +97,7 @@ impl Checker<'_> {
     }
 
     fn client(&mut self) -> Option<Ident> {
-        self.spec.keys.require("name", Place::default(), self.report);
+        self.spec.keys.require("name", FileOffset::default(), self.report);
         let name = self.spec.name.as_ref()?;
         let is_word = |word: &str| {
             !word.is_empty() && word.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit())

@@ -41,8 +41,7 @@ impl Checker<'_> {
     }
 
     fn shape(&mut self, name: &At<String>, raw: &format::Model) -> Option<Shape> {
-        let Some((kind, others)) =
-            KINDS.into_iter().find(|(kind, _)| raw.keys.place(kind).is_some())
+        let Some((kind, others)) = KINDS.into_iter().find(|(kind, _)| raw.keys.at(kind).is_some())
         else {
             if !KINDS.iter().any(|(kind, _)| raw.keys.meant(kind)) {
                 self.report.error(

@@ -109,7 +109,7 @@ impl<'a> Checker<'a> {
         let auth = self.auth(if raw.keys.meant("auth") { &raw.auth } else { &spec.defaults.auth });
 
         let mut headers = Claims::default();
-        if let Some(at) = raw.keys.place("multipart") {
+        if let Some(at) = raw.keys.at("multipart") {
             // It carries the boundary between the parts.
             let (header, owner) = ("the header `content-type`", at.holds("multipart".to_owned()));
             headers.claim(header.to_owned(), &owner, "remove one", self.report);

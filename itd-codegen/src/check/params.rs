@@ -133,7 +133,7 @@ impl Checker<'_> {
             let context = format!("on a {} request", method.as_str());
             raw.keys.refuse(|key| key == "body" || key == "multipart", &context, self.report);
         }
-        if let Some(at) = raw.keys.place("multipart") {
+        if let Some(at) = raw.keys.at("multipart") {
             raw.keys.refuse(|key| key == "body", "beside `multipart`", self.report);
             if raw.multipart.is_empty() {
                 self.report.error(

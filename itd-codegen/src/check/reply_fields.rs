@@ -61,7 +61,7 @@ impl Checker<'_> {
         operation: &Operation,
         models: &Models,
     ) -> Option<Vec<Assumption>> {
-        let at = raw.keys.place("assume")?;
+        let at = raw.keys.at("assume")?;
         let fields = match &operation.response {
             Response::Value { ty, optional: false, .. } if operation.retry != Retry::Safe => {
                 fields(ty, models)

@@ -14,7 +14,7 @@ use indexmap::map::Entry;
 
 use self::format::Spec;
 use self::shape::{Map, Shape};
-use crate::diagnostics::{Place, Report};
+use crate::diagnostics::{FileOffset, Report};
 
 const MAX_FILE_SIZE: u64 = 4 << 20;
 const MAX_FILES: usize = 256;
@@ -46,7 +46,7 @@ struct Loader<'a> {
 }
 
 impl Loader<'_> {
-    fn file(&mut self, path: &Path, included_at: Option<Place>) -> Option<Spec> {
+    fn file(&mut self, path: &Path, included_at: Option<FileOffset>) -> Option<Spec> {
         // A pipe has no canonical path, and a missing file is reported when it is read.
         let identity = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
         if let Some(at) = included_at.filter(|_| self.open.contains(&identity)) {
@@ -86,7 +86,7 @@ impl Loader<'_> {
         Some(spec)
     }
 
-    fn read(&mut self, path: &Path, included_at: Option<Place>) -> Option<Spec> {
+    fn read(&mut self, path: &Path, included_at: Option<FileOffset>) -> Option<Spec> {
         let text = match read_text(path) {
             Ok(text) => text,
             Err(error) => {

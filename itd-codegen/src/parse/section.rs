@@ -4,7 +4,7 @@ use serde_json::{Value as Json, json};
 
 use super::shape::mismatch;
 use super::yaml::{Node, Value};
-use crate::diagnostics::{At, Place, Report};
+use crate::diagnostics::{At, FileOffset, Report};
 
 /// Makes an enum a `Shape` that is one of some words, in any letter case.
 macro_rules! words {
@@ -72,12 +72,12 @@ pub(super) use {section as define, words};
 /// The keys of a section as they were written, good or bad.
 #[derive(Default)]
 pub(crate) struct Keys {
-    known: Vec<(&'static str, Place)>,
+    known: Vec<(&'static str, FileOffset)>,
     unknown: Vec<String>,
 }
 
 impl Keys {
-    pub(crate) fn place(&self, key: &str) -> Option<Place> {
+    pub(crate) fn at(&self, key: &str) -> Option<FileOffset> {
         self.known.iter().find(|(known, _)| *known == key).map(|(_, at)| *at)
     }
 
@@ -86,10 +86,10 @@ impl Keys {
         let near = |unknown: &String| {
             strsim::osa_distance(&unknown.to_lowercase(), key) <= key.len().div_ceil(3)
         };
-        self.place(key).is_some() || self.unknown.iter().any(near)
+        self.at(key).is_some() || self.unknown.iter().any(near)
     }
 
-    pub(crate) fn require(&self, key: &str, at: Place, report: &mut Report) {
+    pub(crate) fn require(&self, key: &str, at: FileOffset, report: &mut Report) {
         if !self.meant(key) {
             report.error(
                 at,

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use serde_json::{Value as Json, json};
 
 use super::yaml::{Node, Value};
-use crate::diagnostics::{At, Place, Report};
+use crate::diagnostics::{At, FileOffset, Report};
 
 /// Something that a spec can hold. Its reader and its JSON Schema stand together, so they agree.
 pub(super) trait Shape: Sized {
@@ -160,7 +160,7 @@ impl<T: Shape> Shape for Vec<T> {
 /// Things by name, in the order written.
 ///
 /// A name whose value is bad stays declared, so that its uses do not count as errors too.
-pub(crate) struct Map<T>(pub(super) IndexMap<String, (Place, Option<T>)>);
+pub(crate) struct Map<T>(pub(super) IndexMap<String, (FileOffset, Option<T>)>);
 
 impl<T> Map<T> {
     pub(crate) fn iter(&self) -> impl Iterator<Item = (At<String>, &T)> {

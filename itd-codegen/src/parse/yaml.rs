@@ -8,7 +8,7 @@ use std::fmt;
 
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
-use crate::diagnostics::{At, Place, Report};
+use crate::diagnostics::{At, FileOffset, Report};
 
 const MAX_DEPTH: usize = 32;
 /// Bounds the tree once aliases are expanded: a node counts for its text and [`NODE_SIZE`].
@@ -44,9 +44,9 @@ impl Value {
 }
 
 /// Parses the file that begins at `start`.
-pub(super) fn parse(text: &str, start: Place, report: &mut Report) -> Option<Node> {
+pub(super) fn parse(text: &str, start: FileOffset, report: &mut Report) -> Option<Node> {
     if let Some((offset, message, hint)) = screen(text) {
-        report.error(Place { offset, ..start }, message, hint);
+        report.error(FileOffset { offset, ..start }, message, hint);
         return None;
     }
     let mut reader = Reader { text, start, report, cursor: 0, depth: 0, size: 0 };
@@ -74,7 +74,7 @@ pub(super) fn parse(text: &str, start: Place, report: &mut Report) -> Option<Nod
     } else {
         "indent with spaces, and quote text that has `: ` or starts with punctuation"
     };
-    report.error(Place { offset, ..start }, format!("bad YAML: {message}"), hint);
+    report.error(FileOffset { offset, ..start }, format!("bad YAML: {message}"), hint);
     None
 }
 
@@ -105,7 +105,7 @@ fn screen(text: &str) -> Option<(usize, String, &'static str)> {
 
 struct Reader<'a> {
     text: &'a str,
-    start: Place,
+    start: FileOffset,
     report: &'a mut Report,
     /// The end of the last scalar.
     cursor: usize,
@@ -115,7 +115,7 @@ struct Reader<'a> {
 
 impl Reader<'_> {
     /// The place of a scalar, which is exact if it was lent, and otherwise that of the next word.
-    fn locate(&mut self, scalar: &str) -> Place {
+    fn locate(&mut self, scalar: &str) -> FileOffset {
         let lent = scalar.as_ptr().addr().checked_sub(self.text.as_ptr().addr());
         let (offset, length) = match lent.filter(|&offset| offset < self.text.len()) {
             Some(offset) => (offset, scalar.len()),
@@ -129,10 +129,10 @@ impl Reader<'_> {
             }
         };
         self.cursor = offset + length;
-        Place { offset, ..self.start }
+        FileOffset { offset, ..self.start }
     }
 
-    fn node<E: de::Error>(&mut self, at: Place, value: Value) -> Result<Node, E> {
+    fn node<E: de::Error>(&mut self, at: FileOffset, value: Value) -> Result<Node, E> {
         self.size += NODE_SIZE + if let Value::Text(text) = &value { text.len() } else { 0 };
         if self.size > MAX_EXPANDED {
             return Err(E::custom(format_args!(
@@ -149,14 +149,14 @@ impl Reader<'_> {
     }
 
     /// Steps into a collection. Returns the place to use if it is empty.
-    fn enter<E: de::Error>(&mut self) -> Result<Place, E> {
+    fn enter<E: de::Error>(&mut self) -> Result<FileOffset, E> {
         self.depth += 1;
         if self.depth > MAX_DEPTH {
             return Err(E::custom(format_args!(
                 "it is nested past the limit of {MAX_DEPTH} levels"
             )));
         }
-        Ok(Place { offset: self.cursor, ..self.start })
+        Ok(FileOffset { offset: self.cursor, ..self.start })
     }
 }
 
@@ -180,7 +180,7 @@ impl<'de> Visitor<'de> for &mut Reader<'_> {
     }
 
     fn visit_unit<E: de::Error>(self) -> Result<Node, E> {
-        self.node(Place { offset: self.cursor, ..self.start }, Value::Null)
+        self.node(FileOffset { offset: self.cursor, ..self.start }, Value::Null)
     }
 
     fn visit_bool<E: de::Error>(self, value: bool) -> Result<Node, E> {
