@@ -116,7 +116,7 @@ async fn a_bare_value_may_have_a_key_called_data() {
 async fn an_empty_reply_will_do_only_where_no_field_is_needed() {
     let itd = Server::always(Answer::Text(204, String::new())).client();
     assert_eq!(itd.notifications().mark_all_read().await.unwrap().marked_count, None);
-    assert_eq!(itd.posts().like("p").await.unwrap_err().kind(), ErrorKind::Decode);
+    assert_eq!(itd.posts().create("text").await.unwrap_err().kind(), ErrorKind::Decode);
     assert_eq!(itd.notifications().count().await.unwrap_err().json_path(), Some("count"));
 }
 

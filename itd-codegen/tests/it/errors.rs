@@ -186,7 +186,7 @@ fn keys_that_make_no_sense_together_are_refused() {
         ),
         ("response: list<Post>, pagination: { scheme: page, param: p, unique_by: »$ }", "tell one"),
         ("response: { type: Post, assume: { »di: empty } }", "unknown field"),
-        ("response: { type: Post, assume: { id: »'{id}' } }", "no parameter `id`"),
+        ("response: { type: Post, assume: { id: '»{id}' } }", "no parameter `id`"),
         ("response: { type: string, »assume: { id: empty } }", "for a write"),
         ("retry: safe, response: { type: Post, »assume: { id: empty } }", "for a write"),
         ("stream: sse, »envelope: data", "on a stream"),
