@@ -9,7 +9,7 @@ use futures_util::future::{FutureExt, WeakShared};
 use http::{HeaderName, HeaderValue, Uri};
 use tokio::time::Instant;
 
-use crate::request::Call;
+use crate::request::{Job, Plan};
 use crate::table::{KeyPart, RetryClass};
 use crate::{BoxFuture, Error, Reply, Secret, lock, time};
 
@@ -86,40 +86,40 @@ impl Cache {
         Self(Arc::new((options, Mutex::default())))
     }
 
-    pub(crate) async fn run(self, call: Box<Call>) -> Result<Reply, Error> {
+    pub(crate) async fn run(self, job: Box<Job>) -> Result<Reply, Error> {
         let (options, entries) = &*self.0;
-        let group = group_of(&call);
-        if call.class != RetryClass::Safe {
+        let group = group_of(&job.plan);
+        if job.plan.class != RetryClass::Safe {
             // Both before and after, since a read in between may show either state.
             lock(entries).invalidate(&group);
             let _after = Defer(|| lock(entries).invalidate(&group));
-            return call.reply().await;
+            return job.reply().await;
         }
         let listed =
-            options.only.as_ref().is_none_or(|ids| ids.iter().any(|id| id == call.endpoint.id));
-        if call.fresh || call.is_multipart() || !listed {
-            return call.reply().await;
+            options.only.as_ref().is_none_or(|ids| ids.iter().any(|id| id == job.plan.endpoint.id));
+        if !job.plan.is_cacheable() || !listed {
+            return job.reply().await;
         }
-        self.read(group, call).await
+        self.read(group, job).await
     }
 
-    fn read(&self, group: Group, call: Box<Call>) -> BoxFuture<'static, Result<Reply, Error>> {
+    fn read(&self, group: Group, job: Box<Job>) -> BoxFuture<'static, Result<Reply, Error>> {
         let key = Key {
-            operation: call.endpoint.id,
-            account: call.client.account(),
-            credentials: call.client.credentials().to_vec(),
-            uri: call.uri.clone(),
-            headers: call.headers.clone(),
-            body: call.json_body().cloned(),
+            operation: job.plan.endpoint.id,
+            account: job.plan.client.account(),
+            credentials: job.plan.client.credentials().to_vec(),
+            uri: job.plan.uri.clone(),
+            headers: job.plan.headers.clone(),
+            body: job.plan.json_body().cloned(),
         };
         let mut entries = lock(&self.0.1);
         entries.evict(self.0.0.capacity);
-        match entries.groups.get(&group).and_then(|group| group.get(&key)) {
+        match entries.groups.get(&group).and_then(|group| group.get(&key)).filter(|_| !job.fresh) {
             Some((_, Entry::Ready(reply, expires))) if Instant::now() < *expires => {
                 return Box::pin(std::future::ready(Ok(reply.clone())));
             }
             // A call with another `max_wait` would be bound by the wrong one.
-            Some((_, Entry::Loading(request, patience))) if *patience == call.patience => {
+            Some((_, Entry::Loading(request, patience))) if *patience == job.patience() => {
                 if let Some(request) = request.upgrade() {
                     return request.boxed();
                 }
@@ -128,8 +128,8 @@ impl Cache {
         }
         entries.next_id += 1;
         let slot = Slot { group: group.clone(), key: key.clone(), id: entries.next_id };
-        let patience = call.patience;
-        let request = self.clone().load(slot, call).boxed().shared();
+        let patience = job.patience();
+        let request = self.clone().load(slot, job).boxed().shared();
         if let Some(weak) = request.downgrade() {
             let entry = (entries.next_id, Entry::Loading(weak, patience));
             entries.groups.entry(group).or_default().insert(key, entry);
@@ -137,16 +137,18 @@ impl Cache {
         request.boxed()
     }
 
-    async fn load(self, slot: Slot, call: Box<Call>) -> Result<Reply, Error> {
+    async fn load(self, slot: Slot, job: Box<Job>) -> Result<Reply, Error> {
         let (options, entries) = &*self.0;
         let _unless_stored =
             Defer(|| lock(entries).remove(&slot, |e| matches!(e, Entry::Loading(..))));
-        let client = call.client.clone();
-        let reply = call.reply().await?;
+        let client = job.plan.client.clone();
+        let reply = job.reply().await?;
 
+        // It differs after a new sign-in. Asking runs an authenticator's code, so before the lock.
+        let is_same_account = client.account() == slot.key.account;
         let mut entries = lock(entries);
-        // The entry is gone if a write came between; the account differs after a new sign-in.
-        if let Some(entry) = entries.find(&slot).filter(|_| client.account() == slot.key.account) {
+        // The entry is gone if a write came between.
+        if let Some(entry) = entries.find(&slot).filter(|_| is_same_account) {
             let expires = time::after(Instant::now(), options.lifetime);
             *entry = Entry::Ready(reply.clone(), expires);
             entries.order.push_back((expires, slot.clone()));
@@ -193,10 +195,10 @@ impl Entries {
     }
 }
 
-fn group_of(call: &Call) -> Group {
-    let keys = || call.client.api().buckets.iter().flat_map(|bucket| bucket.per);
+fn group_of(plan: &Plan) -> Group {
+    let keys = || plan.client.api().buckets.iter().flat_map(|bucket| bucket.per);
     let counted =
-        call.params.iter().filter(|(name, _)| keys().any(|key| *key == KeyPart::Param(name)));
+        plan.params.iter().filter(|(name, _)| keys().any(|key| *key == KeyPart::Param(name)));
     counted.map(|(_, value)| value.clone()).collect()
 }
 

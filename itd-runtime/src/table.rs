@@ -6,6 +6,7 @@
 use std::fmt;
 use std::time::Duration;
 
+pub use crate::error::{ErrorCase, ErrorShape};
 use crate::{Counting, Pacing};
 
 /// The bucket of every operation that names no other.
@@ -22,6 +23,7 @@ macro_rules! setters {
         }
     )*};
 }
+pub(crate) use setters;
 
 /// Everything about an API that is not a single operation.
 #[derive(Debug, Clone, Copy)]
@@ -39,6 +41,8 @@ pub struct Api {
     pub headers: &'static [(&'static str, &'static str)],
     /// What a raw request sends, if the client has it.
     pub credentials: &'static [Credential],
+    /// Where its error bodies hold their parts.
+    pub errors: ErrorShape,
     /// The window of a bucket that names no other: 60 s.
     pub window: Duration,
     /// The reply header that holds a bucket's limit.
@@ -76,6 +80,7 @@ impl Api {
             ceilings: &[],
             headers: &[],
             credentials: &[],
+            errors: ErrorShape::DEFAULT,
             window: Duration::from_secs(60),
             limit_header: None,
             remaining_header: None,
@@ -90,6 +95,7 @@ impl Api {
         ceilings: &'static [Ceiling],
         headers: &'static [(&'static str, &'static str)],
         credentials: &'static [Credential],
+        errors: ErrorShape,
         window: Duration,
         limit_header: &'static str => Some,
         remaining_header: &'static str => Some,
@@ -321,7 +327,8 @@ impl Endpoint {
     }
 }
 
-/// When an operation may be sent again. Every operation is repeated after a 429.
+/// When an operation may be sent again. Every operation is repeated after a 429, and if its
+/// request was certainly not processed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RetryClass {

@@ -12,7 +12,7 @@ use crate::cache::Cache;
 use crate::limiter::Limiter;
 use crate::request::parse_header;
 use crate::table::{Api, Host};
-use crate::transport::Network;
+use crate::transport::{Network, Timeouts};
 use crate::{
     Authenticator, CacheOptions, Error, RateLimitOptions, RetryOptions, Secret, Transport,
 };
@@ -30,6 +30,7 @@ pub struct ClientBuilder {
     limiter_of: Option<Client>,
     retry: RetryOptions,
     timeout: Duration,
+    connect_timeout: Duration,
     max_wait: Option<Duration>,
     max_reply_size: usize,
     proxy: Option<Secret>,
@@ -49,6 +50,7 @@ impl ClientBuilder {
             limiter_of: None,
             retry: RetryOptions::default(),
             timeout: Duration::from_secs(30),
+            connect_timeout: Duration::from_secs(10),
             max_wait: None,
             max_reply_size: 16 * 1024 * 1024,
             proxy: None,
@@ -119,13 +121,21 @@ impl ClientBuilder {
         self
     }
 
+    /// How long making a connection may take, with its proxy and TLS handshakes: 10 s. A request
+    /// that got no connection is repeated, whatever its operation. A custom
+    /// [`transport`](Self::transport) makes its own connections, and is not bound by this.
+    pub fn connect_timeout(mut self, timeout: Duration) -> Self {
+        self.connect_timeout = timeout;
+        self
+    }
+
     /// How long each call may wait in all, unless it says otherwise: for ever.
     pub fn max_wait(mut self, max_wait: Duration) -> Self {
         self.max_wait = Some(max_wait);
         self
     }
 
-    /// The most bytes that a reply may take: 16 MiB.
+    /// The most bytes that a reply may take once it is decompressed: 16 MiB.
     pub fn max_reply_size(mut self, bytes: usize) -> Self {
         self.max_reply_size = bytes;
         self
@@ -183,7 +193,10 @@ impl ClientBuilder {
                 return Err(Error::config("a proxy cannot be combined with a custom transport"));
             }
             Some(transport) => transport,
-            None => Arc::new(Network::new(&urls, self.proxy.as_ref())?),
+            None => {
+                let timeouts = Timeouts { connect: self.connect_timeout, attempt: self.timeout };
+                Arc::new(Network::new(&urls, self.proxy.as_ref(), timeouts)?)
+            }
         };
         let limiter = match &self.limiter_of {
             Some(other) if other.api().name == self.api.name && other.config().hosts == hosts => {

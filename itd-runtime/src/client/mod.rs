@@ -14,7 +14,7 @@ use tracing::{Instrument, debug_span};
 pub use self::builder::ClientBuilder;
 use crate::cache::Cache;
 use crate::limiter::{Limiter, Target};
-use crate::request::{Call, Split};
+use crate::request::{Job, Split};
 use crate::table::{Api, Endpoint, Method};
 use crate::{
     Authenticator, BoxFuture, BucketState, CallOptions, Draft, Error, Events, Quota, RawRequest,
@@ -95,9 +95,9 @@ impl Client {
             return Box::pin(split.send(self.clone(), options));
         }
         let span = debug_span!("call", operation = endpoint.id);
-        match (Call::new(self, draft, options).map(Box::new), &self.shared.cache) {
-            (Ok(call), Some(cache)) => Box::pin(cache.clone().run(call).instrument(span)),
-            (Ok(call), None) => Box::pin(call.reply().instrument(span)),
+        match (Job::new(self, draft, options).map(Box::new), &self.shared.cache) {
+            (Ok(job), Some(cache)) => Box::pin(cache.clone().run(job).instrument(span)),
+            (Ok(job), None) => Box::pin(job.reply().instrument(span)),
             (Err(error), _) => Box::pin(ready(Err(error))),
         }
     }
@@ -110,8 +110,8 @@ impl Client {
         options: CallOptions,
     ) -> BoxFuture<'static, Result<Events, Error>> {
         let span = debug_span!("stream", operation = draft.endpoint().id);
-        let call = Call::new(self, draft, options).map(Box::new);
-        Box::pin(async move { call?.events().await }.instrument(span))
+        let job = Job::new(self, draft, options).map(Box::new);
+        Box::pin(async move { job?.events().await }.instrument(span))
     }
 
     /// Starts a request to a route that the spec does not have. `path` is sent as it is written.

@@ -6,14 +6,11 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Secret, surrogates};
+use super::ErrorShape;
+use crate::{surrogates, without_bom};
 
 /// The longest plain-text body that is taken for a code.
 const CODE_LENGTH: usize = 128;
-/// A message is cut here; the body stays whole.
-const MESSAGE_LENGTH: usize = 500;
-/// Shorter secrets are not looked for, as they would match ordinary text.
-const SECRET_LENGTH: usize = 6;
 
 /// The server's complaint about one field of a request.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -31,25 +28,21 @@ pub(crate) struct ErrorBody {
     pub message: Option<String>,
     pub field_errors: Vec<FieldError>,
     pub wait: Option<Duration>,
-    /// The body without the request's secrets.
+    /// The body without its copy of the request.
     pub text: String,
 }
 
 impl ErrorBody {
-    pub(crate) fn parse(body: &[u8], secrets: &[Secret]) -> Self {
-        let text = conceal(String::from_utf8_lossy(body).into_owned(), secrets);
-        let mut parsed = match serde_json::from_slice(&surrogates::mend(text.as_bytes())) {
-            Ok(json @ Value::Object(_)) => Self::from_json(json, text),
+    pub(crate) fn parse(body: &[u8], shape: &ErrorShape) -> Self {
+        let text = String::from_utf8_lossy(body).into_owned();
+        match serde_json::from_slice(&surrogates::mend(without_bom(text.as_bytes()))) {
+            Ok(json @ (Value::Object(_) | Value::Array(_))) => Self::from_json(json, text, shape),
             _ => Self::from_text(text),
-        };
-        if let Some(message) = &mut parsed.message {
-            message.truncate(message.floor_char_boundary(MESSAGE_LENGTH));
         }
-        parsed
     }
 
     fn from_text(text: String) -> Self {
-        let line = text.trim();
+        let line = text.trim_start_matches('\u{feff}').trim();
         let is_code = line.len() <= CODE_LENGTH
             && line.starts_with(|c: char| c.is_ascii_uppercase())
             && line.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
@@ -63,35 +56,55 @@ impl ErrorBody {
         }
     }
 
-    fn from_json(mut json: Value, mut text: String) -> Self {
+    fn from_json(mut json: Value, mut text: String, shape: &ErrorShape) -> Self {
         // Schema validators answer with the request that they found, passwords and all.
-        if let Some(echo) = json.get_mut("found") {
-            *echo = "[redacted]".into();
-            text = json.to_string();
+        for place in shape.echo {
+            if let Some(echo) = json.pointer_mut(&pointer(place)) {
+                *echo = "[redacted]".into();
+                text = json.to_string();
+            }
         }
-        let levels = [&json["error"], &json];
-        let values = |keys: &'static [&str]| {
-            levels.into_iter().flat_map(move |level| keys.iter().map(move |key| &level[key]))
-        };
-        let string = |keys| values(keys).find_map(Value::as_str).map(str::to_owned);
-        let is_validation = json["type"] == "validation";
+        let values = |places: &'static [&str]| places.iter().filter_map(|place| at(&json, place));
+        let case = shape.cases.iter().find(|case| text_at(&json, case.at) == Some(case.is));
 
-        let bare = json["error"].as_str().map(str::to_owned);
-        let code = string(&["code"])
-            .or_else(|| values(&["code"]).find_map(Value::as_i64).map(|code| code.to_string()))
-            .or_else(|| bare.clone().filter(|text| text.contains('_') && !text.contains(' ')))
-            .or_else(|| is_validation.then(|| "VALIDATION_ERROR".to_owned()));
-        let message = string(&["message", "detail", "title"]).or(bare).or_else(|| {
-            let part = json["on"].as_str().filter(|_| is_validation)?;
-            Some(format!("the request's {part} is not valid"))
-        });
-        let wait = values(&["retryAfter", "retry_after"]).find_map(|value| {
+        let code = code(&json, shape).or_else(|| case?.code.map(str::to_owned));
+        let message = values(shape.message).find_map(Value::as_str).map(str::to_owned);
+        let message = message.or_else(|| fill(case?.message?, &json));
+        let wait = values(shape.wait).find_map(|value| {
             let seconds = value.as_f64().or_else(|| value.as_str()?.parse().ok())?;
             Duration::try_from_secs_f64(seconds).ok()
         });
-        let field_errors = values(&["errors", "violations"]).flat_map(field_errors).collect();
+        let field_errors = values(shape.fields).flat_map(field_errors).collect();
         Self { code, message, field_errors, wait, text }
     }
+}
+
+fn pointer(place: &str) -> String {
+    place.split('.').map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1"))).collect()
+}
+
+fn at<'a>(json: &'a Value, place: &str) -> Option<&'a Value> {
+    json.pointer(&pointer(place))
+}
+
+fn text_at<'a>(json: &'a Value, place: &str) -> Option<&'a str> {
+    at(json, place)?.as_str()
+}
+
+/// A name says more than a number, and text that may be a message is the last resort.
+fn code(json: &Value, shape: &ErrorShape) -> Option<String> {
+    let (shared, own): (Vec<&str>, Vec<&str>) =
+        shape.code.iter().partition(|place| shape.message.contains(place));
+    let is_code = |text: &&str| text.contains('_') && !text.contains(' ');
+    let name = own.iter().find_map(|place| text_at(json, place)).map(str::to_owned);
+    name.or_else(|| own.iter().find_map(|place| Some(at(json, place)?.as_i64()?.to_string())))
+        .or_else(|| Some(shared.iter().filter_map(|p| text_at(json, p)).find(is_code)?.to_owned()))
+}
+
+/// Puts the text at each `{place}` into `template`, if the body has them all.
+fn fill(template: &str, json: &Value) -> Option<String> {
+    let pieces = template.split(['{', '}']).enumerate();
+    pieces.map(|(i, piece)| if i % 2 == 0 { Some(piece) } else { text_at(json, piece) }).collect()
 }
 
 /// Reads `{field: text}`, `{field: [text]}` or `[{field, message}]`.
@@ -115,13 +128,4 @@ fn field_errors(value: &Value) -> Vec<FieldError> {
             .collect(),
         _ => Vec::new(),
     }
-}
-
-fn conceal(mut text: String, secrets: &[Secret]) -> String {
-    for secret in secrets.iter().map(Secret::expose).filter(|s| s.len() >= SECRET_LENGTH) {
-        let quoted = Value::from(secret).to_string();
-        let escaped = &quoted[1..quoted.len() - 1];
-        text = text.replace(escaped, "[secret]").replace(secret, "[secret]");
-    }
-    text
 }

@@ -81,11 +81,6 @@ impl ErrorKind {
             _ => Self::Rejected,
         }
     }
-
-    /// Whether the same request may well succeed a moment later.
-    pub(crate) fn is_transient(self) -> bool {
-        matches!(self, Self::Server | Self::Network | Self::Timeout)
-    }
 }
 
 impl fmt::Display for ErrorKind {

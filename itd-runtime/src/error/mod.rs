@@ -2,6 +2,9 @@
 
 mod body;
 mod kind;
+mod secrets;
+mod shape;
+mod spelling;
 
 use std::fmt;
 use std::sync::Arc;
@@ -13,6 +16,8 @@ use http::{HeaderMap, StatusCode};
 pub(crate) use self::body::ErrorBody;
 pub use self::body::FieldError;
 pub use self::kind::ErrorKind;
+pub(crate) use self::secrets::Secrets;
+pub use self::shape::{ErrorCase, ErrorShape};
 
 pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -139,8 +144,8 @@ impl Error {
         self.0.headers.as_ref()
     }
 
-    /// The reply's body. An error reply's echo of the request is removed; the body of a successful
-    /// reply that failed to decode is whole, and may hold a token.
+    /// The reply's body. The request's secrets are masked in it; a successful reply that failed to
+    /// decode may still hold a new one, such as the token that it was to deliver.
     pub fn body(&self) -> Option<&[u8]> {
         self.0.body.as_deref()
     }

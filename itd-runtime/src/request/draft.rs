@@ -28,6 +28,7 @@ const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC
 #[derive(Clone)]
 pub struct Draft {
     pub(crate) endpoint: &'static Endpoint,
+    pub(crate) origin: Origin,
     pub(crate) method: Method,
     pub(crate) retry: RetryClass,
     pub(crate) path: String,
@@ -37,6 +38,15 @@ pub struct Draft {
     pub(crate) payload: Payload,
     pub(crate) secrets: Vec<Secret>,
     pub(crate) error: Option<Error>,
+}
+
+/// What describes a request.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    /// An operation of the spec.
+    Spec,
+    /// The caller alone.
+    Raw,
 }
 
 #[derive(Clone)]
@@ -51,6 +61,7 @@ impl Draft {
     pub fn new(endpoint: &'static Endpoint) -> Self {
         Self {
             endpoint,
+            origin: Origin::Spec,
             method: endpoint.method,
             retry: endpoint.retry,
             path: endpoint.path.to_owned(),
@@ -122,7 +133,7 @@ impl Draft {
 
     fn part(&mut self, part: Part) {
         match &mut self.payload {
-            Payload::Multipart(form) => form.push(part),
+            Payload::Multipart(parts) => parts.push(part),
             payload => *payload = Payload::Multipart(Multipart::new(part)),
         }
     }

@@ -1,13 +1,21 @@
 //! The one request path: retry, auth, limiter, transport, decode.
+//!
+//! A [`Draft`] is checked into a [`Plan`], which a [`Job`] carries out in as many exchanges as it
+//! takes. Each exchange passes the `gate` to the limiter, builds the `outgoing` request and judges
+//! the `incoming` reply.
 
-mod attempt;
 mod auth;
-mod call;
 mod draft;
 mod events;
+mod exchange;
+mod gate;
 mod headers;
+mod incoming;
+mod job;
 mod multipart;
 mod options;
+mod outgoing;
+mod plan;
 mod raw;
 mod reply;
 mod retry;
@@ -15,11 +23,12 @@ mod split;
 mod upload;
 
 pub use self::auth::{Attempt, Authenticator, Signed};
-pub(crate) use self::call::Call;
 pub use self::draft::Draft;
 pub use self::events::{Event, Events};
+pub(crate) use self::job::Job;
 pub use self::options::CallOptions;
 pub(crate) use self::options::parse_header;
+pub(crate) use self::plan::Plan;
 pub use self::raw::RawRequest;
 pub use self::reply::Reply;
 pub use self::retry::RetryOptions;

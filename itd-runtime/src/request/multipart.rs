@@ -29,7 +29,7 @@ pub(crate) struct Part {
 }
 
 /// A body that is ready to leave.
-pub(crate) struct Form {
+pub(crate) struct Encoded {
     pub content_type: String,
     pub length: u64,
     pub body: Body,
@@ -88,7 +88,7 @@ impl Multipart {
     }
 
     /// Opens the files. It fails if one has changed since it was checked.
-    pub(crate) async fn open(&mut self) -> Result<Form, Error> {
+    pub(crate) async fn open(&mut self) -> Result<Encoded, Error> {
         let boundary = Uuid::new_v4().simple();
         let text = |text: String| (text.len() as u64, Body::from(Bytes::from(text)));
         let mut pieces = Vec::new();
@@ -99,7 +99,7 @@ impl Multipart {
         }
         pieces.push(text(format!("--{boundary}--\r\n")));
         let (lengths, bodies): (Vec<u64>, Vec<Body>) = pieces.into_iter().unzip();
-        Ok(Form {
+        Ok(Encoded {
             content_type: format!("multipart/form-data; boundary={boundary}"),
             length: lengths.iter().sum(),
             body: Body::from_stream(stream::iter(bodies).flatten()),

@@ -39,7 +39,8 @@ impl CallOptions {
         self.with(|options| options.bucket = Some(bucket.as_ref().to_owned()))
     }
 
-    /// Ordinary retries. They never apply to an operation that is unsafe to repeat.
+    /// Ordinary retries. An operation that is unsafe to repeat gets them only while its request
+    /// was certainly not processed.
     pub fn retry(self, retry: RetryOptions) -> Self {
         self.with(|options| options.retry = Some(retry))
     }
@@ -52,7 +53,7 @@ impl CallOptions {
         })
     }
 
-    /// Asks the server even if the read cache has the answer.
+    /// Asks the server even if the read cache has the answer, which the reply then replaces.
     pub fn fresh(self) -> Self {
         self.with(|options| options.fresh = true)
     }
@@ -67,7 +68,7 @@ impl CallOptions {
     }
 }
 
-/// Any header may hold a secret, so its value shows in neither an error nor `Debug`.
+/// Any header may hold a secret, so its value shows in neither this error nor `Debug`.
 pub(crate) fn parse_header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), Error> {
     let name = HeaderName::try_from(name)
         .map_err(|_| Error::invalid(format!("{name:?} is not a header name")))?;

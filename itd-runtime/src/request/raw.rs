@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use serde::Serialize;
 
+use super::draft::Origin;
 use crate::table::{Endpoint, Method, RetryClass};
 use crate::{BoxFuture, CallOptions, Client, Draft, Error, Events, Reply, RetryOptions, Upload};
 
-pub(super) static RAW: Endpoint = Endpoint::new("request", Method::Get, "");
+static RAW: Endpoint = Endpoint::new("request", Method::Get, "");
 
 /// A request to any path of the first host, made by [`Client::request`]. Await it for a [`Reply`].
 ///
@@ -26,7 +27,8 @@ impl RawRequest {
     pub(crate) fn new(client: Client, method: Method, target: &str) -> Self {
         let (path, query) = target.split_once('?').unwrap_or((target, ""));
         let (path, query) = (path.to_owned(), query.to_owned());
-        let mut draft = Draft { method, retry: method.retry(), path, query, ..Draft::new(&RAW) };
+        let (origin, retry) = (Origin::Raw, method.retry());
+        let mut draft = Draft { origin, method, retry, path, query, ..Draft::new(&RAW) };
         let path = draft.path.to_ascii_lowercase().replace("%2e", ".");
         let climbs = path.split(['/', '\\']).any(|segment| matches!(segment, "." | ".."));
         if !target.starts_with('/') || target.contains('#') || climbs {
@@ -100,7 +102,6 @@ impl IntoFuture for RawRequest {
     type IntoFuture = BoxFuture<'static, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        // The spec cannot vouch that an unknown route's reply is worth keeping.
-        self.client.execute(self.draft, self.options.fresh())
+        self.client.execute(self.draft, self.options)
     }
 }

@@ -3,42 +3,65 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 use serde::de::{Deserialize, DeserializeSeed};
 
+use super::Plan;
+use super::incoming::Success;
+use crate::error::Secrets;
 use crate::table::RetryClass;
-use crate::{Error, ErrorKind, surrogates};
+use crate::{Error, ErrorKind, surrogates, without_bom};
 
 /// A reply with a 2xx status. Cloning it is cheap.
 #[derive(Clone)]
 pub struct Reply(Arc<Parts>);
 
 struct Parts {
-    operation: &'static str,
-    class: RetryClass,
+    context: Context,
     status: StatusCode,
     headers: HeaderMap,
     body: Bytes,
     /// The body as it is decoded.
     mended: Bytes,
+    /// The body as errors show it. Decoding may try and fail many times.
+    concealed: OnceLock<Bytes>,
+}
+
+/// What a reply remembers of its call.
+#[derive(Clone)]
+struct Context {
+    operation: &'static str,
+    class: RetryClass,
+    secrets: Secrets,
+    waited: Duration,
 }
 
 impl Reply {
-    pub(crate) fn new(
-        operation: &'static str,
-        class: RetryClass,
-        status: StatusCode,
-        headers: HeaderMap,
-        body: Bytes,
-    ) -> Self {
-        let mended = match surrogates::mend(&body) {
-            Cow::Borrowed(_) => body.clone(),
+    pub(super) fn new(plan: &Plan, success: Success, waited: Duration) -> Self {
+        let Success { status, headers, body, secrets, .. } = success;
+        let context = Context { operation: plan.endpoint.id, class: plan.class, secrets, waited };
+        Self::from_parts(context, status, headers, body)
+    }
+
+    fn from_parts(context: Context, status: StatusCode, headers: HeaderMap, body: Bytes) -> Self {
+        let mended = match surrogates::mend(without_bom(&body)) {
+            Cow::Borrowed(json) => body.slice_ref(json),
             Cow::Owned(mended) => mended.into(),
         };
-        Self(Arc::new(Parts { operation, class, status, headers, body, mended }))
+        Self(Arc::new(Parts { context, status, headers, body, mended, concealed: OnceLock::new() }))
+    }
+
+    pub(super) fn with_body(&self, body: Bytes) -> Self {
+        Self::from_parts(self.0.context.clone(), self.status(), self.headers().clone(), body)
+    }
+
+    /// How much of its `max_wait` the call used.
+    pub(super) fn waited(&self) -> Duration {
+        self.0.context.waited
     }
 
     /// The status.
@@ -51,9 +74,14 @@ impl Reply {
         &self.0.headers
     }
 
-    /// The body as it arrived.
+    /// The body as the server wrote it, before any compression.
     pub fn body(&self) -> &Bytes {
         &self.0.body
+    }
+
+    /// A part of the body without the request's secrets, to be shown beside an error.
+    pub(crate) fn conceal(&self, part: &str) -> String {
+        self.0.context.secrets.conceal_text(part)
     }
 
     pub(crate) fn mended(&self) -> &[u8] {
@@ -82,15 +110,18 @@ impl Reply {
         decode(self.mended(), seed).map_err(|error| self.annotate(error))
     }
 
-    /// Adds this reply's operation, status, headers and body to an error that was found in it.
+    /// Adds this reply's operation, status, headers and body to an error that was found in it,
+    /// and masks the secrets of the request.
     /// After a write, the error says that [it may have taken effect](Error::outcome_unknown).
     pub fn annotate(&self, error: Error) -> Error {
-        error.in_operation(self.0.operation).with(|error| {
-            error.outcome_unknown = self.0.class != RetryClass::Safe;
+        let Context { operation, class, secrets, .. } = &self.0.context;
+        let error = error.in_operation(operation).with(|error| {
+            error.outcome_unknown = *class != RetryClass::Safe;
             error.status = Some(self.status());
             error.headers = Some(self.headers().clone());
-            error.body = Some(self.body().clone());
-        })
+        });
+        let body = self.0.concealed.get_or_init(|| secrets.conceal_bytes(self.body()));
+        secrets.conceal(error).with(|error| error.body = Some(body.clone()))
     }
 }
 
@@ -119,7 +150,7 @@ pub(crate) fn decode<'de, S: DeserializeSeed<'de> + Clone>(
 impl fmt::Debug for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Reply")
-            .field("operation", &self.0.operation)
+            .field("operation", &self.0.context.operation)
             .field("status", &self.0.status)
             .field("length", &self.0.body.len())
             .finish_non_exhaustive()

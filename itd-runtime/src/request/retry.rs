@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
-use crate::Error;
+use http::StatusCode;
+
+use super::exchange::Effect;
 use crate::table::RetryClass;
+use crate::{Error, ErrorKind};
 
 /// How far a pause is moved at random, either way, so that clients do not return in step.
 const JITTER: f64 = 0.3;
 
-/// Repeats after a network failure, a timeout or a 5xx. A 429 has its own ladder.
+/// Repeats after a network failure, a timeout, a 408, a 425 or a 5xx. A 429 has its own ladder.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[must_use]
 pub struct RetryOptions {
@@ -50,14 +53,15 @@ impl RetryOptions {
     }
 
     /// The pause before the next attempt, when `failures` have ended so, the last with `error`.
-    pub(crate) fn pause(
+    pub(super) fn pause(
         &self,
         class: RetryClass,
+        effect: Effect,
         error: &Error,
         failures: u32,
     ) -> Option<Duration> {
-        if class == RetryClass::Unsafe || !error.kind().is_transient() || failures >= self.attempts
-        {
+        let is_harmless = class != RetryClass::Unsafe || effect == Effect::Unsent;
+        if !is_harmless || !is_transient(error) || failures >= self.attempts {
             return None;
         }
         if let Some(named) = error.wait() {
@@ -69,21 +73,8 @@ impl RetryOptions {
     }
 }
 
-/// What follows a call's 429.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Rung {
-    /// How long the queue pauses.
-    pub pause: Duration,
-    /// Whether the call is then sent again.
-    pub repeat: bool,
-}
-
-impl Rung {
-    /// The rung for a call that was refused `climbed` times before.
-    pub(crate) fn of(ladder: &[Duration], climbed: usize, named: Option<Duration>) -> Self {
-        let rung = ladder.get(climbed);
-        // A call that gives up still slows down those behind it.
-        let pause = named.or(rung.or(ladder.first()).copied()).unwrap_or_default();
-        Self { pause, repeat: rung.is_some() && ladder.iter().any(|&top| pause <= top) }
-    }
+/// Whether the same request may well succeed a moment later.
+fn is_transient(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Server | ErrorKind::Network | ErrorKind::Timeout)
+        || matches!(error.status(), Some(StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_EARLY))
 }

@@ -1,6 +1,9 @@
 //! A call whose list is longer than the server takes at once.
 
+use std::time::Duration;
+
 use serde_json::Value;
+use tokio::time::Instant;
 
 use super::draft::Payload;
 use crate::{CallOptions, Client, Draft, Error, Reply};
@@ -27,24 +30,33 @@ impl Split {
         Some(Self { first: parts.next()?, rest: parts.collect() }).filter(|it| !it.rest.is_empty())
     }
 
-    /// Sends the parts in turn, up to the first failure. The reply has the last one's status and
-    /// headers, and the bodies of all.
+    /// Sends the parts in turn, up to the first failure, and within one `max_wait`. The reply has
+    /// the last one's status and headers, and the bodies of all.
     pub(crate) async fn send(self, client: Client, options: CallOptions) -> Result<Reply, Error> {
-        let (operation, class) = (self.first.endpoint.id, self.first.retry);
-        let mut reply = client.execute(self.first, options.clone()).await?;
+        let mut patience = client.max_wait(&options);
+        let mut reply = send_part(&client, self.first, &options, &mut patience).await?;
         let mut body: Value = reply.json()?;
         for part in self.rest {
-            reply = client.execute(part, options.clone()).await?;
+            reply = send_part(&client, part, &options, &mut patience).await?;
             merge(&mut body, reply.json()?);
         }
-        Ok(Reply::new(
-            operation,
-            class,
-            reply.status(),
-            reply.headers().clone(),
-            body.to_string().into(),
-        ))
+        Ok(reply.with_body(body.to_string().into()))
     }
+}
+
+async fn send_part(
+    client: &Client,
+    part: Draft,
+    options: &CallOptions,
+    patience: &mut Option<Duration>,
+) -> Result<Reply, Error> {
+    let since = Instant::now();
+    let options = patience.iter().copied().fold(options.clone(), CallOptions::max_wait);
+    let reply = client.execute(part, options).await?;
+    // A reply from the cache tells of an earlier call's wait.
+    let waited = reply.waited().min(since.elapsed());
+    *patience = patience.map(|left| left.saturating_sub(waited));
+    Ok(reply)
 }
 
 /// Objects merge by key, lists join, whole numbers add up, and a flag holds if it does in all.

@@ -1,15 +1,28 @@
 //! A file to send.
 
+use std::cell::Cell;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use serde::{Deserialize, Deserializer, de};
 
+thread_local! {
+    /// Derived `Deserialize` code cannot pass an option down to a field, so it goes this way.
+    static PATHS_ALLOWED: Cell<bool> = const { Cell::new(true) };
+}
+
 /// A file for a multipart request. It is streamed, and read again for each attempt.
 ///
-/// It deserialises from `"@path"`.
+/// # Reading one from JSON
+///
+/// It deserialises from `"@path"`, or from its content in the form
+/// `"data:image/png;name=cat.png;base64,iVBORw0…"`, where the name is optional.
+///
+/// **`"@path"` names any file that the program can read**, so whoever writes the JSON can have a
+/// key or a stored login uploaded. Read other people's JSON inside [`Upload::without_paths`].
 #[derive(Clone)]
 #[must_use]
 pub struct Upload {
@@ -46,6 +59,38 @@ impl Upload {
     /// A file in memory, with the type that the extension of its name suggests.
     pub fn bytes(file_name: impl Into<String>, bytes: impl Into<Bytes>) -> Self {
         Self::new(file_name.into(), Source::Bytes(bytes.into()))
+    }
+
+    /// Runs `read`, in which deserialising `"@path"` is an error, however deep in a request it is.
+    ///
+    /// ```
+    /// use itd_runtime::Upload;
+    ///
+    /// let read = |json| Upload::without_paths(|| serde_json::from_str::<Upload>(json));
+    /// assert!(read(r#""@logins.json""#).is_err());
+    /// assert!(read(r#""data:text/plain;base64,aGk=""#).is_ok());
+    /// ```
+    ///
+    /// It holds on this thread until `read` returns, so not in a future that `read` makes.
+    pub fn without_paths<T>(read: impl FnOnce() -> T) -> T {
+        struct Restore(bool);
+
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                PATHS_ALLOWED.set(self.0);
+            }
+        }
+
+        let _restore = Restore(PATHS_ALLOWED.replace(false));
+        read()
+    }
+
+    fn from_data_url(url: &str) -> Option<Self> {
+        let (head, content) = url.strip_prefix("data:")?.split_once(";base64,")?;
+        let (media_type, name) = head.split_once(";name=").unwrap_or((head, ""));
+        let name = percent_encoding::percent_decode_str(name).decode_utf8().ok()?;
+        let upload = Self::bytes(name, BASE64_STANDARD.decode(content).ok()?);
+        Some(if media_type.is_empty() { upload } else { upload.content_type(media_type) })
     }
 
     fn new(file_name: String, source: Source) -> Self {
@@ -113,8 +158,14 @@ impl From<&Path> for Upload {
 impl<'de> Deserialize<'de> for Upload {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let text = String::deserialize(deserializer)?;
-        let path = text.strip_prefix('@');
-        path.map(Self::path).ok_or_else(|| de::Error::custom("a file is written as \"@path\""))
+        let upload = match (text.strip_prefix('@'), PATHS_ALLOWED.get()) {
+            (Some(path), true) => Ok(Self::path(path)),
+            (_, true) => Self::from_data_url(&text)
+                .ok_or("a file is written as \"@path\" or \"data:TYPE;base64,CONTENT\""),
+            (_, false) => Self::from_data_url(&text)
+                .ok_or("a file is written as \"data:TYPE;base64,CONTENT\"; paths are not allowed"),
+        };
+        upload.map_err(de::Error::custom)
     }
 }
 

@@ -1,19 +1,24 @@
 //! What carries a request to the server.
 
 mod body;
+mod compression;
 mod network;
+mod withdrawal;
 
 use std::sync::Arc;
 use std::time::SystemTime;
 
 pub use self::body::Body;
-pub(crate) use self::network::Network;
+pub(crate) use self::compression::decompress;
+pub(crate) use self::network::{Network, Timeouts};
+pub(crate) use self::withdrawal::Withdrawal;
 use crate::BoxFuture;
 use crate::error::BoxError;
 
 /// Sends one request, once. It must not retry or follow redirects: the limiter would not see it.
 pub trait Transport: Send + Sync + 'static {
-    /// Returns as soon as the reply's headers have arrived. The client enforces the timeout.
+    /// Returns as soon as the reply's headers have arrived. The client enforces the timeout, and
+    /// decompresses the body.
     fn send(
         &self,
         request: http::Request<Body>,
@@ -43,11 +48,12 @@ impl<T: Transport + ?Sized> Transport for Arc<T> {
 #[error("{cause}")]
 pub struct TransportError {
     pub(crate) cause: BoxError,
-    pub(crate) sent: bool,
+    sent: bool,
 }
 
 impl TransportError {
-    /// The request certainly did not reach the server, as when no connection could be made.
+    /// The request certainly was not processed, as when no connection could be made. It is
+    /// repeated even if it is a write.
     pub fn unsent(cause: impl Into<BoxError>) -> Self {
         Self { cause: cause.into(), sent: false }
     }
@@ -55,5 +61,10 @@ impl TransportError {
     /// The request may have reached the server.
     pub fn lost(cause: impl Into<BoxError>) -> Self {
         Self { cause: cause.into(), sent: true }
+    }
+
+    /// Whether the request certainly was not processed.
+    pub fn is_unsent(&self) -> bool {
+        !self.sent
     }
 }

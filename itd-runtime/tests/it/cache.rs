@@ -20,8 +20,55 @@ async fn identical_reads_share_one_request_until_the_lifetime_ends() {
     run(&client, &FEED, 50).await;
     sleep(secs(9)).await;
     assert_eq!((number(call(&client, &FEED)).await, server.seen().len()), (0, 1));
+    sleep(secs(1)).await;
+    assert_eq!(number(call(&client, &FEED)).await, 1);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_fresh_read_replaces_the_kept_reply_and_a_raw_one_is_never_kept() {
+    let (_, client) = cached(CacheOptions::new(MINUTE));
+    assert_eq!(number(call(&client, &FEED)).await, 0);
     assert_eq!(number(client.execute(Draft::new(&FEED), CallOptions::default().fresh())).await, 1);
-    assert_eq!(number(call(&client, &FEED)).await, 2);
+    assert_eq!(number(call(&client, &FEED)).await, 1);
+    for expected in [2, 3] {
+        assert_eq!(number(client.request(Method::Get, "/feed").into_future()).await, expected);
+    }
+}
+
+/// Whenever it is asked for the account, it starts a write, which takes the cache's lock.
+struct Meddler(Client);
+
+impl Authenticator for Meddler {
+    fn account(&self) -> Option<String> {
+        let _ = futures_util::FutureExt::now_or_never(in_room(&self.0, &SAY, "other"));
+        None
+    }
+
+    fn prepare<'a>(&'a self, _: Attempt<'a>) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(async { Ok(()) })
+    }
+
+    fn sign(&self, _: Attempt<'_>, _: &mut http::HeaderMap) -> Signed {
+        Signed::Ready
+    }
+
+    fn observe(&self, _: Attempt<'_>, _: http::StatusCode, _: &http::HeaderMap) {}
+
+    fn recover<'a>(
+        &'a self,
+        _: Attempt<'a>,
+        _: &'a http::HeaderMap,
+    ) -> BoxFuture<'a, Result<bool, Error>> {
+        Box::pin(async { Ok(false) })
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_authenticator_may_use_the_client_while_a_reply_is_stored() {
+    let (_, client) = cached(CacheOptions::new(MINUTE));
+    let client = client.with_authenticator(std::sync::Arc::new(Meddler(client.clone())));
+    let first = number(in_room(&client, &ROOM, "a")).await;
+    assert_eq!(number(in_room(&client, &ROOM, "a")).await, first);
 }
 
 #[tokio::test(start_paused = true)]

@@ -47,7 +47,8 @@ async fn a_call_dropped_after_admission_but_before_leaving_gets_its_quota_back()
 async fn a_request_that_could_not_connect_gets_its_quota_back() {
     let server = Server::first(|| fail(TransportError::unsent("refused")));
     let client = server.client(defaults().ceiling("replies", [Rate::new(1, MINUTE)]));
-    assert!(!call(&client, &REPLY).await.unwrap_err().outcome_unknown());
+    let once = CallOptions::default().retry(RetryOptions::none());
+    assert!(!client.execute(Draft::new(&REPLY), once).await.unwrap_err().outcome_unknown());
     run(&client, &REPLY, 1).await;
     assert_eq!(server.now(), 0.);
 }

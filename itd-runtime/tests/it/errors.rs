@@ -141,3 +141,58 @@ async fn an_endless_reply_is_refused_at_the_size_limit() {
         assert_eq!(call(&client, &FEED).await.unwrap_err().kind(), kind);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_byte_order_mark_changes_neither_a_reply_nor_an_error() {
+    let client = Server::new(|_| ok().body("\u{feff}[1]")).client(defaults());
+    assert_eq!(call(&client, &FEED).await.unwrap().json::<[u8; 1]>().unwrap(), [1]);
+    for body in ["\u{feff}{\"code\":\"GONE\"}", "\u{feff}GONE"] {
+        assert_eq!(error_of(404, body).await.code(), Some("GONE"));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn of_all_markup_only_html_that_was_not_asked_for_is_a_web_page() {
+    for (body, is_page) in [
+        ("<ok/>", false),
+        ("<3", false),
+        ("<?xml version=\"1.0\"?><post><body>a</body></post>", false),
+        ("<svg></svg>", false),
+        ("<!-- wait --><SCRIPT>check()</SCRIPT>", true),
+        ("<?xml version=\"1.0\"?>\n<html lang=\"en\">", true),
+        ("\u{feff}\n<!DOCTYPE HTML PUBLIC>", true),
+    ] {
+        let client = Server::new(move |_| ok().body(body)).client(defaults());
+        let kind = call(&client, &CREATE).await.err().map(|error| error.kind());
+        assert_eq!(kind, is_page.then_some(ErrorKind::WebPage), "{body}");
+        let options = CallOptions::default().header("accept", "text/html");
+        assert_eq!(client.execute(Draft::new(&CREATE), options).await.unwrap().body(), body);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_api_can_state_where_its_errors_hold_their_parts() {
+    use table::{Api, ErrorCase, ErrorShape};
+    static OWN: Api = API.errors(
+        ErrorShape::DEFAULT
+            .code(&["faults.0.id"])
+            .message(&["faults.0.text"])
+            .wait(&["meta.back/in"])
+            .fields(&["meta.bad"])
+            .echo(&["meta.input"])
+            .cases(&[ErrorCase::new("kind", "gone").code("GONE").message("{meta.what} is gone")]),
+    );
+    let error_of = async |body: &'static str| {
+        let server = Server::new(move |_| status(400).body(body));
+        call(&Client::builder(&OWN).transport(server).build().unwrap(), &CREATE).await.unwrap_err()
+    };
+    let error = error_of(
+        r#"{"code":"OTHER","faults":[{"id":7,"text":"no"}],
+            "meta":{"back/in":3,"bad":{"name":"short"},"input":"hunter2"}}"#,
+    )
+    .await;
+    assert_eq!(error.to_string(), "create: no (400 7); name: short; the wait is 3.0 s");
+    assert!(!String::from_utf8_lossy(error.body().unwrap()).contains("hunter2"));
+    let error = error_of(r#"{"kind":"gone","message":"other","meta":{"what":"it"}}"#).await;
+    assert_eq!(error.to_string(), "create: it is gone (400 GONE)");
+}

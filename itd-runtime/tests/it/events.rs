@@ -65,3 +65,25 @@ async fn an_open_stream_holds_no_slot_and_ends_on_close() {
     client.close().await;
     assert_eq!(events.next().await.unwrap().unwrap_err().kind(), ErrorKind::Closed);
 }
+
+#[tokio::test(start_paused = true)]
+async fn events_follow_the_standard() {
+    let text: &[u8] = b"id: 1\revent:\rdata: a\xffb\r\r\
+        event: unused\nretry: soon\nother\n\ndata\n\n\
+        id: 2\n\nid: a\0b\nevent: x\nevent: y\ndata:  c\ndata:\n\n\
+        id\ndata:d\n\n";
+    for size in [1, 2, text.len()] {
+        let (_client, events) =
+            open(move || stream::iter(text.chunks(size).map(Bytes::from))).await;
+        let events: Vec<_> = events.map(Result::unwrap).collect().await;
+        let fields: Vec<_> =
+            events.iter().map(|e| (e.name.as_deref(), &*e.data, e.id.as_deref())).collect();
+        let expected = [
+            (None, "a\u{fffd}b", Some("1")),
+            (None, "", Some("1")),
+            (Some("y"), " c\n", Some("2")),
+            (None, "d", None),
+        ];
+        assert_eq!(fields, expected);
+    }
+}

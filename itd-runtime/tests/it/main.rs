@@ -4,6 +4,7 @@
 mod cache;
 mod cancellation;
 mod ceilings;
+mod compression;
 mod debounce;
 mod errors;
 mod events;
@@ -12,6 +13,7 @@ mod network;
 mod pacing;
 mod queues;
 mod requests;
+mod secrets;
 mod stores;
 mod support;
 mod uploads;

@@ -66,3 +66,50 @@ async fn a_refused_connection_is_known_to_have_done_nothing() {
     let error = call(&client, &CREATE).await.unwrap_err();
     assert_eq!((error.kind(), error.outcome_unknown()), (ErrorKind::Network, false));
 }
+
+/// Accepts connections and says nothing. It passes them on, to be counted and kept open.
+async fn listen_in_silence() -> (String, mpsc::UnboundedReceiver<tokio::net::TcpStream>) {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap().to_string();
+    let (sockets, received) = mpsc::unbounded_channel();
+    tokio::spawn(async move { while sockets.send(listener.accept().await.unwrap().0).is_ok() {} });
+    (address, received)
+}
+
+#[tokio::test]
+async fn a_write_whose_handshake_hangs_is_repeated_whichever_timeout_ends_it() {
+    for (connect, attempt, kind) in
+        [(ms(200), MINUTE, ErrorKind::Network), (MINUTE, ms(200), ErrorKind::Timeout)]
+    {
+        let (address, sockets) = listen_in_silence().await;
+        let builder = builder(&format!("https://{address}")).proxy(format!("http://{address}"));
+        let retry = RetryOptions::default().attempts(2).base_delay(ms(1));
+        let client = builder.connect_timeout(connect).timeout(attempt).retry(retry).build();
+        let error = call(&client.unwrap(), &CREATE).await.unwrap_err();
+        assert_eq!((error.kind(), error.outcome_unknown(), sockets.len()), (kind, false, 2));
+    }
+}
+
+#[tokio::test]
+async fn a_write_that_times_out_on_a_connection_is_not_repeated() {
+    let (address, sockets) = listen_in_silence().await;
+    let client = builder(&format!("http://{address}")).timeout(ms(500)).build().unwrap();
+    let bare = client.request(Method::Post, "/x");
+    for request in [bare, client.request(Method::Post, "/x").json(&[1])] {
+        let error = request.await.unwrap_err();
+        assert_eq!((error.kind(), error.outcome_unknown()), (ErrorKind::Timeout, true));
+    }
+    assert_eq!(sockets.len(), 2);
+}
+
+#[tokio::test]
+async fn a_write_with_no_body_states_its_length_and_a_read_does_not() {
+    let (url, mut heads) = listen("HTTP/1.1 204 x\r\nconnection: close\r\n\r\n".into()).await;
+    let client = builder(&url).build().unwrap();
+    for method in [Method::Post, Method::Put, Method::Patch, Method::Delete, Method::Get] {
+        client.request(method, "/x").await.unwrap();
+        let head = heads.recv().await.unwrap();
+        assert_eq!(head.contains("content-length: 0\r\n"), method != Method::Get, "{head}");
+        assert!(!head.contains("transfer-encoding"), "{head}");
+    }
+}

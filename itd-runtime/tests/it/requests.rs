@@ -157,3 +157,46 @@ fn wrong_urls_and_credentials_are_refused_without_showing_them() {
         assert!(!format!("{shown} {error} {error:?}").contains("hunter2"));
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_unsafe_write_that_was_certainly_not_processed_is_repeated() {
+    let server = Server::first(|| fail(TransportError::unsent("refused")));
+    call(&server.client(defaults()), &CREATE).await.unwrap();
+    assert_eq!(server.seen().len(), 2);
+
+    let server = Server::new(|seen| match seen.index {
+        0 => fail(TransportError::unsent("refused")),
+        _ => fail(TransportError::lost("reset")),
+    });
+    let error = call(&server.client(defaults()), &CREATE).await.unwrap_err();
+    assert_eq!((error.outcome_unknown(), server.seen().len()), (true, 2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_408_or_425_is_repeated_unless_the_write_is_unsafe() {
+    for code in [408, 425] {
+        for (endpoint, attempts) in [(&FEED, 2), (&ORDER, 2), (&CREATE, 1)] {
+            let server = Server::first(move || status(code));
+            let outcome = call(&server.client(defaults()), endpoint).await;
+            assert_eq!((outcome.is_ok(), server.seen().len()), (attempts == 2, attempts));
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_parts_of_a_split_call_share_one_max_wait() {
+    static MARK: table::Endpoint =
+        table::Endpoint::new("mark", Method::Post, "/mark").split("ids", 1);
+    for (max_wait, succeeds) in [(secs(15), false), (secs(25), true)] {
+        // Each part waits 10 s. The time in flight is no wait.
+        let server = Server::new(|seen| match seen.index % 2 {
+            0 => status(429).header("retry-after", 10),
+            _ => ok().after(secs(20)),
+        });
+        let mut draft = Draft::new(&MARK);
+        draft.json(&serde_json::json!({"ids": [1, 2]}));
+        let client = server.builder().max_wait(max_wait).build().unwrap();
+        let kind = client.execute(draft, CallOptions::default()).await.err().map(|e| e.kind());
+        assert_eq!(kind, (!succeeds).then_some(ErrorKind::RateLimited));
+    }
+}

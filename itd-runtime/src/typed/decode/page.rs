@@ -153,7 +153,11 @@ impl PageLayout {
                 Ok(item) => items.push(item),
                 Err(error) if unreadable.len() == MAX_UNREADABLE => return Err(error),
                 Err(error) => {
-                    unreadable.push(UnreadableItem { index, error, json: json.get().to_owned() });
+                    unreadable.push(UnreadableItem {
+                        index,
+                        error,
+                        json: reply.conceal(json.get()),
+                    });
                 }
             }
         }

@@ -28,7 +28,7 @@ impl UnreadableItem {
         self.error.json_path().unwrap_or_default()
     }
 
-    /// The whole item, as the server wrote it.
+    /// The whole item, as the server wrote it, with the request's secrets masked.
     pub fn json(&self) -> &str {
         &self.json
     }

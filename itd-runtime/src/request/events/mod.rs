@@ -1,0 +1,127 @@
+//! Server-sent events.
+
+mod parser;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::pin::Pin;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::stream::{self, BoxStream, FusedStream, Stream, StreamExt, TryStreamExt};
+use serde::de::DeserializeOwned;
+use tokio_util::sync::CancellationToken;
+
+use self::parser::{Fields, Parser};
+use super::Plan;
+use super::incoming::Success;
+use crate::error::Secrets;
+use crate::{Body, Error, ErrorKind, surrogates};
+
+/// One server-sent event. Bytes that are not UTF-8 read as U+FFFD.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Event {
+    /// The `event:` line. Without one, or with an empty one, the type is the default, `message`.
+    pub name: Option<String>,
+    /// The `data:` lines, joined.
+    pub data: String,
+    /// The stream's last `id:` line so far, unless that was empty.
+    pub id: Option<String>,
+    secrets: Secrets,
+}
+
+impl Event {
+    /// Decodes the data as JSON.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Decode`], with the path of the value that did not fit.
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        super::reply::decode(&surrogates::mend(self.data.as_bytes()), PhantomData)
+            .map_err(|error| self.secrets.conceal(error))
+    }
+}
+
+impl PartialEq for Event {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.name, &self.data, &self.id) == (&other.name, &other.data, &other.id)
+    }
+}
+
+impl Eq for Event {}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Event")
+            .field("name", &self.name)
+            .field("data", &self.secrets.conceal_text(&self.data))
+            .field("id", &self.id)
+            .finish()
+    }
+}
+
+/// The events of one connection. It ends when the server does, or after its first error: a broken
+/// connection, silence for longer than the timeout, an event above 1 MiB, or a closed client.
+#[must_use = "streams do nothing unless polled"]
+pub struct Events(stream::Fuse<BoxStream<'static, Result<Event, Error>>>);
+
+impl Events {
+    pub(super) fn new(plan: &Plan, success: Success, closed: CancellationToken) -> Self {
+        let (operation, Success { rest: body, secrets, .. }) = (plan.endpoint.id, success);
+        let (unread, parser) = Default::default();
+        let source = Source { body, unread, parser, idle: plan.timeout, closed };
+        let events = stream::try_unfold(source, Source::next).map(move |next| match next {
+            Ok(Fields { name, data, id }) => Ok(Event { name, data, id, secrets: secrets.clone() }),
+            Err(error) => Err(secrets.conceal(error).in_operation(operation)),
+        });
+        Self(events.boxed().fuse())
+    }
+}
+
+impl Stream for Events {
+    type Item = Result<Event, Error>;
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        self.0.poll_next_unpin(cx)
+    }
+}
+
+impl FusedStream for Events {
+    fn is_terminated(&self) -> bool {
+        self.0.is_terminated()
+    }
+}
+
+impl fmt::Debug for Events {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Events").finish_non_exhaustive()
+    }
+}
+
+/// Feeds the connection's bytes to the parser.
+struct Source {
+    body: Body,
+    unread: Bytes,
+    parser: Parser,
+    idle: Duration,
+    closed: CancellationToken,
+}
+
+impl Source {
+    async fn next(mut self) -> Result<Option<(Fields, Self)>, Error> {
+        loop {
+            if let Some(fields) = self.parser.next(&mut self.unread)? {
+                return Ok(Some((fields, self)));
+            }
+            let next = tokio::time::timeout(self.idle, self.body.try_next());
+            let chunk = (self.closed.run_until_cancelled(next).await)
+                .ok_or_else(Error::closed)?
+                .map_err(|_| Error::new(ErrorKind::Timeout, "the stream fell silent"))?
+                .map_err(|e| Error::new(ErrorKind::Network, "the stream broke").with_source(e))?;
+            let Some(chunk) = chunk else { return Ok(None) };
+            self.unread = chunk;
+        }
+    }
+}

@@ -1,0 +1,117 @@
+//! The request of one attempt.
+
+use std::time::Duration;
+
+use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, RANGE};
+use http::{HeaderMap, HeaderName, HeaderValue};
+
+use super::draft::Payload;
+use super::parse_header;
+use super::plan::{Delivery, Plan};
+use crate::error::Secrets;
+use crate::table::{Credential, Method};
+use crate::{Body, Error, Signed};
+
+pub(super) const JSON: HeaderValue = HeaderValue::from_static("application/json");
+const EVENT_STREAM: HeaderValue = HeaderValue::from_static("text/event-stream");
+const GZIP: HeaderValue = HeaderValue::from_static("gzip");
+
+/// The endings of header names that announce a secret, as in `X-Api-Key` or `X-CSRFToken`.
+const SECRET_NAMES: &[&str] = &[
+    "auth",
+    "authorization",
+    "cookie",
+    "key",
+    "password",
+    "secret",
+    "session",
+    "session-id",
+    "signature",
+    "token",
+];
+
+/// A request that is ready to leave.
+pub(super) struct Outgoing {
+    pub request: http::Request<Body>,
+    pub signed: Signed,
+    pub secrets: Secrets,
+}
+
+impl Outgoing {
+    /// Opens the body and adds the credentials as they are now.
+    pub(super) async fn new(plan: &mut Plan, patience: Option<Duration>) -> Result<Self, Error> {
+        let mut headers = plan.client.config().headers.clone();
+        let body = open_body(plan, &mut headers).await?;
+        ask_for_format(plan, &mut headers);
+        let signed = sign(plan, patience, &mut headers)?;
+        for (name, value) in &plan.headers {
+            headers.insert(name, value.clone());
+        }
+
+        let secrets = secrets(plan, &headers);
+        let request = http::Request::builder().method(plan.method.as_str()).uri(plan.uri.clone());
+        let mut request = request.body(body).map_err(|cause| Error::invalid(cause.to_string()))?;
+        *request.headers_mut() = headers;
+        Ok(Self { request, signed, secrets })
+    }
+}
+
+async fn open_body(plan: &mut Plan, headers: &mut HeaderMap) -> Result<Body, Error> {
+    match &mut plan.payload {
+        Payload::Empty => {
+            // Without it some servers answer 411.
+            if !matches!(plan.method, Method::Get | Method::Head | Method::Options) {
+                headers.insert(CONTENT_LENGTH, 0.into());
+            }
+            Ok(Body::default())
+        }
+        Payload::Json(json) => {
+            headers.insert(CONTENT_TYPE, JSON);
+            Ok(json.clone().into())
+        }
+        Payload::Multipart(parts) => {
+            let encoded = parts.open().await?;
+            headers.insert(CONTENT_TYPE, parse_header("content-type", &encoded.content_type)?.1);
+            headers.insert(CONTENT_LENGTH, encoded.length.into());
+            Ok(encoded.body)
+        }
+    }
+}
+
+fn ask_for_format(plan: &Plan, headers: &mut HeaderMap) {
+    let is_whole = plan.delivery == Delivery::Whole;
+    headers.entry(ACCEPT).or_insert(if is_whole { JSON } else { EVENT_STREAM });
+    // A compressor holds events back, and a range of compressed bytes cannot be read.
+    if is_whole && plan.header(RANGE.as_str()).is_none() {
+        headers.entry(ACCEPT_ENCODING).or_insert(GZIP);
+    }
+}
+
+fn sign(plan: &Plan, patience: Option<Duration>, headers: &mut HeaderMap) -> Result<Signed, Error> {
+    for Credential { name, header, prefix, .. } in plan.auth() {
+        if let Some(secret) = plan.client.credential(name) {
+            let (name, value) = parse_header(header, &format!("{prefix}{}", secret.expose()))?;
+            headers.insert(name, value);
+        }
+    }
+    let authenticator = plan.client.authenticator();
+    Ok(authenticator.map_or(Signed::Ready, |it| it.sign(plan.as_attempt(patience), headers)))
+}
+
+fn secrets(plan: &Plan, headers: &HeaderMap) -> Secrets {
+    let holds_secret = |(name, value): &(&HeaderName, &HeaderValue)| {
+        // All of a caller's headers are marked sensitive, for `Debug`, so there the name decides.
+        let is_callers = plan.header(name.as_str()).is_some()
+            || plan.client.config().headers.get(*name) == Some(value);
+        let mut credentials = plan.auth().iter().chain(plan.client.api().credentials);
+        (value.is_sensitive() && !is_callers && **name != CONTENT_TYPE)
+            || credentials.any(|credential| **name == credential.header)
+            || SECRET_NAMES.iter().any(|ending| name.as_str().ends_with(ending))
+                && !name.as_str().ends_with("idempotency-key")
+    };
+    let credentials = plan.client.credentials().iter().map(|(_, secret)| secret);
+    Secrets::new(
+        plan.secrets.iter().chain(credentials).cloned(),
+        headers.iter().filter(holds_secret).map(|(_, value)| value.clone()),
+    )
+}
