@@ -91,6 +91,15 @@ impl ChastifyClientBuilder {
 }
 rt::builder_methods!(ChastifyClientBuilder);
 
+impl ChastifyClientBuilder {
+    /// How long making a connection may take, with its proxy and TLS handshakes: 10 s.
+    pub fn connect_timeout(self, timeout: std::time::Duration) -> Self {
+        let mut changed = self;
+        changed.core = changed.core.connect_timeout(timeout);
+        changed
+    }
+}
+
 impl ChastifyClient {
     /// One opened extension session, with a quota of its own.
     ///

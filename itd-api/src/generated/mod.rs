@@ -42,6 +42,15 @@ use itd_runtime as rt;
 
 rt::define_call!();
 
+impl crate::ItdClientBuilder {
+    /// How long making a connection may take, with its proxy and TLS handshakes: 10 s.
+    pub fn connect_timeout(self, timeout: std::time::Duration) -> Self {
+        let mut changed = self;
+        changed.core = changed.core.connect_timeout(timeout);
+        changed
+    }
+}
+
 impl crate::ItdClient {
     /// The operations under `auth`.
     pub fn auth(&self) -> auth::Resource {

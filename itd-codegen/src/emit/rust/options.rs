@@ -17,7 +17,11 @@ fn options() -> Options {
         // Methods of `Client` that take `&self` and give another client.
         of_clients: vec![],
         // Methods of `ClientBuilder`.
-        of_builders: vec![],
+        of_builders: vec![Setter {
+            name: "connect_timeout",
+            takes: quote!(std::time::Duration),
+            doc: "How long making a connection may take, with its proxy and TLS handshakes: 10 s.",
+        }],
     }
 }
 
