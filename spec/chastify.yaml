@@ -16,6 +16,13 @@ scopes:
     params: [sessionId]
     credentials: [main_token]
 
+# The vendor documents no error body. Clients have seen `error` as an object and as a code; a wait
+# and field errors are looked for in the default places.
+errors:
+  code: [error.code, code, error]
+  message: [error.message, error.detail, error.title, message, detail, title, error]
+  cases: []
+
 # The server is not known to send limit headers, so the client keeps to the limits below.
 rate_limit:
   window: 60s

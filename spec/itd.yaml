@@ -21,6 +21,16 @@ static_headers:
 credentials:
   access_token: bearer
 
+errors:
+  code: [error.code, code, error]
+  message: [error.message, error.detail, error.title, message, detail, title, error]
+  wait: [error.retryAfter, error.retry_after, retryAfter, retry_after]
+  fields: [error.errors, error.violations, errors, violations]
+  # The schema validator answers in a shape of its own, with a copy of the request.
+  echo: found
+  cases:
+    - { at: type, is: validation, code: VALIDATION_ERROR, message: "the request's {on} is not valid" }
+
 rate_limit:
   window: 60s
   limit_header: x-ratelimit-limit

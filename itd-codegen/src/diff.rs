@@ -163,6 +163,19 @@ fn pagination(
     given.fold(start, |text, (key, at)| format!("{text}; {key} at {}", places(at)))
 }
 
+fn errors(api: &Api) -> String {
+    let parts = api.errors.places.iter().map(|(part, at)| format!("{part} at [{}]", places(at)));
+    let cases = api.errors.cases.iter().map(|cases| {
+        let cases = cases.iter().map(|case| {
+            let gives = case.code.iter().chain(&case.message).map(|text| format!("{text:?}"));
+            format!("{} {:?} gives ({})", case.at.join("."), case.is, list(gives))
+        });
+        format!("cases [{}]", list(cases))
+    });
+    let stated: Vec<_> = parts.chain(cases).collect();
+    if stated.is_empty() { "default".to_owned() } else { stated.join("; ") }
+}
+
 fn headers(headers: &[(String, String)]) -> String {
     set(headers.iter().map(|(name, value)| format!("{name}: {value}")))
 }
@@ -234,6 +247,7 @@ fn api(api: &Api) -> Thing {
         .fact("default host", list(api.hosts.first().map(|host| &host.name)))
         .fact("static_headers", headers(&api.headers))
         .fact("default auth", auth(&api.default_auth))
+        .fact("errors", errors(api))
         .fact("window", time(&limits.window))
         .fact("limit_header", list(&limits.limit_header))
         .fact("remaining_header", list(&limits.remaining_header))

@@ -1,6 +1,7 @@
 //! 100,000 typed calls against a mock that fails in every way it can, and the memory they take.
 //!
-//! It panics if a call hangs, a slot leaks, a post is made twice or a result misreports a write.
+//! It panics if a call hangs, a slot leaks, a post is made twice, a result misreports a write or an
+//! error shows a secret.
 #![allow(clippy::unwrap_used)]
 
 #[path = "../tests/it/fault_run.rs"]

@@ -68,12 +68,14 @@ impl Engine {
         let mut headers = HeaderMap::new();
         let mut reply = match &fault {
             None => self.serve(&call, &mut headers),
-            Some((effect, false)) => {
-                effect.interrupt().await?.unwrap_or_else(|| self.serve(&call, &mut headers))
-            }
+            Some((effect, false)) => effect
+                .interrupt(&call.request)
+                .await?
+                .unwrap_or_else(|| self.serve(&call, &mut headers)),
             Some((effect, true)) => {
                 let reply = self.serve(&call, &mut headers);
-                effect.interrupt().await?.unwrap_or(reply)
+                let other = effect.interrupt(&call.request).await;
+                other.map_err(|_| Dropped::InDoubt)?.unwrap_or(reply)
             }
         };
         match fault {
@@ -81,6 +83,11 @@ impl Engine {
             Some((Effect::UnreadableItem(index), _)) => {
                 reply = crate::unreadable::spoil_item(reply, index).await;
             }
+            Some((Effect::Gzip, _)) => reply = script::gzip(reply),
+            Some((Effect::ByteOrderMark, _)) => {
+                reply = script::prefix(reply, "\u{feff}".as_bytes())
+            }
+            Some((Effect::GarbledEvent, _)) => reply = script::garble(reply),
             Some((Effect::BadLimitHeaders, _)) => {
                 script::spoil(&mut headers, lock(&self.limits).header_names(), number);
             }

@@ -35,8 +35,14 @@ pub(crate) enum Effect {
     Delay(Duration),
     Stall,
     Disconnect,
+    Unprocessed,
+    LengthRequired,
+    Echo(u16),
     Reply { status: u16, content_type: &'static str, body: Bytes },
     Truncate,
+    Gzip,
+    ByteOrderMark,
+    GarbledEvent,
     UnreadableItem(usize),
     BadLimitHeaders,
 }
@@ -59,6 +65,24 @@ impl Fault {
     /// The connection closes with no reply.
     pub fn disconnect() -> Self {
         Self::new(Effect::Disconnect)
+    }
+
+    /// The request is turned away unread, as when no connection can be made or HTTP/2 refuses the
+    /// stream. The mock's port speaks HTTP/1, which cannot say so: there it is a
+    /// [`disconnect`](Self::disconnect), and so it is [after the write](Self::after_write).
+    pub fn unprocessed() -> Self {
+        Self::new(Effect::Unprocessed)
+    }
+
+    /// A write that has no body and no `Content-Length` gets a 411. Other requests go on as usual.
+    pub fn length_required() -> Self {
+        Self::new(Effect::LengthRequired)
+    }
+
+    /// The reply has this status, and a JSON `message` that repeats the request's headers and body
+    /// with every sign escaped.
+    pub fn echo(status: u16) -> Self {
+        Self::new(Effect::Echo(status))
     }
 
     /// The reply has this status and no body, as a proxy's may.
@@ -93,6 +117,22 @@ impl Fault {
     /// it fits no model. A reply with no such item arrives as it is.
     pub fn unreadable_item(index: usize) -> Self {
         Self::new(Effect::UnreadableItem(index)).after_write()
+    }
+
+    /// The reply is compressed, unless it is a stream.
+    pub fn gzip() -> Self {
+        Self::new(Effect::Gzip).after_write()
+    }
+
+    /// The reply's body starts with a byte order mark.
+    pub fn byte_order_mark() -> Self {
+        Self::new(Effect::ByteOrderMark).after_write()
+    }
+
+    /// A stream starts with an event named `garbled`, whose data is a JSON string but for a byte
+    /// that is not UTF-8. Other replies arrive as they are.
+    pub fn garbled_event() -> Self {
+        Self::new(Effect::GarbledEvent).after_write()
     }
 
     /// After the write, the reply's limit headers are missing, repeated, or not whole numbers of a

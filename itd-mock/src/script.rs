@@ -2,10 +2,13 @@
 
 use std::io;
 
-use axum::body::Body;
+use async_compression::tokio::bufread::GzipEncoder;
+use axum::body::{Body, HttpBody};
 use axum::response::{IntoResponse, Response};
-use futures_util::{StreamExt, stream};
+use bytes::Bytes;
+use futures_util::{StreamExt, TryStreamExt, stream};
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
+use tokio_util::io::{ReaderStream, StreamReader};
 
 use crate::Error;
 use crate::fault::{Effect, Fault};
@@ -14,8 +17,12 @@ use crate::routes::Routes;
 
 /// The connection was closed in place of a reply.
 #[derive(Debug, thiserror::Error)]
-#[error("the mock dropped the connection")]
-pub(crate) struct Dropped;
+pub(crate) enum Dropped {
+    #[error("the mock dropped the connection")]
+    InDoubt,
+    #[error("the mock turned the request away unread")]
+    Unprocessed,
+}
 
 /// The faults to come, each with the number of times it has left.
 #[derive(Default)]
@@ -27,7 +34,9 @@ impl Script {
             let route = routes.by_id(id).ok_or_else(|| Error::UnknownOperation(id.clone()))?;
             id.clone_from(&route.id);
         }
-        if let Effect::Reply { status: status @ (..200 | 1000..), .. } = fault.effect {
+        if let Effect::Reply { status: status @ (..200 | 1000..), .. }
+        | Effect::Echo(status @ (..200 | 1000..)) = fault.effect
+        {
             return Err(Error::Status(status));
         }
         let times = fault.times.unwrap_or(if fault.conditions.is_empty() { 1 } else { u64::MAX });
@@ -49,20 +58,74 @@ impl Script {
 
 impl Effect {
     /// Holds the request up or ends it. `Some` is a reply in place of the server's own.
-    pub(crate) async fn interrupt(&self) -> Result<Option<Response>, Dropped> {
+    pub(crate) async fn interrupt(&self, request: &Request) -> Result<Option<Response>, Dropped> {
         match self {
             Self::Delay(duration) => tokio::time::sleep(*duration).await,
             Self::Stall => std::future::pending().await,
-            Self::Disconnect => return Err(Dropped),
-            Self::Reply { status, content_type, body } => {
-                let status = StatusCode::from_u16(*status).expect("checked when it was injected");
-                let reply = (status, [(header::CONTENT_TYPE, *content_type)], body.clone());
-                return Ok(Some(reply.into_response()));
+            Self::Disconnect => return Err(Dropped::InDoubt),
+            Self::Unprocessed => return Err(Dropped::Unprocessed),
+            Self::LengthRequired => {
+                let framing = [header::CONTENT_LENGTH, header::TRANSFER_ENCODING];
+                let is_framed = framing.iter().any(|name| request.headers.contains_key(name));
+                if !request.method.is_safe() && request.body.is_empty() && !is_framed {
+                    return Ok(Some(StatusCode::LENGTH_REQUIRED.into_response()));
+                }
             }
-            Self::Truncate | Self::UnreadableItem(_) | Self::BadLimitHeaders => {}
+            Self::Echo(status) => {
+                return Ok(Some(canned(*status, "application/json", echo(request))));
+            }
+            Self::Reply { status, content_type, body } => {
+                return Ok(Some(canned(*status, content_type, body.clone())));
+            }
+            Self::Truncate
+            | Self::Gzip
+            | Self::ByteOrderMark
+            | Self::GarbledEvent
+            | Self::UnreadableItem(_)
+            | Self::BadLimitHeaders => {}
         }
         Ok(None)
     }
+}
+
+fn canned(status: u16, content_type: &'static str, body: Bytes) -> Response {
+    let status = StatusCode::from_u16(status).expect("checked when it was injected");
+    (status, [(header::CONTENT_TYPE, content_type)], body).into_response()
+}
+
+fn echo(request: &Request) -> Bytes {
+    let values = request.headers.values().map(HeaderValue::as_bytes);
+    let text = values.chain([&*request.body]).collect::<Vec<_>>().join(&b' ');
+    let spell = |unit: u16| match u8::try_from(unit) {
+        Ok(byte) if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    let message: String = String::from_utf8_lossy(&text).encode_utf16().map(spell).collect();
+    format!(r#"{{"message":"{message}"}}"#).into()
+}
+
+fn is_stream(reply: &Response) -> bool {
+    reply.body().size_hint().exact().is_none()
+}
+
+pub(crate) fn gzip(mut reply: Response) -> Response {
+    if is_stream(&reply) {
+        return reply;
+    }
+    reply.headers_mut().insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
+    reply.map(|body| {
+        let plain = StreamReader::new(body.into_data_stream().map_err(io::Error::other));
+        Body::from_stream(ReaderStream::new(GzipEncoder::new(plain)))
+    })
+}
+
+pub(crate) fn garble(reply: Response) -> Response {
+    if is_stream(&reply) { prefix(reply, b"event: garbled\ndata: \"\xff\"\n\n") } else { reply }
+}
+
+pub(crate) fn prefix(reply: Response, start: &'static [u8]) -> Response {
+    let start = stream::iter([Ok(Bytes::from_static(start))]);
+    reply.map(|body| Body::from_stream(start.chain(body.into_data_stream())))
 }
 
 /// Breaks the connection halfway through the first chunk of a reply's body.
@@ -74,7 +137,7 @@ pub(crate) async fn truncate(reply: Response) -> Response {
     let failure = stream::once(async {
         // The server flushes only when the body makes it wait.
         tokio::task::yield_now().await;
-        Err(io::Error::new(io::ErrorKind::UnexpectedEof, Dropped))
+        Err(io::Error::new(io::ErrorKind::UnexpectedEof, Dropped::InDoubt))
     });
     let half = stream::iter([Ok(chunk.slice(..chunk.len() / 2))]);
     Response::from_parts(head, Body::from_stream(half.chain(failure)))

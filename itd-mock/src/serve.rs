@@ -68,8 +68,8 @@ async fn respond(engine: Arc<Engine>, stop: CancellationToken, request: Request)
             Body::from_stream(body.into_data_stream().take_until(stop.cancelled_owned()))
         }),
         // A body that fails at once closes the connection before the head is flushed.
-        Some(Err(Dropped)) | None => {
-            Response::new(Body::from_stream(stream::iter([Err::<Bytes, _>(Dropped)])))
+        Some(Err(_)) | None => {
+            Response::new(Body::from_stream(stream::iter([Err::<Bytes, _>(Dropped::InDoubt)])))
         }
     }
 }
@@ -82,7 +82,11 @@ impl<S: Send + Sync + 'static> Transport for Mock<S> {
     ) -> BoxFuture<'_, Result<http::Response<itd_runtime::Body>, TransportError>> {
         Box::pin(async move {
             let reply = self.engine.handle(request.map(Body::from_stream)).await;
-            Ok(reply.map_err(TransportError::lost)?.map(|body| {
+            let reply = reply.map_err(|dropped| match dropped {
+                Dropped::InDoubt => TransportError::lost(dropped),
+                Dropped::Unprocessed => TransportError::unsent(dropped),
+            });
+            Ok(reply?.map(|body| {
                 itd_runtime::Body::from_stream(body.into_data_stream().map_err(io::Error::other))
             }))
         })

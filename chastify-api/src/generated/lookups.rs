@@ -98,6 +98,22 @@ pub static API: table::Api = table::Api::new(
         BUCKETS,
     )
     .credentials(&[AUTH_API_KEY, AUTH_MAIN_TOKEN])
+    .errors(
+        table::ErrorShape::DEFAULT
+            .code(&["error.code", "code", "error"])
+            .message(
+                &[
+                    "error.message",
+                    "error.detail",
+                    "error.title",
+                    "message",
+                    "detail",
+                    "title",
+                    "error",
+                ],
+            )
+            .cases(&[]),
+    )
     .window(time::Duration::from_secs(60))
     .retry_delays(
         &[

@@ -553,6 +553,33 @@ pub static API: table::Api = table::Api::new(
     )
     .headers(&[("x-requested-with", "XMLHttpRequest")])
     .credentials(&[AUTH_ACCESS_TOKEN])
+    .errors(
+        table::ErrorShape::DEFAULT
+            .code(&["error.code", "code", "error"])
+            .message(
+                &[
+                    "error.message",
+                    "error.detail",
+                    "error.title",
+                    "message",
+                    "detail",
+                    "title",
+                    "error",
+                ],
+            )
+            .wait(
+                &["error.retryAfter", "error.retry_after", "retryAfter", "retry_after"],
+            )
+            .fields(&["error.errors", "error.violations", "errors", "violations"])
+            .echo(&["found"])
+            .cases(
+                &[
+                    table::ErrorCase::new("type", "validation")
+                        .code("VALIDATION_ERROR")
+                        .message("the request's {on} is not valid"),
+                ],
+            ),
+    )
     .window(time::Duration::from_secs(60))
     .limit_header("x-ratelimit-limit")
     .remaining_header("x-ratelimit-remaining")

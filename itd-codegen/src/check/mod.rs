@@ -4,6 +4,7 @@
 //! is kept only if there were none.
 
 mod cycles;
+mod errors;
 mod fields;
 mod http;
 mod limits;
@@ -59,6 +60,7 @@ impl Checker<'_> {
         let default_auth = self.auth(&spec.defaults.auth);
         let scopes = self.scopes(&credentials);
         let mut operations = self.operations();
+        let errors = self.errors();
         let rate_limit = self.rate_limit();
         let buckets = self.buckets();
         let ceilings = self.ceilings();
@@ -74,6 +76,7 @@ impl Checker<'_> {
             headers,
             credentials,
             default_auth,
+            errors,
             rate_limit,
             buckets,
             ceilings,

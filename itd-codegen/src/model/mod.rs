@@ -47,6 +47,7 @@ pub(crate) struct Api {
     pub credentials: Vec<Credential>,
     /// What a raw request carries.
     pub default_auth: Vec<Auth>,
+    pub errors: Errors,
     pub rate_limit: RateLimit,
     pub buckets: Vec<Bucket>,
     pub ceilings: Vec<Ceiling>,
@@ -191,4 +192,22 @@ pub(crate) struct Scope {
     pub params: Vec<Field>,
     /// Their identifiers differ from those of `params`.
     pub credentials: Vec<String>,
+}
+
+/// Where error replies hold their parts. What the spec leaves out keeps the runtime's default.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Errors {
+    /// By the part's key in the spec, which is also its setter in the runtime. No place is empty.
+    pub places: Vec<(&'static str, Vec<Place>)>,
+    pub cases: Option<Vec<ErrorCase>>,
+}
+
+/// An error that is known by the text at one place. It has a code, a message or both.
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct ErrorCase {
+    pub at: Place,
+    pub is: String,
+    pub code: Option<String>,
+    /// Its braces pair up, each pair around a place.
+    pub message: Option<String>,
 }

@@ -33,6 +33,7 @@ impl Spec {
             "paths": paths(api),
             "components": { "schemas": object(models), "securitySchemes": object(credentials) },
             "x-rate-limit": rate_limit(api),
+            "x-errors": errors(api),
         });
         format!("{document:#}\n")
     }
@@ -73,6 +74,20 @@ fn security_scheme(credential: &Credential) -> Value {
             tidy(json!({ "type": "apiKey", "in": "header", "name": header, "x-prefix": prefix }))
         }
     }
+}
+
+/// Only what the spec states.
+fn errors(api: &Api) -> Value {
+    let places = api.errors.places.iter();
+    let places = places.map(|(part, at)| (*part, at.iter().map(|place| place.join(".")).collect()));
+    let cases = api.errors.cases.iter().map(|cases| {
+        let cases = cases.iter().map(|case| {
+            let (at, is) = (case.at.join("."), &case.is);
+            tidy(json!({ "at": at, "is": is, "code": case.code, "message": case.message }))
+        });
+        ("cases", cases.collect())
+    });
+    object(places.chain(cases))
 }
 
 fn rate_limit(api: &Api) -> Value {

@@ -34,6 +34,8 @@ define! {
         static_headers: Map<At<String>>,
         /// The secrets that requests carry: `bearer`, or a header.
         credentials: Map<Either<Bearer, Credential>>,
+        /// Where an error reply holds its parts.
+        errors: Errors,
         /// How the server limits requests.
         rate_limit: RateLimit,
         /// Groups of operations that share one counter on the server.
@@ -68,6 +70,36 @@ define! {
         header: Key<String>,
         /// What stands before the secret, with any space.
         prefix: Key<String>,
+    }
+}
+
+define! {
+    Errors {
+        /// The places of the code, best first.
+        code: Key<Words>,
+        /// The places of the message, best first.
+        message: Key<Words>,
+        /// The places of the seconds to wait, best first.
+        wait: Key<Words>,
+        /// The places of complaints about single fields.
+        fields: Key<Words>,
+        /// The places where the server copies the request. They are removed from the error.
+        echo: Key<Words>,
+        /// Errors that come without a code or a message.
+        cases: Key<Vec<ErrorCase>>,
+    }
+}
+
+define! {
+    ErrorCase, needs "at" "is" {
+        /// The place that tells this error from others.
+        at: Key<String>,
+        /// The text at that place.
+        is: Key<String>,
+        /// The code, if the reply has none.
+        code: Key<String>,
+        /// The message, if the reply has none. `{place}` stands for the text at that place.
+        message: Key<String>,
     }
 }
 

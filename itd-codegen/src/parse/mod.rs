@@ -124,7 +124,8 @@ fn read_text(path: &Path) -> io::Result<String> {
 
 fn merge(spec: &mut Spec, part: Spec, report: &mut Report) {
     let is_setting = |key: &str| {
-        ["name", "doc", "hosts", "static_headers", "rate_limit", "defaults"].contains(&key)
+        ["name", "doc", "hosts", "static_headers", "errors", "rate_limit", "defaults"]
+            .contains(&key)
     };
     part.keys.refuse(is_setting, "in an included file", report);
     extend(&mut spec.credentials, part.credentials, report);

@@ -42,6 +42,7 @@ fn check(from: &str, to: &str, breaking: bool, line: &str) {
 #[test]
 fn changes_that_leave_users_code_working_are_compatible() {
     for (from, to, line) in [
+        ("ceilings:", "errors: { code: a.b }\nceilings:", "errors default -> code at [a.b]"),
         ("limit: 9", "limit: 90", "bucket feed: limit 9 -> 90"),
         ("1h: 25", "1h: 20", "ceiling posts: limits 25 in 3600s -> 20 in 3600s"),
         ("method: GET", "method: GET\n    bucket: feed", "posts.list: bucket default -> feed"),

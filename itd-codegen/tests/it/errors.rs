@@ -317,3 +317,16 @@ fn a_spec_cannot_send_control_codes_to_the_terminal() {
     let found = load(format!("{HEAD}\"\\e[2J\": 1")).unwrap_err().to_string();
     assert!(found.contains("unknown key") && !found.contains('\u{1b}'), "{found}");
 }
+
+#[test]
+fn the_places_and_cases_of_error_replies_are_checked() {
+    for (keys, expected) in [
+        ("code: [a, »b..c]", "not a place"),
+        ("echo: »$", "the object itself"),
+        ("cases: { at: »a, is: b }", "says nothing"),
+        ("cases: { at: a, is: b, message: '»{a} }' }", "do not pair up"),
+        ("cases: { at: a, is: b, message: '»{}' }", "not a place"),
+    ] {
+        top_level(&format!("errors: {{ {keys} }}"), &[expected]);
+    }
+}

@@ -127,3 +127,11 @@ fn no_name_in_a_spec_takes_a_method_that_the_runtime_adds() {
         }
     }
 }
+
+#[test]
+fn the_places_of_an_error_reach_the_table() {
+    let lookups = crate::support::read("chastify-api/src/generated/lookups.rs");
+    let lookups: String = lookups.split_whitespace().collect();
+    assert!(lookups.contains(r#"ErrorShape::DEFAULT.code(&["error.code","code","error"])"#));
+    assert!(lookups.contains(".cases(&[])") && !lookups.contains(".wait("));
+}

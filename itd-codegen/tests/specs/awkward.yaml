@@ -27,6 +27,11 @@ credentials:
   2fa-code: { header: X-Code }
   unused: { header: X-Unused }
 
+errors:
+  code: $.faults.0."id"
+  echo: []
+  cases: { at: type, is: 'a "b" \', message: "{$.a/b} \\ {type}" }
+
 rate_limit:
   window: 1500ms
   limit_header: RateLimit-Limit

@@ -1,5 +1,5 @@
-//! Typed calls over real sockets while everything goes wrong. The `faults` benchmark runs it at
-//! full size.
+//! Typed calls over real sockets, and some in process, while everything goes wrong. The `faults`
+//! benchmark runs it at full size.
 //!
 //! The seed fixes the calls, the cancellations and the draws of faults; how those meet is up to the
 //! scheduler. What is checked must hold for every order.
@@ -9,7 +9,9 @@ use std::ops::Range;
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
-use itd_api::{BUCKET_LIMITS, Error, ItdClient, Pacing, RateLimitOptions, RetryOptions};
+use itd_api::{
+    BUCKET_LIMITS, Error, ErrorKind, ItdClient, Pacing, RateLimitOptions, RetryOptions, StatusCode,
+};
 use itd_mock::{Fault, ItdMock, Server};
 use tokio::time::{sleep, timeout};
 
@@ -22,10 +24,14 @@ const LIMIT: u32 = 100;
 const ATTEMPT_TIMEOUT: Duration = Duration::from_millis(150);
 /// Whatever takes this long is taken to hang.
 const PATIENCE: Duration = Duration::from_secs(60);
+/// Sent with every request, and shown by no error.
+const SECRET: &str = "hush/hush+1";
 
 pub(crate) struct Run {
     pub(crate) mock: ItdMock,
     itd: ItdClient,
+    /// Only in process can the mock tell a client that its request was not processed.
+    in_process: ItdClient,
     random: fastrand::Rng,
     /// For each call, whether it has made a post.
     posted: Vec<bool>,
@@ -37,6 +43,7 @@ pub(crate) struct Run {
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
     Post,
+    Like,
     Feed,
     Stats,
     Settings,
@@ -63,21 +70,42 @@ impl Run {
             (Fault::bad_limit_headers(), 0.05),
             (Fault::html(), 0.005),
             (Fault::gateway_401(), 0.005),
+            (Fault::unprocessed(), 0.02),
+            (Fault::status(408), 0.005),
+            (Fault::status(425), 0.005),
+            (Fault::echo(400), 0.01),
+            (Fault::echo(200).on("posts.list"), 0.02),
+            (Fault::unreadable_item(0).on("posts.list"), 0.05),
+            (Fault::gzip(), 0.05),
+            (Fault::byte_order_mark(), 0.05),
+            // It takes every request that reaches it, so it comes last.
+            (Fault::length_required(), 1.0),
         ] {
             mock.inject(fault.chance(probability, random.u64(..))).unwrap();
         }
 
         let server = mock.serve().await.unwrap();
         let limits = RateLimitOptions::default().pacing(pacing).window(WINDOW).concurrency(SLOTS);
-        let itd = ItdClient::builder()
-            .base_url(server.url())
-            .access_token("demo")
-            .rate_limit(limits.retry_delays([WINDOW / 10, WINDOW, WINDOW * 2]))
-            .retry(RetryOptions::default().base_delay(Duration::from_millis(1)))
-            .timeout(ATTEMPT_TIMEOUT)
-            .build()
-            .unwrap();
-        Self { mock, itd, random, posted: Vec::new(), endings: BTreeMap::new(), _server: server }
+        let builder = || {
+            ItdClient::builder()
+                .base_url(server.url())
+                .access_token("demo")
+                .header("x-api-key", SECRET)
+                .rate_limit(limits.clone().retry_delays([WINDOW / 10, WINDOW, WINDOW * 2]))
+                .retry(RetryOptions::default().base_delay(Duration::from_millis(1)))
+                .timeout(ATTEMPT_TIMEOUT)
+        };
+        let itd = builder().build().unwrap();
+        let in_process = builder().transport(mock.clone()).build().unwrap();
+        Self {
+            mock,
+            itd,
+            in_process,
+            random,
+            posted: Vec::new(),
+            endings: BTreeMap::new(),
+            _server: server,
+        }
     }
 
     /// Makes `calls` more calls, with a `close()` halfway, and checks what they left behind.
@@ -102,9 +130,13 @@ impl Run {
             if kind == Kind::Post && certain {
                 assert_eq!(self.posted[number], ending == "ok", "call {number} gave {result:?}");
             }
+            if let Some(Err(error)) = &result {
+                check_error(kind, error);
+            }
             *self.endings.entry(ending).or_default() += 1;
         }
-        for state in self.itd.rate_limit_state() {
+        for state in [&self.itd, &self.in_process].into_iter().flat_map(ItdClient::rate_limit_state)
+        {
             assert_eq!((state.active, state.pending), (0, 0), "{state:?}");
         }
     }
@@ -116,14 +148,14 @@ impl Run {
     ) -> Vec<(usize, Kind, Option<Result<(), Error>>)> {
         let halfway = numbers.start.midpoint(numbers.end);
         let tasks = numbers.map(|number| {
-            let kind =
-                [Kind::Post, Kind::Feed, Kind::Stats, Kind::Settings][self.random.usize(..4)];
+            let kind = [Kind::Post, Kind::Like, Kind::Feed, Kind::Stats, Kind::Settings]
+                [self.random.usize(..5)];
             let cancel = (self.random.u8(..20) == 0).then(|| self.random.u64(..10));
             if number % 250 == 0 {
                 // Unseen traffic draws real refusals, after which even a post is sent again.
                 self.mock.spend("posts.create", LIMIT).unwrap();
             }
-            let itd = self.itd.clone();
+            let itd = if number % 4 == 1 { &self.in_process } else { &self.itd }.clone();
             tokio::spawn(async move {
                 if number == halfway {
                     timeout(PATIENCE, itd.close()).await.expect("close() hangs");
@@ -156,9 +188,19 @@ impl Run {
     }
 }
 
+fn check_error(kind: Kind, error: &Error) {
+    let shown = format!("{error:?} {}", String::from_utf8_lossy(error.body().unwrap_or_default()));
+    assert!(!shown.contains("hush"), "a secret shows in {shown}");
+    assert_ne!(error.status(), Some(StatusCode::LENGTH_REQUIRED), "{shown}");
+    // Only the echo is of a wrong shape. Compression, a byte order mark and an odd item are not.
+    let is_echo = kind == Kind::Feed && shown.contains("[secret]");
+    assert!(error.kind() != ErrorKind::Decode || is_echo, "{shown}");
+}
+
 async fn call(itd: &ItdClient, kind: Kind, number: usize) -> Result<(), Error> {
     match kind {
         Kind::Post => itd.posts().create(number.to_string()).await.map(drop),
+        Kind::Like => itd.posts().like("none").await.map(drop),
         Kind::Feed => itd.posts().list().limit(2).await.map(drop),
         Kind::Stats => itd.posts().stats(["none"]).await.map(drop),
         Kind::Settings => itd.notifications().update_settings().sound(false).await.map(drop),

@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use futures_util::StreamExt;
+use itd_api::ItdClient;
 use itd_mock::{Error, Fault, ItdMock};
 use itd_runtime::Pacing;
 use tokio::time::{Instant, timeout};
@@ -37,6 +39,12 @@ async fn each_fault_looks_the_same_in_process_and_over_a_socket() {
             (Fault::html(), "200 <!", 0),
             (Fault::disconnect(), "no reply", 0),
             (Fault::disconnect().after_write(), "no reply", 1),
+            (Fault::unprocessed(), "no reply", 0),
+            (Fault::length_required(), "201 {\"", 1),
+            (Fault::echo(400), "400 {\"", 0),
+            (Fault::gzip(), "201 \u{1f}\u{fffd}", 1),
+            (Fault::byte_order_mark(), "201 \u{fffd}", 1),
+            (Fault::garbled_event(), "201 {\"", 1),
             (Fault::truncated_body(), "201 cut short", 1),
             (Fault::delay(Duration::from_millis(1)), "201 {\"", 1),
         ] {
@@ -46,6 +54,47 @@ async fn each_fault_looks_the_same_in_process_and_over_a_socket() {
             assert_eq!(outcome(&wire).await, "201 {\"", "after {seen}");
         }
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_post_is_repeated_only_if_it_was_turned_away_before_the_write() {
+    let (mock, _) = unlimited();
+    let itd = ItdClient::builder().transport(mock.clone()).access_token("demo").build().unwrap();
+    mock.inject(Fault::unprocessed().times(2)).unwrap();
+    itd.posts().create("one").await.unwrap();
+    mock.inject(Fault::unprocessed().after_write()).unwrap();
+    assert!(itd.posts().create("two").await.unwrap_err().outcome_unknown());
+    assert_eq!((mock.calls("posts.create"), mock.demo().posts().len()), (4, 2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_that_states_no_length_can_be_refused() {
+    let (mock, wire) = unlimited();
+    mock.inject(Fault::length_required().always()).unwrap();
+    for (wire, status) in [(wire.header("content-length", "0"), 404), (wire, 411)] {
+        let reply = wire.open("POST /api/posts/none/like", Default::default()).await.unwrap();
+        assert_eq!(reply.status(), status);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stream_goes_on_after_a_garbled_event() {
+    let (mock, _) = unlimited();
+    let itd = ItdClient::builder().transport(mock.clone()).access_token("demo").build().unwrap();
+    mock.inject(Fault::garbled_event()).unwrap();
+    let request = itd.request(itd_api::Method::Get, "/api/notifications/stream");
+    let events: Vec<_> = request.events().await.unwrap().take(2).collect().await;
+    assert_eq!(events[0].as_ref().unwrap().data, "\"\u{fffd}\"");
+    assert!(events[1].is_ok());
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_unreadable_item_shows_no_secret() {
+    let (mock, _) = unlimited();
+    let itd = ItdClient::builder().transport(mock.clone()).access_token("a/token").build().unwrap();
+    mock.inject(Fault::reply(200, r#"{"data":{"posts":["a\/token"]}}"#)).unwrap();
+    let item = &itd.posts().list().await.unwrap().unreadable[0];
+    assert_eq!((item.json(), item.to_string().contains("a/token")), (r#""[secret]""#, false));
 }
 
 #[tokio::test(start_paused = true)]

@@ -9,7 +9,8 @@ use quote::{format_ident, quote};
 use super::source::{self, doc, number};
 use crate::emit::prose::{self, code};
 use crate::model::{
-    Api, Auth, Bucket, Ceiling, CeilingScope, DEFAULT_BUCKET, KeyPart, Operation, ResetUnit,
+    Api, Auth, Bucket, Ceiling, CeilingScope, DEFAULT_BUCKET, ErrorCase, Errors, KeyPart,
+    Operation, ResetUnit,
 };
 
 pub(super) fn file(api: &Api) -> String {
@@ -97,6 +98,7 @@ fn facts(api: &Api) -> TokenStream {
         set_all("ceilings", api.ceilings.iter().map(ceiling)),
         set_all("headers", api.headers.iter().map(header)),
         set_all("credentials", api.default_auth.iter().map(|auth| credential(api, auth))),
+        set("errors", errors(&api.errors)),
         set("window", Some(duration(limits.window))),
         set("limit_header", limits.limit_header.as_ref()),
         set("remaining_header", limits.remaining_header.as_ref()),
@@ -106,6 +108,23 @@ fn facts(api: &Api) -> TokenStream {
         set("counting", counting.map(|counting| quote!(itd_runtime::Counting::#counting))),
     ];
     quote!(table::Api::new(#name, &[#(#hosts),*], BUCKETS) #(#settings)*)
+}
+
+fn errors(Errors { places, cases }: &Errors) -> Option<TokenStream> {
+    let places = places.iter().filter_map(|(part, places)| {
+        let places = places.iter().map(|place| place.join("."));
+        set(part, Some(quote!(&[#(#places),*])))
+    });
+    let cases = cases.as_ref().map(|cases| {
+        let cases = cases.iter().map(|ErrorCase { at, is, code, message }| {
+            let at = at.join(".");
+            let settings = [set("code", code.as_ref()), set("message", message.as_ref())];
+            quote!(table::ErrorCase::new(#at, #is) #(#settings)*)
+        });
+        quote!(&[#(#cases),*])
+    });
+    let settings: Vec<_> = places.chain(set("cases", cases)).collect();
+    (!settings.is_empty()).then(|| quote!(table::ErrorShape::DEFAULT #(#settings)*))
 }
 
 fn bucket(Bucket { name, limit, window, concurrency, per, .. }: &Bucket) -> TokenStream {
