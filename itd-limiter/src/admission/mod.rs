@@ -1,0 +1,274 @@
+//! Whether a call may leave: it is charged to its counter and all its ceilings, or to none.
+//!
+//! A pure state machine that is handed the time, and whose records can be stored.
+//!
+//! - `target`: which records a charge comes to.
+//! - `record`: the three kinds of record; `counters` and `tally` are the insides of two.
+//! - `wait`: why a call may not leave yet, and which other calls that holds.
+//! - `view`: estimates and what is left, which change nothing.
+
+mod counters;
+mod record;
+mod tally;
+mod target;
+mod view;
+mod wait;
+
+use std::sync::Arc;
+
+pub(crate) use self::counters::{Counters, SideCounter};
+pub(crate) use self::record::{AnyRecord, Key, Kind, Pause, Record, Records};
+pub(crate) use self::tally::Tally;
+pub(crate) use self::target::{CeilingTarget, Target, Targets};
+pub use self::view::Quota;
+pub(crate) use self::wait::{Extent, Hold};
+pub use self::wait::{Wait, WaitReason};
+use crate::counter::{Backlog, Demand, Departure, Outcome, Ticket};
+use crate::limits::Name;
+use crate::time::{Time, duration};
+use crate::{Priority, Rate};
+
+/// How long what was learned of a host's counting rule is kept: 30 days.
+const EVIDENCE_LIFETIME: Time = 30 * 24 * 60 * 60 * 1000;
+
+/// What a call is charged to, and how it ranks. Calls of one class wait for the same things.
+#[derive(Debug)]
+pub(crate) struct Class {
+    pub target: Target,
+    pub operation: Name,
+    pub priority: Priority,
+}
+
+/// A waiting call that asks to leave.
+#[derive(Debug)]
+pub(crate) struct Claim {
+    pub class: Arc<Class>,
+    /// Its place in line.
+    pub order: u64,
+    pub ticket: Ticket,
+    pub units: i64,
+    /// The units that wait in this process, this call's included.
+    pub backlog: i64,
+    pub lease: Time,
+}
+
+/// How a call that was granted has ended.
+#[derive(Debug)]
+pub(crate) struct Report {
+    pub class: Arc<Class>,
+    pub ticket: Ticket,
+    pub outcome: Outcome,
+    /// A pause for the record of the counter, an account's ceiling or the whole host.
+    pub pause: Option<(Key, Pause)>,
+}
+
+/// All that the queues have for the records at one moment.
+#[derive(Debug)]
+pub(crate) struct Round {
+    /// Tells this process from the others that share the records.
+    pub process: u32,
+    pub reports: Vec<Report>,
+    /// In the order in which they should leave.
+    pub claims: Vec<Claim>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Verdict {
+    Granted,
+    Held(Hold),
+    /// What holds an earlier claim of the round holds this one too.
+    Behind,
+}
+
+#[derive(Debug)]
+pub(crate) struct Decision {
+    /// One for each claim.
+    pub verdicts: Vec<Verdict>,
+    /// The reports taught something of a host's counting rule, so its other buckets may wait less.
+    pub learned: bool,
+    /// The records must be saved. Asking in vain changes nothing that matters.
+    pub changed: bool,
+}
+
+impl Round {
+    pub(crate) fn targets(&self) -> impl Iterator<Item = &Target> {
+        let reported = self.reports.iter().map(|report| &report.class.target);
+        reported.chain(self.claims.iter().map(|claim| &claim.class.target))
+    }
+
+    /// Gives each claim in turn to `judge`, apart from those behind one that is held.
+    pub(crate) fn judge(&self, mut judge: impl FnMut(&Claim) -> Result<(), Hold>) -> Vec<Verdict> {
+        let mut verdicts = Vec::with_capacity(self.claims.len());
+        for claim in &self.claims {
+            let is_behind = self.claims.iter().zip(&verdicts).any(|(earlier, verdict)| {
+                matches!(verdict, Verdict::Held(hold) if hold.extent.covers(&earlier.class, &claim.class))
+            });
+            verdicts.push(if is_behind {
+                Verdict::Behind
+            } else {
+                judge(claim).map_or_else(Verdict::Held, |()| Verdict::Granted)
+            });
+        }
+        verdicts
+    }
+}
+
+impl Records {
+    /// Enters the reports, then judges the claims. No lease is longer than `longest_lease`.
+    pub(crate) fn decide(&mut self, round: &Round, longest_lease: Time, now: Time) -> Decision {
+        let rewound = round
+            .targets()
+            .fold(false, |any, target| self.rewind(target, now + longest_lease, now) | any);
+        let learned =
+            round.reports.iter().fold(false, |any, report| self.settle(report, now) | any);
+        let verdicts = round.judge(|claim| self.grant(claim, round.process, longest_lease, now));
+        let granted = verdicts.iter().any(|verdict| matches!(verdict, Verdict::Granted));
+        Decision { verdicts, learned, changed: rewound || granted || !round.reports.is_empty() }
+    }
+
+    /// Charges the call to its counter and all its ceilings, or to none.
+    pub(crate) fn grant(
+        &mut self,
+        claim: &Claim,
+        process: u32,
+        longest_lease: Time,
+        now: Time,
+    ) -> Result<(), Hold> {
+        let Class { target, operation, priority } = &*claim.class;
+        // The narrowest hold is given first, so that it stops as few other calls as can be.
+        let (wide, narrow): (Vec<_>, Vec<_>) = (target.ceilings.iter())
+            .filter_map(|ceiling| self.ceiling_hold(ceiling, *priority, 1, now))
+            .partition(|hold| hold.extent == Extent::Host);
+        Hold::longest(narrow).map_or(Ok(()), Err)?;
+
+        let (policy, evidence) = (target.policy(), self.evidence(target));
+        let record = self.buckets.entry(target.key.clone()).or_default();
+        record.paused(Extent::Bucket, now).map_or(Ok(()), Err)?;
+        let rank = record.rank(*priority);
+        let extent = if record.state.sides.is_empty() { Extent::Bucket } else { Extent::Class };
+        let counter = record.state.of(operation);
+        // The limit may have been lowered since the call joined. Then the server has the last word.
+        let units = claim.units.min(counter.capacity(&policy).into());
+        let backlog = claim.backlog.saturating_add(counter.backlogs.elsewhere(process, now));
+        let quota = |delay| Hold::new(extent, WaitReason::Quota, duration(delay));
+        match counter.departure(&policy, &evidence, Demand { units, backlog, priority: rank }, now)
+        {
+            Departure::Now => Hold::longest(wide).map_or(Ok(()), Err)?,
+            Departure::At(at) => {
+                return Err(Hold { tentative: counter.flights.awaited() > 0, ..quota(at - now) });
+            }
+            Departure::AfterReply(at) => {
+                return Err(Hold { tentative: true, recheck: duration(at - now), ..quota(0) });
+            }
+        }
+
+        let lease = claim.lease.min(longest_lease);
+        counter.depart(&policy, claim.ticket, units, lease, now);
+        let until = now + counter.rate(&policy).span();
+        counter.backlogs.note(Backlog { process, units: claim.backlog - claim.units, until }, now);
+        record.note_grant(*priority);
+        record.keep_for(target, now + lease);
+        for ceiling in target.ceilings.iter().filter(|ceiling| !ceiling.rates.is_empty()) {
+            let record = self.ceilings.entry(ceiling.key.clone()).or_default();
+            record.state.depart(claim.ticket, now + lease);
+            record.note_grant(*priority);
+            record.keep(now + lease + ceiling.memory);
+        }
+        Ok(())
+    }
+
+    /// Returns whether the report taught something of the host's counting rule.
+    pub(crate) fn settle(&mut self, report: &Report, now: Time) -> bool {
+        let Report { class, ticket, outcome, pause } = report;
+        let (target, known) = (&class.target, self.evidence(&class.target));
+        let mut evidence = known.clone();
+        let record = self.buckets.entry(target.key.clone()).or_default();
+        record.state.settle(
+            &target.policy(),
+            &mut evidence,
+            &class.operation,
+            *ticket,
+            *outcome,
+            now,
+        );
+        record.keep_for(target, now);
+        let learned = evidence != known;
+        if learned {
+            let record = self.hosts.entry(target.host_key.clone()).or_default();
+            record.state = evidence;
+            record.keep(now + EVIDENCE_LIFETIME);
+        }
+        for ceiling in &target.ceilings {
+            if let Some(record) = self.ceilings.get_mut(&ceiling.key) {
+                record.state.settle(*ticket, *outcome != Outcome::Unsent, now);
+            }
+        }
+        match pause {
+            Some((key, pause)) if *key == target.key => {
+                self.buckets.entry(key.clone()).or_default().extend_pause(pause, now);
+            }
+            Some((key, pause)) => {
+                self.ceilings.entry(key.clone()).or_default().extend_pause(pause, now)
+            }
+            None => {}
+        }
+        learned
+    }
+
+    /// Counts what was sent while the record `key` could not be reached, as if it left now.
+    pub(crate) fn catch_up(&mut self, target: &Target, key: &Key, units: u32, now: Time) {
+        if let Some(ceiling) = target.ceilings.iter().find(|ceiling| ceiling.key == *key) {
+            let record = self.ceilings.entry(key.clone()).or_default();
+            record.state.count(now, units);
+            return record.keep(now + ceiling.memory);
+        }
+        let (policy, record) = (target.policy(), self.buckets.entry(key.clone()).or_default());
+        let counter = &mut record.state.main;
+        counter.depart(
+            &policy,
+            Ticket::random(),
+            units.min(counter.capacity(&policy)).into(),
+            0,
+            now,
+        );
+        record.keep_for(target, now);
+    }
+
+    /// Pulls back what a clock that stepped back has left in the future. Returns whether there was any.
+    fn rewind(&mut self, target: &Target, last_lease_end: Time, now: Time) -> bool {
+        let mut rewound = self.buckets.get_mut(&target.key).is_some_and(|record| {
+            record.rewind_pause(now) | record.state.main.is_ahead_of(&target.policy(), now)
+        });
+        for ceiling in &target.ceilings {
+            rewound |= self.ceilings.get_mut(&ceiling.key).is_some_and(|record| {
+                record.rewind_pause(now) | record.state.rewind(last_lease_end, now)
+            });
+        }
+        rewound
+    }
+
+    /// What keeps the last of `calls` more requests from fitting under a ceiling.
+    fn ceiling_hold(
+        &mut self,
+        ceiling: &CeilingTarget,
+        priority: Priority,
+        calls: i64,
+        now: Time,
+    ) -> Option<Hold> {
+        let mut unused = Record::<Tally>::default();
+        let record = self.ceilings.get_mut(&ceiling.key).unwrap_or(&mut unused);
+        record.state.advance(ceiling.memory, now);
+        let rank = record.rank(priority);
+        let usable = |rate: &Rate| rate.at_most(rate.units() - rank.reserve(rate.units()));
+        let delay =
+            ceiling.rates.iter().map(|rate| record.state.wait(usable(rate), calls, now)).max();
+        let full = delay.filter(|&delay| delay > 0).map(|delay| {
+            Hold::new(
+                ceiling.extent,
+                WaitReason::Ceiling(ceiling.name.to_string()),
+                duration(delay),
+            )
+        });
+        Hold::longest(full.into_iter().chain(record.paused(ceiling.extent, now)))
+    }
+}

@@ -1,0 +1,155 @@
+//! The calls that are over, and the count that the server last reported.
+
+use super::{Batch, Log, Opening, Refill};
+use crate::Rate;
+use crate::time::{Time, scale};
+
+/// The server's count at some moment between `sent` and `received`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Reading {
+    pub sent: Time,
+    pub received: Time,
+    /// The history's `entered` when the call left and when it was over. Unlike times, these never tie.
+    pub began: i64,
+    pub ended: i64,
+    /// The call's cost.
+    pub units: i64,
+    /// `limit - remaining`, this call included.
+    pub used: i64,
+}
+
+impl Reading {
+    /// Whether the count holds nothing but this call.
+    pub(super) fn is_first(&self) -> bool {
+        self.used == self.units
+    }
+
+    /// Whether this call left after the other was over, and so was counted after it.
+    pub(super) fn follows(&self, earlier: &Self) -> bool {
+        earlier.ended <= self.began
+    }
+
+    /// The least that came back since `earlier`. Others' traffic can hide a return, not fake one.
+    pub(super) fn returned_since(&self, earlier: &Self) -> i64 {
+        if self.follows(earlier) { (earlier.used + self.units - self.used).max(0) } else { 0 }
+    }
+
+    /// Whether quota came back no faster than an even refill allows.
+    pub(super) fn is_gradual(&self, earlier: &Self, rate: Rate) -> bool {
+        let elapsed = self.received - earlier.sent + 2 * rate.slack();
+        self.returned_since(earlier) <= scale(elapsed, rate.units(), rate.span())
+    }
+
+    /// Units entered while this call was out, which the server may have counted on either side of it.
+    pub(super) fn overlap(&self) -> i64 {
+        (self.ended - self.began - self.units).max(0)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct History {
+    pub log: Log,
+    pub refill: Refill,
+    pub opening: Option<Opening>,
+    /// The reading that the next is compared with.
+    pub reading: Option<Reading>,
+    /// The time per unit at which quota was last seen to trickle back.
+    pub trickle: Option<Time>,
+    /// When a reading was last held against the rules.
+    pub judged_at: Time,
+    /// Under any rule, no more than this is used, apart from the calls in flight.
+    pub cap: i64,
+    /// All units ever entered.
+    pub entered: i64,
+}
+
+impl History {
+    /// Enters one of our calls that the server counted.
+    pub(super) fn record(&mut self, rate: Rate, units: i64, sent: Time, received: Time) {
+        let (first, last) = (sent - rate.slack(), received + rate.slack());
+        self.enter(rate, Batch { first, last, units, sure: units });
+    }
+
+    /// Enters a call with its count, which `replaces` the reading that the next is compared with.
+    pub(super) fn record_reading(&mut self, rate: Rate, reading: Reading, replaces: bool) {
+        self.record(rate, reading.units, reading.sent, reading.received);
+        // An overtaken reply has an overlap that makes up for its low count, so it frees nothing.
+        let used = reading.used + reading.overlap();
+        self.tighten(used);
+        self.refill.tighten(rate, used, reading.received + rate.slack());
+        if replaces {
+            let reading = Reading { ended: self.entered, ..reading };
+            self.opening = Opening::shown(self, rate, &reading).or(self.opening);
+            self.reading = Some(reading);
+        }
+    }
+
+    /// Enters units that were counted by `now` if at all: lost calls, and others' traffic.
+    pub(super) fn record_unsure(&mut self, rate: Rate, units: i64, now: Time) {
+        if units > 0 {
+            let last = now + rate.slack();
+            self.enter(rate, Batch { first: last, last, units, sure: 0 });
+        }
+    }
+
+    /// Starts again from the bare fact that up to `used` units are spent.
+    pub(super) fn restart_blind(&mut self, rate: Rate, used: i64, now: Time) {
+        self.restart(rate, used, now);
+        // The jump keeps the replies still to come from lowering the new cap.
+        self.entered += rate.units();
+    }
+
+    /// Starts again from one call's count. The other units in it may have been spent a moment ago.
+    pub(super) fn restart_from(&mut self, rate: Rate, reading: Reading) {
+        self.restart(rate, reading.used - reading.units + reading.overlap(), reading.received);
+        self.judged_at = reading.received;
+        self.record_reading(rate, reading, true);
+    }
+
+    /// Starts again from a refusal, which shows that `used` units are spent.
+    pub(super) fn restart_refused(&mut self, rate: Rate, used: i64, sent: Time, received: Time) {
+        self.restart_blind(rate, used, received);
+        let (began, ended) = (self.entered, self.entered);
+        self.reading = Some(Reading { sent, received, began, ended, units: 0, used });
+    }
+
+    pub(super) fn tighten(&mut self, used: i64) {
+        self.cap = self.cap.min(used);
+    }
+
+    /// Notes how fast quota came back between two readings.
+    pub(super) fn measure_trickle(&mut self, rate: Rate, earlier: &Reading, reading: &Reading) {
+        let elapsed = reading.sent - earlier.sent;
+        let trickle = match (reading.returned_since(earlier), self.trickle) {
+            _ if reading.is_first() || !reading.is_gradual(earlier, rate) => None,
+            (0, Some(trickle)) if elapsed >= trickle => Some(2 * trickle),
+            (0, trickle) => trickle,
+            (returned, _) => Some((elapsed / returned).max(rate.time_for(1))),
+        };
+        // Fewer than four returns in a window could be any rule's.
+        self.trickle = trickle.filter(|trickle| *trickle < rate.span() / 4);
+    }
+
+    /// Once every call is forgotten, so is the count: anything may have happened since.
+    pub(super) fn forget(&mut self, until: Time) {
+        self.log.forget(until);
+        if self.log.newest().is_none() {
+            *self = Self { entered: self.entered, ..Self::default() };
+        }
+    }
+
+    /// The units were entered before, or are older than any call in flight, so `entered` stays.
+    fn restart(&mut self, rate: Rate, used: i64, now: Time) {
+        let entered = self.entered;
+        *self = Self::default();
+        self.record_unsure(rate, used.min(rate.units()), now);
+        self.entered = entered;
+    }
+
+    fn enter(&mut self, rate: Rate, batch: Batch) {
+        self.log.add(rate, batch);
+        self.refill.spend(rate, batch.units, batch.last);
+        self.cap += batch.units;
+        self.entered += batch.units;
+    }
+}

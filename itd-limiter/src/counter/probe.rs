@@ -1,0 +1,134 @@
+//! Holding units back to find out sooner when quota returns.
+//!
+//! A client that spends everything learns nothing until the strictest candidate allows another
+//! call. One that keeps a few units can look earlier at no risk, since those units are certain.
+//! Only speed depends on what is decided here.
+
+use super::{Candidates, Counter, Demand, History};
+use crate::time::{Time, first_time};
+use crate::{Counting, Rate};
+
+/// A return that is noticed late delays the windows after it too, until later probes make up for
+/// it. In the simulation that adds about half again.
+const KNOCK_ON: f64 = 1.5;
+/// A trickle that is noticed late has piled up meanwhile, so only about this share of the delay
+/// is a loss.
+const TRICKLE_LOSS: f64 = 0.3;
+
+/// When to send the next call, if it is worth holding back. `available` units are certain, and
+/// more than that are waiting.
+pub(super) fn plan(
+    counter: &Counter,
+    rate: Rate,
+    candidates: Candidates,
+    available: i64,
+    reserve: i64,
+    demand: Demand,
+) -> Option<Time> {
+    if counter.crowd.is_some() {
+        return None;
+    }
+    // From here on everything is in calls like this one.
+    let (held, limit) = (available / demand.units, (rate.units() / demand.units).max(1));
+    let excess = (demand.backlog / demand.units - held).max(1);
+    let unblocked = excess.min(limit);
+    // The gain from one more probe falls with the square of their number.
+    if held - 1 > unblocked.isqrt() {
+        return None;
+    }
+    let mut history = counter.history.clone();
+    for flight in counter.flights.iter() {
+        history.record(rate, flight.units, flight.sent, counter.clock);
+    }
+    let used = rate.units() - available - reserve;
+    let looked = counter.flights.last_sent.max(history.reading?.sent);
+    let returns = |rules: Candidates| {
+        first_time(looked, looked + 2 * rate.span(), |at| {
+            rules.most(&history, rate, at) <= used - demand.units
+        })
+    };
+    let span = ReturnSpan {
+        looked,
+        soonest: candidates.soonest_below(&history, rate, used, looked),
+        certain: returns(candidates),
+        chance: chance_of_return(candidates, &history),
+        unblocked,
+    };
+    if span.certain <= counter.clock.max(span.soonest) {
+        return None;
+    }
+
+    // Where quota trickles back, a probe regains its own unit, but each unit in hand keeps the
+    // whole backlog one step behind. An eighth is added to a measured step, which may be short, and
+    // a gain must be half a step clear of the loss.
+    let trickle = history.trickle.map(|trickle| trickle.saturating_mul(demand.units));
+    let step = trickle.unwrap_or(0).max(rate.time_for(demand.units));
+    let trickle = trickle.map(|trickle| looked + trickle + trickle / 8);
+    let gains = |at: Time, held: i64| span.certain - at > held.saturating_mul(step + step / 2);
+    if let Some(at) = candidates.only(Counting::Token).map(returns).or(trickle) {
+        let hold = match trickle {
+            Some(_) => held <= 2 && gains(at, held),
+            None => gains(at, 1),
+        };
+        if hold || trickle.is_some() {
+            return (hold && span.is_worth(held - 1)).then_some(at);
+        }
+    }
+
+    // Near the end of a backlog, one wasted unit too many costs a whole window more.
+    let affordable = if candidates.has(Counting::Aligned) || candidates.has(Counting::Sliding) {
+        excess > 2 * limit || held <= (-excess).rem_euclid(limit)
+    } else {
+        candidates.has(Counting::Fixed) || gains(span.soonest, held)
+    };
+    (affordable && span.is_worth(held)).then(|| span.next_probe(rate, candidates, held))
+}
+
+/// A span in which quota may or may not return.
+struct ReturnSpan {
+    /// When the last call left.
+    looked: Time,
+    soonest: Time,
+    certain: Time,
+    /// That it returns before it is certain to.
+    chance: f64,
+    /// The calls that a return would let through.
+    unblocked: i64,
+}
+
+impl ReturnSpan {
+    /// Whether the last of `held` calls saves more waiting than it causes.
+    ///
+    /// The probes cut the span into `held + 1` parts, and a return is noticed half a part late.
+    /// A held call is delayed itself, and delays another if the counter resets before it is sent.
+    fn is_worth(&self, held: i64) -> bool {
+        let half = (self.certain - self.soonest) as f64 / 2.0;
+        let saved = KNOCK_ON * self.chance * self.unblocked as f64 * half;
+        let caused = (self.soonest - self.looked) as f64 + half * (1.0 + self.chance);
+        saved > caused * (held * (held + 1)) as f64
+    }
+
+    fn next_probe(&self, rate: Rate, candidates: Candidates, held: i64) -> Time {
+        let spacing = (self.certain - self.soonest) / (held + 1);
+        let even = self.soonest + spacing;
+        // A server that follows its clock most often starts its windows on the full minute.
+        let round = even + spacing / 2 - rate.transit();
+        let round = round - round.rem_euclid(rate.span()) + rate.transit();
+        let fits = candidates.may_reset(round - rate.transit(), round, rate.span());
+        if fits && round > even - spacing / 2 { round } else { even }
+    }
+}
+
+/// The chance that quota returns before it is certain to, weighed by the cost of noticing it late.
+fn chance_of_return(candidates: Candidates, history: &History) -> f64 {
+    let chance = |counting| match counting {
+        Counting::Aligned => 1.0,
+        // These are in doubt only about units that we did not see being spent.
+        Counting::Fixed | Counting::Sliding => history.log.has_unsure().into(),
+        Counting::Weighted | Counting::Token => TRICKLE_LOSS,
+    };
+    let sum = |of: &dyn Fn(Counting) -> f64| -> f64 {
+        Counting::ALL.iter().map(|&counting| candidates.share(counting) * of(counting)).sum()
+    };
+    sum(&chance) / sum(&|_| 1.0)
+}

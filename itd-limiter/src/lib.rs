@@ -1,0 +1,93 @@
+//! Keeps any HTTP client inside a server's rate limits, without wasting quota.
+//!
+//! Ask for a permit, send the request, and show the permit the reply:
+//!
+//! ```no_run
+//! use itd_limiter::{Bucket, Charge, Limiter, Limits};
+//!
+//! # async fn search(client: reqwest::Client) -> Result<(), Box<dyn std::error::Error>> {
+//! let limiter = Limiter::new(Limits::new("acme").bucket(Bucket::new("search", 30)))?; // a minute
+//! for page in 1..=100 {
+//!     let permit = limiter.acquire(Charge::bucket("search")).await?;
+//!     let reply = client.get(format!("https://api.example.com/search/{page}")).send().await?;
+//!     permit.settle(reply.status(), reply.headers());
+//! }
+//! # Ok(()) }
+//! ```
+//!
+//! The limiter reads the reply's limit headers, learns how the server counts, and grants only what
+//! is certain to be admitted. [`Permit::settle`] shows how to repeat a call that is refused anyway.
+//!
+//! # Words
+//!
+//! | Word | Meaning |
+//! |---|---|
+//! | [bucket](Bucket) | A group of operations that the server counts together |
+//! | counter | One count of a bucket. A bucket may have one for each user or chat |
+//! | unit | What a counter counts. A call costs one, unless its [`Charge`] says more |
+//! | [ceiling](Ceiling) | A further limit, over many buckets, that no header shows |
+//! | granted | Allowed to leave by the limiter |
+//! | admitted, refused | Let in, or turned away for its rate, by the server |
+//!
+//! # Features
+//!
+//! - `local`: `LocalStore`, which shares quota between the processes of one machine.
+//! - `redis`: `RedisStore`, which shares it between machines.
+
+// Each module uses only those above it. The first five read no clock and do no I/O.
+
+// What the user declares.
+mod limits;
+
+// When the next call of one counter may leave.
+mod counter;
+
+// A call's counter and ceilings together: all are charged, or none.
+mod admission;
+
+// The format in which a store holds the records of `admission`.
+mod stored;
+
+// What a reply's status and headers mean.
+mod reply;
+
+// What the user is told.
+mod error;
+mod event;
+
+// Where the records are kept.
+mod store;
+
+// Which call is next: queues, timers and permits.
+mod queue;
+
+// The handle.
+mod limiter;
+
+// Arithmetic for all of them.
+mod time;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use admission::{Quota, Wait, WaitReason};
+pub use error::Error;
+pub use event::Event;
+/// The types of statuses, methods and headers.
+pub use http;
+pub use limiter::{Limiter, LimiterBuilder};
+pub use limits::{
+    Bucket, BucketOverride, Ceiling, Charge, Cost, Counting, DEFAULT_BUCKET, Host, InvalidLimits,
+    KeyPart, Limits, Options, Pacing, Priority, Rate, RefusalScope, RefusalStatus, Route, Scope,
+    ScopeHeader, Signals, TimeHeader, TimeUnit, Turn, UnknownName,
+};
+pub use queue::{Permit, QueueState, Refusal};
+#[cfg(feature = "local")]
+pub use store::LocalStore;
+#[cfg(feature = "redis")]
+pub use store::RedisStore;
+pub use store::{Change, MemoryStore, Snapshot, Store, StoreError, StoreFuture, Swap};
+
+/// No user code runs under our locks, so a panic elsewhere leaves what they guard in order.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

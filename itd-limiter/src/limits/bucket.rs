@@ -1,0 +1,103 @@
+//! The two kinds of limit: buckets, which headers report on, and ceilings, which none do.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+/// A group of operations that the server counts together.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[must_use]
+#[non_exhaustive]
+pub struct Bucket {
+    /// What charges and routes call it.
+    pub name: String,
+    /// The units in a window, until a reply's header gives another number.
+    pub limit: u32,
+    /// The window, if it is not the API's.
+    pub window: Option<Duration>,
+    /// How many units may be spent in a row. They come back evenly, at `limit` in a window, so with
+    /// a burst of 1 calls are evenly spaced.
+    pub burst: Option<u32>,
+    /// A bound on its requests in flight.
+    pub concurrency: Option<u32>,
+    /// What the server keeps separate counters for.
+    pub per: Vec<KeyPart>,
+}
+
+impl Bucket {
+    /// A bucket of `limit` units in the API's window, which is a minute by default.
+    pub fn new(name: impl Into<String>, limit: u32) -> Self {
+        let name = name.into();
+        Self { name, limit, window: None, burst: None, concurrency: None, per: Vec::new() }
+    }
+
+    setters! {
+        window: Duration => Some,
+        burst: u32 => Some,
+        concurrency: u32 => Some,
+        per: impl Into<Vec<KeyPart>>,
+    }
+}
+
+/// One thing that a bucket has a counter for each value of.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum KeyPart {
+    /// The [credential](crate::Charge::credential) of this name, or else the call's account.
+    Credential(String),
+    /// The [parameter](crate::Charge::param) of this name. A call may lack it.
+    Param(String),
+}
+
+/// A limit that no header shows. It counts requests, whatever they cost, each for a whole window.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[must_use]
+#[non_exhaustive]
+pub struct Ceiling {
+    /// What charges and routes call it.
+    pub name: String,
+    /// Whose requests it counts.
+    pub scope: Scope,
+    /// Its limits, all of which hold at once.
+    pub rates: Vec<Rate>,
+    /// A host whose every request it covers. It covers other requests when their charge names it.
+    pub host: Option<String>,
+}
+
+impl Ceiling {
+    /// A ceiling over the charges that name it.
+    pub fn new(name: impl Into<String>, scope: Scope, rates: impl Into<Vec<Rate>>) -> Self {
+        Self { name: name.into(), scope, rates: rates.into(), host: None }
+    }
+
+    setters! { host: impl Into<String> => Some }
+}
+
+/// Whose requests a ceiling counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Scope {
+    /// Everything from one network address.
+    Address,
+    /// Everything by one account.
+    Account,
+}
+
+/// So many requests in so much time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Rate {
+    /// The requests.
+    pub limit: u32,
+    /// The time.
+    pub window: Duration,
+}
+
+impl Rate {
+    /// `limit` requests in any `window`.
+    pub const fn new(limit: u32, window: Duration) -> Self {
+        Self { limit, window }
+    }
+}

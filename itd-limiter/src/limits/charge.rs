@@ -1,0 +1,142 @@
+//! What one call asks of the limiter.
+
+use std::borrow::Cow;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use super::{DEFAULT_BUCKET, Priority};
+
+/// A name, which is most often a literal and then costs no allocation.
+pub(crate) type Name = Cow<'static, str>;
+
+/// What one call is charged to, and how it waits.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct Charge {
+    pub(crate) bucket: Name,
+    pub(crate) host: Option<Name>,
+    pub(crate) operation: Name,
+    pub(crate) ceilings: Vec<Name>,
+    pub(crate) account: String,
+    pub(crate) credentials: Vec<(Name, String)>,
+    pub(crate) params: Vec<(Name, String)>,
+    pub(crate) key: Option<String>,
+    pub(crate) cost: u32,
+    pub(crate) priority: Priority,
+    pub(crate) max_wait: Option<Duration>,
+    pub(crate) timeout: Duration,
+    pub(crate) turn: Option<Turn>,
+}
+
+impl Default for Charge {
+    /// One unit of the bucket `default`.
+    fn default() -> Self {
+        Self::bucket(DEFAULT_BUCKET)
+    }
+}
+
+impl Charge {
+    /// One unit of this bucket. A name that the limits lack gets a counter of its own, with the
+    /// limit of `default` or else the smallest.
+    pub fn bucket(name: impl Into<Cow<'static, str>>) -> Self {
+        Self {
+            bucket: name.into(),
+            host: None,
+            operation: Name::default(),
+            ceilings: Vec::new(),
+            account: String::new(),
+            credentials: Vec::new(),
+            params: Vec::new(),
+            key: None,
+            cost: 1,
+            priority: Priority::Normal,
+            max_wait: None,
+            timeout: Duration::from_secs(30),
+            turn: None,
+        }
+    }
+
+    /// The units that the call takes from its bucket. The default, and the least, is 1.
+    pub fn cost(self, units: u32) -> Self {
+        Self { cost: units.max(1), ..self }
+    }
+
+    /// Gives the bucket a counter for each key, such as a user's id.
+    pub fn key(self, key: impl Into<String>) -> Self {
+        Self { key: Some(key.into()), ..self }
+    }
+
+    /// Which of the waiting calls leaves first.
+    pub fn priority(self, priority: Priority) -> Self {
+        Self { priority, ..self }
+    }
+
+    /// How long one [`acquire`](crate::Limiter::acquire) may wait. It fails as soon as it is known
+    /// to need longer.
+    pub fn max_wait(self, max_wait: Duration) -> Self {
+        Self { max_wait: Some(max_wait), ..self }
+    }
+
+    /// How long the request may take; after that its reply is not expected. The default is 30 s.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// The host, if it is not the first.
+    pub fn host(self, name: impl Into<Cow<'static, str>>) -> Self {
+        Self { host: Some(name.into()), ..self }
+    }
+
+    /// Names the operation in events. Operations of one bucket whose replies report different
+    /// limits get different counters.
+    pub fn operation(self, name: impl Into<Cow<'static, str>>) -> Self {
+        Self { operation: name.into(), ..self }
+    }
+
+    /// Adds a ceiling to those that cover the whole host.
+    pub fn ceiling(mut self, name: impl Into<Cow<'static, str>>) -> Self {
+        self.ceilings.push(name.into());
+        self
+    }
+
+    /// Whose account ceilings the call is under. The id is stored and shown, so it must be no secret.
+    pub fn account(self, id: impl Into<String>) -> Self {
+        Self { account: id.into(), ..self }
+    }
+
+    /// Identifies a credential that buckets are counted [`per`](field@crate::Bucket::per). The id is
+    /// stored and shown, so give a digest of the secret.
+    pub fn credential(mut self, name: impl Into<Cow<'static, str>>, id: impl Into<String>) -> Self {
+        self.credentials.push((name.into(), id.into()));
+        self
+    }
+
+    /// Gives the value of a parameter that buckets are counted [`per`](field@crate::Bucket::per).
+    pub fn param(mut self, name: impl Into<Cow<'static, str>>, value: impl Into<String>) -> Self {
+        self.params.push((name.into(), value.into()));
+        self
+    }
+
+    /// The place in line of an earlier attempt. By default a call joins the end of the line.
+    pub fn turn(self, turn: Turn) -> Self {
+        Self { turn: Some(turn), ..self }
+    }
+}
+
+/// A call's place in line, and the refusals that it has met. One turn serves all of a call's attempts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Turn {
+    pub(crate) order: u64,
+    /// Its refusals in a row.
+    pub(crate) refusals: u32,
+    /// How many calls of its queue had been admitted at the last of them.
+    pub(crate) admitted: u32,
+}
+
+impl Turn {
+    /// A place behind every call so far.
+    pub fn last() -> Self {
+        static TURNS: AtomicU64 = AtomicU64::new(0);
+        Self { order: TURNS.fetch_add(1, Relaxed), refusals: 0, admitted: 0 }
+    }
+}

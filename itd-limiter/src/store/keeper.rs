@@ -1,0 +1,250 @@
+//! Runs the records wherever they are: in memory, or in a store that other processes share.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tokio::time::{Instant, timeout};
+
+use super::outage::Outage;
+use super::{Change, Snapshot, Store, StoreError, Swap};
+use crate::admission::{Decision, Hold, Key, Kind, Records, Round, Target, Verdict};
+use crate::event::Listener;
+use crate::stored::{self, Unreadable};
+use crate::time::{Clock, LONGEST, Time, duration, since_epoch};
+use crate::{Event, WaitReason, lock};
+
+/// How long one call to the store may take.
+const TIMEOUT: Duration = Duration::from_secs(3);
+/// A killed process holds others up until its leases end. A slower request has arrived by then.
+const LONGEST_LEASE: Time = 10_000;
+
+pub(crate) struct Keeper {
+    store: Option<Arc<dyn Store>>,
+    listener: Listener,
+    memory: Mutex<Memory>,
+}
+
+struct Memory {
+    /// With a store, the last that was seen of it.
+    records: Records,
+    clock: Clock,
+    /// The stored form of the last round's records. While the store has the same, they need no decoding.
+    encoded: HashMap<Key, Vec<u8>>,
+    outage: Outage,
+    /// The last swap met a conflict.
+    has_turn: bool,
+}
+
+pub(crate) enum Ruling {
+    Made(Decision),
+    /// The store is busy. Nothing was entered; bring a new round after this long.
+    Postponed(Duration),
+}
+
+impl Keeper {
+    /// The longest that [`decide`](Self::decide) takes.
+    pub(crate) const LONGEST_ROUND: Duration = TIMEOUT.saturating_mul(2);
+
+    pub(crate) fn new(store: Option<Arc<dyn Store>>, listener: Listener, clock: Clock) -> Self {
+        let (records, encoded, outage) = Default::default();
+        Self {
+            store,
+            listener,
+            memory: Mutex::new(Memory { records, clock, encoded, outage, has_turn: false }),
+        }
+    }
+
+    pub(crate) fn has_store(&self) -> bool {
+        self.store.is_some()
+    }
+
+    pub(crate) async fn decide(&self, round: &Round) -> Ruling {
+        let Some(store) = &self.store else {
+            return Ruling::Made(
+                self.last_seen(|records, now| records.decide(round, LONGEST, now)),
+            );
+        };
+        if !lock(&self.memory).outage.is_resting() {
+            let ruling = self.decide_in(&**store, round).await;
+            if let Some(ruling) = self.note_health(ruling) {
+                return ruling;
+            }
+        }
+        let Memory { records, clock, encoded, outage, .. } = &mut *lock(&self.memory);
+        encoded.clear();
+        Ruling::Made(outage.decide(records, round, LONGEST_LEASE, clock.now()))
+    }
+
+    /// Asks the records as this process last saw them.
+    pub(crate) fn last_seen<T>(&self, ask: impl FnOnce(&mut Records, Time) -> T) -> T {
+        let Memory { records, clock, .. } = &mut *lock(&self.memory);
+        ask(records, clock.now())
+    }
+
+    /// Asks these records as they are now, or as last seen if the store is down.
+    pub(crate) async fn current<T>(
+        &self,
+        keys: &[(Kind, &Key)],
+        ask: impl FnOnce(&mut Records, Time) -> T,
+    ) -> T {
+        let loaded = match &self.store {
+            Some(store) => self.note_health(self.load(&**store, keys).await),
+            None => None,
+        };
+        let (mut records, now) =
+            loaded.map(|(records, _, now)| (records, now)).unwrap_or_else(|| {
+                self.last_seen(|seen, now| {
+                    let mut copy = Records::default();
+                    let known =
+                        keys.iter().filter_map(|&(kind, key)| Some((key, seen.get(kind, key)?)));
+                    known.for_each(|(key, record)| copy.insert(key.clone(), record));
+                    (copy, now)
+                })
+            });
+        ask(&mut records, now)
+    }
+
+    /// Forgets what has expired. Returns how long it is until the next record does.
+    pub(crate) fn sweep(&self, in_use: impl Fn(&Key) -> bool) -> Option<Duration> {
+        let Memory { records, clock, encoded, outage, .. } = &mut *lock(&self.memory);
+        let now = clock.now();
+        let next = records.sweep(in_use, now);
+        outage.sweep(records);
+        *encoded = HashMap::new();
+        next.map(|expires| duration(expires - now))
+    }
+
+    async fn decide_in(&self, store: &dyn Store, round: &Round) -> Result<Ruling, StoreError> {
+        let mut keys: Vec<_> = round.targets().flat_map(Target::keys).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        let asked = Instant::now();
+        let (mut records, mut values, now) = self.load(store, &keys).await?;
+        let round_trip = asked.elapsed();
+
+        let (caught_up, has_turn) = {
+            let Memory { outage, has_turn, .. } = &mut *lock(&self.memory);
+            // A record that the store lacks came from memory, and already holds our calls.
+            let stored = keys.iter().zip(&values).filter(|(_, value)| value.is_some());
+            let stored = stored.map(|((_, key), _)| *key);
+            (outage.catch_up(&mut records, stored, round, now), std::mem::take(has_turn))
+        };
+        let mut decision = records.decide(round, LONGEST_LEASE, now);
+        let mut changes = Vec::new();
+        if decision.changed || caught_up {
+            let each = keys.iter().zip(&mut values);
+            changes.extend(each.filter_map(|(&key, value)| change(&records, key, value, now)));
+        }
+        if !changes.is_empty()
+            && let Swap::Conflict { retry_after } = within(store.swap(&changes, has_turn)).await?
+        {
+            lock(&self.memory).has_turn = true;
+            // Trying again in step with the other process would repeat the conflict.
+            return Ok(Ruling::Postponed(
+                retry_after.max(Duration::from_millis(fastrand::u64(0..3))),
+            ));
+        }
+
+        let mut memory = lock(&self.memory);
+        keys.iter().for_each(|(_, key)| memory.outage.forget(key));
+        memory.records.extend(records);
+        memory.clock = Clock::set_to(now);
+        let values =
+            keys.iter().zip(values).filter_map(|((_, key), value)| Some(((*key).clone(), value?)));
+        memory.encoded = values.collect();
+        for verdict in &mut decision.verdicts {
+            if let Verdict::Held(hold) = verdict {
+                hold.recheck = hold.recheck.min(poll_interval(hold, round_trip));
+            }
+        }
+        Ok(Ruling::Made(decision))
+    }
+
+    /// The records, their stored form and the store's time. A record that is missing or damaged is
+    /// replaced by the last that was seen, so running limiters fill a flushed store again.
+    async fn load(
+        &self,
+        store: &dyn Store,
+        keys: &[(Kind, &Key)],
+    ) -> Result<(Records, Vec<Option<Vec<u8>>>, Time), StoreError> {
+        let names: Vec<&str> = keys.iter().map(|(_, key)| &***key).collect();
+        let Snapshot { now, mut values } = within(store.load(&names)).await?;
+        values.resize(keys.len(), None);
+        let (mut records, now, memory) = (Records::default(), since_epoch(now), lock(&self.memory));
+        for (&(kind, key), value) in keys.iter().zip(&values) {
+            let is_known = value.is_some() && value.as_ref() == memory.encoded.get(key);
+            let stored = match value
+                .as_ref()
+                .filter(|_| !is_known)
+                .map(|bytes| stored::decode(kind, bytes))
+            {
+                Some(Err(Unreadable::Newer)) => {
+                    return Err("the quota store holds a record of a later release".into());
+                }
+                Some(Err(Unreadable::Damaged)) => {
+                    tracing::warn!(%key, "a record in the quota store is unreadable and will be replaced");
+                    None
+                }
+                Some(Ok(record)) => Some(record),
+                None => None,
+            };
+            let seen =
+                || memory.records.get(kind, key).filter(|seen| is_known || seen.expires() > now);
+            if let Some(record) = stored.or_else(seen) {
+                records.insert(key.clone(), record);
+            }
+        }
+        Ok((records, values, now))
+    }
+
+    /// Tells the listener when the store is lost and when it is back.
+    fn note_health<T>(&self, result: Result<T, StoreError>) -> Option<T> {
+        let was_down = lock(&self.memory).outage.set_down(result.is_err());
+        match result {
+            Ok(value) => {
+                if was_down {
+                    (self.listener)(&Event::StoreRejoined);
+                }
+                Some(value)
+            }
+            Err(error) => {
+                if !was_down {
+                    (self.listener)(&Event::StoreLost { error: error.into() });
+                }
+                None
+            }
+        }
+    }
+}
+
+/// The write that brings a stored `value` up to date, which it then becomes.
+fn change(
+    records: &Records,
+    (kind, key): (Kind, &Key),
+    value: &mut Option<Vec<u8>>,
+    now: Time,
+) -> Option<Change> {
+    let record = records.get(kind, key)?;
+    let lifetime = record.expires() - now;
+    if lifetime <= 0 && value.is_none() {
+        return None;
+    }
+    let new = Some(stored::encode(record)).filter(|new| Some(new) != value.as_ref())?;
+    Some(Change::new(&**key, value.replace(new.clone()), new, duration(lifetime.max(1))))
+}
+
+/// Other processes send no word, so a held call asks again: soon while one of them awaits a reply,
+/// and now and then in case one finds that quota is back. A slow store is asked less often.
+fn poll_interval(hold: &Hold, round_trip: Duration) -> Duration {
+    match hold.wait.reason {
+        _ if hold.tentative => Duration::from_millis(40).max(10 * round_trip),
+        WaitReason::Quota => Duration::from_secs(1).max(100 * round_trip),
+        _ => Duration::MAX,
+    }
+    .min(Duration::from_secs(10))
+}
+
+async fn within<T>(work: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
+    timeout(TIMEOUT, work).await.map_err(|_| "the quota store did not answer in time")?
+}

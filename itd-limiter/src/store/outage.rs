@@ -1,0 +1,118 @@
+//! What may leave while the store is down.
+//!
+//! Other processes are as blind as this one, so each spaces its calls evenly at a part of every
+//! limit. The first call waits like the rest, counted from the limiter's start: otherwise a loop of
+//! short processes would not be paced at all.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use crate::WaitReason;
+use crate::admission::{Claim, Decision, Extent, Hold, Key, Records, Round};
+use crate::time::{Time, after, duration};
+
+/// A process takes one part in this many of each limit, which suits as many processes.
+const SHARES: i64 = 4;
+/// How long a store that failed is left alone, so that calls do not each wait for its timeout.
+const REST: Duration = Duration::from_secs(5);
+
+pub(super) struct Outage {
+    started: Instant,
+    /// When to try the store again, if it is down.
+    retry_at: Option<Instant>,
+    unreported: HashMap<Key, Unreported>,
+}
+
+/// What the store has not heard of.
+struct Unreported {
+    units: u32,
+    last_sent: Instant,
+}
+
+impl Default for Outage {
+    fn default() -> Self {
+        Self { started: Instant::now(), retry_at: None, unreported: HashMap::new() }
+    }
+}
+
+impl Outage {
+    pub(super) fn is_resting(&self) -> bool {
+        self.retry_at.is_some_and(|at| Instant::now() < at)
+    }
+
+    /// Returns whether the store was down before.
+    pub(super) fn set_down(&mut self, is_down: bool) -> bool {
+        std::mem::replace(&mut self.retry_at, is_down.then(|| Instant::now() + REST)).is_some()
+    }
+
+    /// Decides by the last records that were seen, at the cautious pace.
+    pub(super) fn decide(
+        &mut self,
+        records: &mut Records,
+        round: &Round,
+        lease: Time,
+        now: Time,
+    ) -> Decision {
+        round.reports.iter().for_each(|report| _ = records.settle(report, now));
+        let instant = Instant::now();
+        let verdicts = round.judge(|claim| {
+            let due = charges(claim).map(|(key, _, gap)| {
+                after(self.unreported.get(key).map_or(self.started, |sent| sent.last_sent), gap)
+            });
+            let verdict = match due.max().filter(|&due| due > instant) {
+                Some(due) => Err(Hold::new(Extent::Target, WaitReason::StoreDown, due - instant)),
+                None => records.grant(claim, round.process, lease, now),
+            };
+            verdict.map_err(|hold| Hold { recheck: hold.recheck.min(REST), ..hold })?;
+            for (key, units, _) in charges(claim) {
+                let before = self.unreported.get(key).map_or(0, |sent| sent.units);
+                let units = before.saturating_add(units);
+                self.unreported.insert(key.clone(), Unreported { units, last_sent: instant });
+            }
+            Ok(())
+        });
+        Decision { verdicts, learned: false, changed: true }
+    }
+
+    /// Adds to the `stored` records what they missed. Returns whether there was anything.
+    pub(super) fn catch_up<'a>(
+        &self,
+        records: &mut Records,
+        stored: impl Iterator<Item = &'a Key>,
+        round: &Round,
+        now: Time,
+    ) -> bool {
+        let missed = stored.filter_map(|key| {
+            let units = self.unreported.get(key)?.units;
+            let target =
+                round.targets().find(|target| target.keys().any(|(_, other)| other == key))?;
+            records.catch_up(target, key, units, now);
+            Some(())
+        });
+        missed.count() > 0
+    }
+
+    pub(super) fn forget(&mut self, key: &Key) {
+        self.unreported.remove(key);
+    }
+
+    pub(super) fn sweep(&mut self, records: &Records) {
+        self.unreported.retain(|key, _| {
+            records.buckets.contains_key(key) || records.ceilings.contains_key(key)
+        });
+        self.unreported.shrink_to_fit();
+    }
+}
+
+/// For each record that a claim is charged to: its units there, and the gap that they need.
+fn charges(claim: &Claim) -> impl Iterator<Item = (&Key, u32, Duration)> {
+    let target = &claim.class.target;
+    let ceilings = target.ceilings.iter().filter_map(|ceiling| {
+        let slowest = ceiling.rates.iter().map(|rate| rate.time_for(SHARES)).max()?;
+        Some((&ceiling.key, 1, duration(slowest)))
+    });
+    let gap = duration(target.policy().rate.time_for(SHARES * claim.units));
+    ceilings.chain([(&target.key, claim.units.try_into().unwrap_or(u32::MAX), gap)])
+}
