@@ -17,8 +17,8 @@ mod cache;
 mod client;
 mod debounce;
 mod error;
-mod limiter;
 mod pacer;
+mod rate_limit;
 mod request;
 mod secret;
 mod store;
@@ -36,10 +36,12 @@ pub use debounce::DebouncedWriter;
 pub use error::{Error, ErrorKind, FieldError};
 /// The types of requests, replies and headers, which a [`Transport`] needs.
 pub use http;
-pub use limiter::{
+/// The limiter underneath, which also serves clients that are not generated.
+pub use itd_limiter as limiter;
+pub use pacer::{Counting, Pacing, UnknownName};
+pub use rate_limit::{
     BucketContext, BucketOverride, BucketState, Quota, RateLimitEvent, RateLimitOptions, WaitReason,
 };
-pub use pacer::{Counting, Pacing, UnknownName};
 pub use request::{
     Attempt, Authenticator, CallOptions, Draft, Event, Events, Progress, RawRequest, Reply,
     RetryOptions, Signed, Upload,

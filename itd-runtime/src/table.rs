@@ -6,6 +6,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use itd_limiter::Signals;
+
 pub use crate::error::{ErrorCase, ErrorShape};
 use crate::{Counting, Pacing};
 
@@ -51,7 +53,10 @@ pub struct Api {
     pub remaining_header: Option<&'static str>,
     /// The reply header that says when the window ends.
     pub reset_header: Option<Reset>,
-    /// The pauses after consecutive 429s: 1, 5, 30, 60 and 90 s.
+    /// The rest of how the server reports quota and refusals. The three headers above, where they
+    /// are set, replace its own.
+    pub signals: Option<fn() -> Signals>,
+    /// The pauses after consecutive refusals: 1, 5, 30, 60 and 90 s.
     pub retry_delays: &'static [Duration],
     /// The pacing of a client that chooses none: [`Pacing::React`].
     pub pacing: Pacing,
@@ -85,6 +90,7 @@ impl Api {
             limit_header: None,
             remaining_header: None,
             reset_header: None,
+            signals: None,
             retry_delays: RETRY_DELAYS,
             pacing: Pacing::React,
             counting: None,
@@ -100,6 +106,7 @@ impl Api {
         limit_header: &'static str => Some,
         remaining_header: &'static str => Some,
         reset_header: Reset => Some,
+        signals: fn() -> Signals => Some,
         retry_delays: &'static [Duration],
         pacing: Pacing,
         counting: Counting => Some,
@@ -143,10 +150,12 @@ impl Host {
 pub struct Bucket {
     /// The name in the spec.
     pub name: &'static str,
-    /// Requests in a window.
+    /// Units in a window. A request takes one, unless it has another [`Cost`].
     pub limit: u32,
     /// The window, if it is not the API's.
     pub window: Option<Duration>,
+    /// How many units may be spent in a row, if fewer than the limit.
+    pub burst: Option<u32>,
     /// A bound on its requests in flight.
     pub concurrency: Option<u32>,
     /// What the server keeps separate counters for.
@@ -156,10 +165,15 @@ pub struct Bucket {
 impl Bucket {
     /// A bucket with one counter.
     pub const fn new(name: &'static str, limit: u32) -> Self {
-        Self { name, limit, window: None, concurrency: None, per: &[] }
+        Self { name, limit, window: None, burst: None, concurrency: None, per: &[] }
     }
 
-    setters! { window: Duration => Some, concurrency: u32 => Some, per: &'static [KeyPart] }
+    setters! {
+        window: Duration => Some,
+        burst: u32 => Some,
+        concurrency: u32 => Some,
+        per: &'static [KeyPart],
+    }
 }
 
 /// One part of a counter's key. A part that a call lacks counts as empty.
@@ -273,6 +287,8 @@ pub struct Endpoint {
     pub host: Option<&'static str>,
     /// The bucket: [`DEFAULT_BUCKET`].
     pub bucket: &'static str,
+    /// What a request takes from its bucket: one unit.
+    pub cost: Cost,
     /// The ceilings that cover it, apart from those over its whole host.
     pub ceilings: &'static [&'static str],
     /// The credentials it carries: none.
@@ -298,6 +314,7 @@ impl Endpoint {
             path,
             host: None,
             bucket: DEFAULT_BUCKET,
+            cost: Cost::Units(1),
             ceilings: &[],
             auth: &[],
             retry: method.retry(),
@@ -318,6 +335,7 @@ impl Endpoint {
     setters! {
         host: &'static str => Some,
         bucket: &'static str,
+        cost: Cost,
         ceilings: &'static [&'static str],
         auth: &'static [Credential],
         retry: RetryClass,
@@ -327,7 +345,17 @@ impl Endpoint {
     }
 }
 
-/// When an operation may be sent again. Every operation is repeated after a 429, and if its
+/// The units that a request takes from its bucket. It takes at least one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cost {
+    /// Always this many.
+    Units(u32),
+    /// One for each item of the list with this wire name, in the query or the body.
+    Items(&'static str),
+}
+
+/// When an operation may be sent again. Every operation is repeated after a refusal, and if its
 /// request was certainly not processed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]

@@ -9,7 +9,7 @@ use url::Url;
 
 use super::{Client, Config, Identity, Life, Shared};
 use crate::cache::Cache;
-use crate::limiter::Limiter;
+use crate::rate_limit::Limiter;
 use crate::request::parse_header;
 use crate::table::{Api, Host};
 use crate::transport::{Network, Timeouts};

@@ -13,7 +13,7 @@ use tracing::{Instrument, debug_span};
 
 pub use self::builder::ClientBuilder;
 use crate::cache::Cache;
-use crate::limiter::{Limiter, Target};
+use crate::rate_limit::{Limiter, Target};
 use crate::request::{Job, Split};
 use crate::table::{Api, Endpoint, Method};
 use crate::{

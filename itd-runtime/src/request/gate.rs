@@ -9,8 +9,8 @@ use tokio::time::Instant;
 
 use super::draft::Origin;
 use super::{Plan, headers};
-use crate::limiter::{Limiter, Permit, RateLimitEvent, Refusal, Target, Turn};
 use crate::pacer::{Headers, Outcome};
+use crate::rate_limit::{Limiter, Permit, RateLimitEvent, Refusal, Target, Turn};
 use crate::{Draft, Error};
 
 /// A call's standing with the limiter, which lasts over all its attempts.
