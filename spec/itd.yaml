@@ -36,6 +36,7 @@ rate_limit:
   limit_header: x-ratelimit-limit
   remaining_header: x-ratelimit-remaining
   retry_delays: [1s, 5s, 30s, 60s, 90s]
+  pacing: react
 
 buckets:
   default: { limit: 150 }

@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use itd_limiter::Limits;
+
 use crate::diagnostics::{Diagnostic, Diagnostics, Report};
 use crate::model::Api;
 use crate::{check, parse};
@@ -39,6 +41,12 @@ impl Spec {
     /// What is allowed but hardly meant, such as a variant of a union that no reply can reach.
     pub fn warnings(&self) -> &[Diagnostic] {
         &self.warnings
+    }
+
+    /// The API's rate limits, ready for a [`Limiter`](itd_limiter::Limiter). They have a route for
+    /// each operation; those of aliases come last.
+    pub fn limits(&self) -> &Limits {
+        &self.api.limits
     }
 
     /// The JSON Schema (draft 7) of a spec file, which gives editors completion and checking.

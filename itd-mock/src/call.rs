@@ -1,11 +1,14 @@
 //! A request, read and routed.
 
+use std::collections::HashMap;
+
 use axum::body::Body;
-use axum::extract::{DefaultBodyLimit, FromRequest, Multipart};
+use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Query};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use http::{StatusCode, header};
 use itd_codegen::blueprint::Route;
+use serde_json::Value;
 
 use crate::clock::Clock;
 use crate::record::Request;
@@ -18,6 +21,14 @@ pub(crate) struct Call<'a> {
     pub(crate) request: Request,
     /// The last file of an upload.
     pub(crate) file: Option<FilePart>,
+    /// How many of an upload's parts have each name.
+    parts: HashMap<String, usize>,
+}
+
+#[derive(Default)]
+struct Upload {
+    file: Option<FilePart>,
+    parts: HashMap<String, usize>,
 }
 
 pub(crate) struct FilePart {
@@ -37,20 +48,36 @@ impl<'a> Call<'a> {
         let (method, uri) = (request.method().clone(), request.uri().clone());
         let headers = request.headers().clone();
         let content_type = headers.get(header::CONTENT_TYPE);
-        let (body, file) = if content_type.is_some_and(|v| v.as_bytes().starts_with(b"multipart/"))
+        let (body, upload) = if content_type
+            .is_some_and(|v| v.as_bytes().starts_with(b"multipart/"))
         {
             (Bytes::new(), drain_upload(request).await?)
         } else {
-            (Bytes::from_request(request, &()).await.map_err(|error| error.status())?, None)
+            let body = Bytes::from_request(request, &()).await.map_err(|error| error.status())?;
+            (body, Upload::default())
         };
         let (route, params) = routes.find(method.as_str(), uri.path()).unzip();
         let (operation, at) = (route.map(|route| route.id.clone()), clock.elapsed());
         let request = Request { operation, method, uri, headers, body, at, status: None };
-        Ok(Self { routes, route, params: params.unwrap_or_default(), request, file })
+        let Upload { file, parts } = upload;
+        Ok(Self { routes, route, params: params.unwrap_or_default(), request, file, parts })
     }
 
     pub(crate) fn param(&self, name: &str) -> Option<&str> {
         self.params.iter().find(|(key, _)| *key == name).map(|(_, value)| &**value)
+    }
+
+    /// The length of the list argument with this name, wherever it travels.
+    pub(crate) fn items(&self, name: &str) -> u32 {
+        let query = Query::<Vec<(String, String)>>::try_from_uri(&self.request.uri);
+        let in_query = query.map_or(0, |pairs| pairs.iter().filter(|(key, _)| key == name).count());
+        let in_json = match serde_json::from_slice(&self.request.body) {
+            Ok(Value::Array(items)) if name == "body" => items.len(),
+            Ok(body) => body.get(name).and_then(Value::as_array).map_or(0, Vec::len),
+            Err(_) => 0,
+        };
+        let in_upload = self.parts.get(name).copied().unwrap_or(0);
+        in_query.max(in_json).max(in_upload).try_into().unwrap_or(u32::MAX)
     }
 
     /// What the path names: its first parameter, whatever the spec calls that.
@@ -83,7 +110,7 @@ impl<'a> Call<'a> {
 }
 
 /// Counts an upload's bytes, holding one chunk at a time.
-async fn drain_upload(mut request: axum::extract::Request) -> Result<Option<FilePart>, StatusCode> {
+async fn drain_upload(mut request: axum::extract::Request) -> Result<Upload, StatusCode> {
     DefaultBodyLimit::disable().apply(&mut request);
     // The parser gathers all that is ready before it hands anything on, and a body made in this
     // process may always be ready. It also fails if the first chunk and the end come together, so
@@ -95,16 +122,17 @@ async fn drain_upload(mut request: axum::extract::Request) -> Result<Option<File
         }))
     });
     let mut parts = Multipart::from_request(request, &()).await.map_err(|error| error.status())?;
-    let mut file = None;
+    let mut upload = Upload::default();
     while let Some(mut part) = parts.next_field().await.map_err(|_| StatusCode::BAD_REQUEST)? {
+        *upload.parts.entry(part.name().unwrap_or_default().to_owned()).or_default() += 1;
         let mut size = 0;
         while let Some(chunk) = part.chunk().await.map_err(|_| StatusCode::BAD_REQUEST)? {
             size += chunk.len() as u64;
         }
         if let Some(name) = part.file_name() {
             let content_type = part.content_type().unwrap_or_default().to_owned();
-            file = Some(FilePart { name: name.to_owned(), content_type, size });
+            upload.file = Some(FilePart { name: name.to_owned(), content_type, size });
         }
     }
-    Ok(file)
+    Ok(upload)
 }

@@ -1,11 +1,11 @@
-//! The server's side of a rate limit: five ways to count "N requests a window".
+//! The server's side of a rate limit: five ways to count "N units a window", and bursts.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use itd_runtime::Counting;
 
-/// One quota, counted by one rule.
+/// One quota, counted by one rule. A request costs one unit or more.
 ///
 /// Times are since the server's start and must not decrease. A refused request is not counted.
 #[derive(Clone, Debug)]
@@ -13,14 +13,18 @@ pub struct Counter {
     limit: u32,
     window: Nanos,
     phase: Nanos,
-    state: State,
+    /// `None` if the burst is all there is to the rule.
+    rule: Option<Tally>,
+    /// The size of a token bucket that refills at the limit's pace, and what it has counted.
+    burst: Option<(u32, Tally)>,
 }
 
 /// Wide enough for any `Duration` times any limit.
 type Nanos = u128;
 
+/// What one rule remembers.
 #[derive(Clone, Debug)]
-enum State {
+enum Tally {
     Fixed {
         ends_at: Nanos,
         used: u32,
@@ -32,9 +36,12 @@ enum State {
         previous: u32,
     },
     Sliding {
-        admitted: VecDeque<Nanos>,
+        /// The time of each request, and the units spent up to and including it.
+        admitted: VecDeque<(Nanos, u128)>,
+        /// The units spent before the first of them.
+        forgotten: u128,
     },
-    /// A request adds `window` to the debt, and each nanosecond pays off `limit`.
+    /// A unit adds `window` to the debt, and each nanosecond pays off `limit`.
     Token {
         at: Nanos,
         debt: Nanos,
@@ -44,20 +51,27 @@ enum State {
 impl Counter {
     /// An unused quota. Where windows follow the clock, the server starts `phase` into one.
     pub fn new(counting: Counting, limit: u32, window: Duration, phase: Duration) -> Self {
-        let clock = |weighted| State::Clock { weighted, index: 0, used: 0, previous: 0 };
-        let state = match counting {
-            Counting::Fixed => State::Fixed { ends_at: 0, used: 0 },
+        let clock = |weighted| Tally::Clock { weighted, index: 0, used: 0, previous: 0 };
+        let rule = match counting {
+            Counting::Fixed => Tally::Fixed { ends_at: 0, used: 0 },
             Counting::Aligned => clock(false),
             Counting::Weighted => clock(true),
-            Counting::Token => State::Token { at: 0, debt: 0 },
+            Counting::Token => Tally::Token { at: 0, debt: 0 },
             // The strictest rule also stands in for any that the runtime adds.
-            _ => State::Sliding { admitted: VecDeque::new() },
+            _ => Tally::Sliding { admitted: VecDeque::new(), forgotten: 0 },
         };
         let window = window.as_nanos().max(1);
-        Self { limit, window, phase: phase.as_nanos() % window, state }
+        Self { limit, window, phase: phase.as_nanos() % window, rule: Some(rule), burst: None }
     }
 
-    /// Requests a window.
+    /// Admits at most `size` units in a row. That resizes a token bucket, and adds to other rules.
+    #[must_use]
+    pub fn burst(mut self, size: u32) -> Self {
+        self.rule.take_if(|rule| matches!(rule, Tally::Token { .. }));
+        Self { burst: Some((size, Tally::Token { at: 0, debt: 0 })), ..self }
+    }
+
+    /// Units a window.
     pub fn limit(&self) -> u32 {
         self.limit
     }
@@ -67,59 +81,57 @@ impl Counter {
         self.limit = limit;
     }
 
-    /// How many requests would be admitted now.
-    pub fn left(&self, now: Duration) -> u32 {
-        self.limit.saturating_sub(self.used(self.clock(now)))
+    /// How many units an unused counter admits.
+    pub fn capacity(&self) -> u32 {
+        self.tallies().map(|(size, _)| size).min().unwrap_or(0)
     }
 
-    /// Counts a request if the quota allows it, and says whether it did.
+    /// How many units would be admitted now.
+    pub fn left(&self, now: Duration) -> u32 {
+        self.left_at(self.clock(now))
+    }
+
+    /// Whether nothing that was spent still counts.
+    pub fn is_idle(&self, now: Duration) -> bool {
+        self.tallies().all(|(_, tally)| tally.used(self.clock(now), self.limit, self.window) == 0)
+    }
+
+    /// Counts one unit if the quota allows it, and says whether it did.
     pub fn spend(&mut self, now: Duration) -> bool {
-        if self.left(now) == 0 {
+        self.spend_units(now, 1)
+    }
+
+    /// Counts all of `units` or none, and says which.
+    pub fn spend_units(&mut self, now: Duration, units: u32) -> bool {
+        if self.left(now) < units {
             return false;
         }
-        let (now, window) = (self.clock(now), self.window);
-        match &mut self.state {
-            State::Fixed { ends_at, used } => {
-                if now >= *ends_at {
-                    (*ends_at, *used) = (now + window, 0);
-                }
-                *used += 1;
-            }
-            State::Clock { index, used, previous, .. } => {
-                (*used, *previous) = shift(*used, *previous, (now / window).saturating_sub(*index));
-                *index = now / window;
-                *used += 1;
-            }
-            State::Sliding { admitted } => {
-                admitted.drain(..admitted.partition_point(|at| at + window <= now));
-                admitted.push_back(now);
-            }
-            State::Token { at, debt } => {
-                *debt =
-                    debt.saturating_sub(now.saturating_sub(*at) * Nanos::from(self.limit)) + window;
-                *at = now;
-            }
+        let now = self.clock(now);
+        for tally in self.rule.iter_mut().chain(self.burst.as_mut().map(|(_, tally)| tally)) {
+            tally.add(units, now, self.limit, self.window);
         }
         true
     }
 
-    /// How long until a request would be admitted: zero if one would be now.
+    /// How long until one unit would be admitted: zero if it would be now.
     pub fn wait(&self, now: Duration) -> Duration {
-        self.until_left(now, 1)
+        self.wait_for(now, 1)
     }
 
     /// How long until the whole quota is back.
     pub fn reset(&self, now: Duration) -> Duration {
-        self.until_left(now, self.limit)
+        self.wait_for(now, self.capacity())
     }
 
-    /// Every rule forgets within two windows, and none takes quota back, so bisection serves all.
-    fn until_left(&self, now: Duration, units: u32) -> Duration {
-        let now = self.clock(now);
-        let (mut low, mut high) = (0, 2 * self.window);
+    /// How long until `units` would be admitted. For more than ever are, it is some long time.
+    pub fn wait_for(&self, now: Duration, units: u32) -> Duration {
+        // Every rule forgets a limit's worth within two windows, and none takes quota back, so
+        // bisection serves all.
+        let limits = self.capacity().div_ceil(self.limit.max(1)).max(1);
+        let (now, mut low, mut high) = (self.clock(now), 0, 2 * self.window * Nanos::from(limits));
         while low < high {
             let middle = low.midpoint(high);
-            if self.limit.saturating_sub(self.used(now + middle)) >= units {
+            if self.left_at(now + middle) >= units {
                 high = middle;
             } else {
                 low = middle + 1;
@@ -132,28 +144,64 @@ impl Counter {
         now.as_nanos() + self.phase
     }
 
-    fn used(&self, now: Nanos) -> u32 {
-        let window = self.window;
-        let used = match &self.state {
-            State::Fixed { ends_at, used } => {
-                if now < *ends_at {
-                    Nanos::from(*used)
-                } else {
-                    0
+    /// Each with the most that it may count.
+    fn tallies(&self) -> impl Iterator<Item = (u32, &Tally)> {
+        let rule = self.rule.iter().map(|tally| (self.limit, tally));
+        rule.chain(self.burst.iter().map(|(size, tally)| (*size, tally)))
+    }
+
+    fn left_at(&self, now: Nanos) -> u32 {
+        let used = |tally: &Tally| tally.used(now, self.limit, self.window);
+        self.tallies().map(|(size, tally)| size.saturating_sub(used(tally))).min().unwrap_or(0)
+    }
+}
+
+impl Tally {
+    fn add(&mut self, units: u32, now: Nanos, limit: u32, window: Nanos) {
+        match self {
+            Self::Fixed { ends_at, used } => {
+                if now >= *ends_at {
+                    (*ends_at, *used) = (now + window, 0);
                 }
+                *used += units;
             }
-            State::Clock { weighted, index, used, previous } => {
+            Self::Clock { index, used, previous, .. } => {
+                (*used, *previous) = shift(*used, *previous, (now / window).saturating_sub(*index));
+                *index = now / window;
+                *used += units;
+            }
+            Self::Sliding { admitted, forgotten } => {
+                let old = admitted.partition_point(|(at, _)| at + window <= now);
+                let total = admitted.back().map_or(*forgotten, |(_, total)| *total);
+                *forgotten = admitted.drain(..old).next_back().map_or(*forgotten, |(_, sum)| sum);
+                admitted.push_back((now, total + u128::from(units)));
+            }
+            Self::Token { at, debt } => {
+                let paid = now.saturating_sub(*at) * Nanos::from(limit);
+                (*at, *debt) = (now, debt.saturating_sub(paid) + window * Nanos::from(units));
+            }
+        }
+    }
+
+    fn used(&self, now: Nanos, limit: u32, window: Nanos) -> u32 {
+        let used = match self {
+            Self::Fixed { ends_at, used } if now < *ends_at => Nanos::from(*used),
+            Self::Fixed { .. } => 0,
+            Self::Clock { weighted, index, used, previous } => {
                 let (used, previous) =
                     shift(*used, *previous, (now / window).saturating_sub(*index));
                 let overlap = if *weighted { window - now % window } else { 0 };
                 Nanos::from(used) + Nanos::from(previous) * overlap / window
             }
-            State::Sliding { admitted } => {
-                (admitted.len() - admitted.partition_point(|at| at + window <= now)) as Nanos
+            Self::Sliding { admitted, forgotten } => {
+                let total =
+                    |calls: usize| calls.checked_sub(1).map_or(*forgotten, |i| admitted[i].1);
+                total(admitted.len())
+                    - total(admitted.partition_point(|(at, _)| at + window <= now))
             }
-            State::Token { at, debt } => debt
-                .saturating_sub(now.saturating_sub(*at) * Nanos::from(self.limit))
-                .div_ceil(window),
+            Self::Token { at, debt } => {
+                debt.saturating_sub(now.saturating_sub(*at) * Nanos::from(limit)).div_ceil(window)
+            }
         };
         used.try_into().unwrap_or(u32::MAX)
     }
@@ -210,6 +258,37 @@ mod tests {
             assert!(counter.spend(at), "{counting}");
             assert_eq!(counter.left(at + counter.reset(at)), 6, "{counting}");
         }
+    }
+
+    #[test]
+    fn a_request_of_several_units_counts_as_that_many_or_not_at_all() {
+        for &counting in Counting::ALL {
+            let mut counter = Counter::new(counting, 6, secs(60), secs(20));
+            assert!(counter.spend_units(secs(0), 3) && !counter.spend_units(secs(0), 4));
+            assert!(counter.spend_units(secs(5), 3), "{counting}");
+            let one_by_one = exhausted(counting);
+            for at in (5..130).map(secs) {
+                assert_eq!(counter.left(at), one_by_one.left(at), "{counting} at {at:?}");
+            }
+            assert!(counter.spend_units(secs(130), 4) && counter.left(secs(130)) == 2);
+        }
+    }
+
+    #[test]
+    fn a_burst_may_exceed_the_limit_unless_windows_count_too() {
+        let counter = |counting| Counter::new(counting, 2, secs(10), secs(0)).burst(9);
+        assert_eq!(counter(Counting::Fixed).capacity(), 2);
+        let mut tokens = counter(Counting::Token);
+        assert!(tokens.spend_units(secs(0), 9));
+        assert_eq!((tokens.wait(secs(0)), tokens.reset(secs(0))), (secs(5), secs(45)));
+    }
+
+    #[test]
+    fn a_window_is_remembered_after_the_burst_is_back() {
+        let mut counter = Counter::new(Counting::Fixed, 6, secs(60), secs(0)).burst(2);
+        assert!(counter.spend(secs(0)));
+        assert_eq!(counter.left(secs(30)), 2);
+        assert!(!counter.is_idle(secs(30)) && counter.is_idle(secs(60)));
     }
 
     #[test]

@@ -15,6 +15,7 @@ use crate::limits::Limits;
 use crate::record::Log;
 use crate::routes::Routes;
 use crate::script::{self, Dropped, Script};
+use crate::signals::whole_seconds;
 use crate::{lock, reply};
 
 /// What a mock knows of one API beyond its spec. The defaults know nothing.
@@ -45,10 +46,10 @@ pub(crate) struct Engine {
 impl Engine {
     pub(crate) fn new(spec: Blueprint, clock: Clock, backend: Box<dyn Backend>) -> Self {
         Self {
-            name: spec.name.clone(),
+            name: spec.name,
             clock,
-            routes: Routes::new(spec.routes.clone(), spec.credentials.clone()),
-            limits: Mutex::new(Limits::new(spec, clock)),
+            routes: Routes::new(spec.routes, spec.credentials),
+            limits: Mutex::new(Limits::new(spec.limits, clock)),
             log: Mutex::default(),
             script: Mutex::default(),
             backend,
@@ -89,7 +90,7 @@ impl Engine {
             }
             Some((Effect::GarbledEvent, _)) => reply = script::garble(reply),
             Some((Effect::BadLimitHeaders, _)) => {
-                script::spoil(&mut headers, lock(&self.limits).header_names(), number);
+                script::spoil(&mut headers, lock(&self.limits).reporter.header_names(), number);
             }
             _ => {}
         }
@@ -113,12 +114,14 @@ impl Engine {
     fn refusal(&self, call: &Call, limit_headers: &mut HeaderMap) -> Option<Response> {
         let (account, mut limits) = (self.backend.account(call), lock(&self.limits));
         limits.sweep();
-        if limits.charge_ceilings(call, None).is_err() {
+        if let Err(refusal) = limits.charge_ceilings(call, None) {
             let message = "Over the address ceiling; a real server may block the address instead";
-            return Some(reply::coded(StatusCode::TOO_MANY_REQUESTS, "ADDRESS_CEILING", message));
+            let reply = reply::coded(StatusCode::TOO_MANY_REQUESTS, "ADDRESS_CEILING", message);
+            return Some(limits.reporter.refuse(&refusal, reply));
         }
-        if !limits.charge_bucket(call, limit_headers) {
-            return Some(reply::uncoded(StatusCode::TOO_MANY_REQUESTS, "Too Many Requests"));
+        if let Err(refusal) = limits.charge_bucket(call, limit_headers) {
+            let reply = reply::uncoded(StatusCode::TOO_MANY_REQUESTS, "Too Many Requests");
+            return Some(limits.reporter.refuse(&refusal, reply));
         }
         let mut required = call.route?.auth.iter().filter(|auth| auth.required);
         if required.any(|auth| call.credential(&auth.credential).is_none()) {
@@ -127,10 +130,8 @@ impl Engine {
         if account.is_none() && call.token().is_some() {
             return Some(reply::uncoded(StatusCode::UNAUTHORIZED, "Invalid or expired token"));
         }
-        limits
-            .charge_ceilings(call, Some(&account.unwrap_or_default()))
-            .err()
-            .map(reply::retry_after)
+        let refusal = limits.charge_ceilings(call, Some(&account.unwrap_or_default())).err()?;
+        Some(limits.reporter.refuse(&refusal, reply::retry_after(whole_seconds(refusal.wait))))
     }
 }
 

@@ -32,6 +32,7 @@ mod reply;
 mod routes;
 mod script;
 mod serve;
+mod signals;
 mod unreadable;
 
 // For the pacing benchmark.

@@ -3,19 +3,22 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use http::{HeaderMap, HeaderName, HeaderValue};
-use itd_codegen::Blueprint;
-use itd_codegen::blueprint::{KeyPart, Reset};
+use http::HeaderMap;
+use itd_limiter::{Cost, DEFAULT_BUCKET, KeyPart, RefusalScope, Route, Scope};
 use itd_runtime::Counting;
-use itd_runtime::table::DEFAULT_BUCKET;
 
 use crate::Error;
 use crate::call::Call;
 use crate::clock::Clock;
 use crate::counter::Counter;
+use crate::signals::{Refusal, Reporter};
 
+/// Only the declarations are the limiter's. All counting is the mock's own, so each checks the other.
 pub(crate) struct Limits {
-    spec: Blueprint,
+    spec: itd_limiter::Limits,
+    /// The index of each operation's route in the spec.
+    routes: HashMap<String, usize>,
+    pub(crate) reporter: Reporter,
     clock: Clock,
     /// What the spec's window has become; all other windows scale with it.
     window: Duration,
@@ -36,10 +39,12 @@ enum Key {
 }
 
 impl Limits {
-    pub(crate) fn new(spec: Blueprint, clock: Clock) -> Self {
-        let declared = spec.counting.as_ref().and_then(|name| name.parse().ok());
+    pub(crate) fn new(spec: itd_limiter::Limits, clock: Clock) -> Self {
+        let declared = spec.counting.and_then(|rule| rule.as_str().parse().ok());
         Self {
             window: spec.window,
+            routes: spec.routes.iter().map(|route| route.operation.clone()).zip(0..).collect(),
+            reporter: Reporter::new(spec.signals.clone(), clock),
             spec,
             clock,
             counting: declared.unwrap_or(Counting::Token),
@@ -75,24 +80,34 @@ impl Limits {
         let (bucket, now) = (self.bucket(name)?, self.clock.elapsed());
         let keys = if self.spec.buckets[bucket].per.is_empty() {
             let route = self.spec.routes.iter().find(|route| route.bucket == name);
-            let host = route.map_or(self.first_host(), |route| &route.host).to_owned();
-            vec![Key::Bucket { bucket, host, parts: Vec::new() }]
+            vec![Key::Bucket { bucket, host: self.host(route).to_owned(), parts: Vec::new() }]
         } else {
             self.counters.keys().filter(|key| key.bucket() == Some(bucket)).cloned().collect()
         };
         for key in keys {
             let counter = self.counter(key);
-            for _ in 0..units.min(counter.left(now)) {
-                counter.spend(now);
+            let units = units.min(counter.left(now));
+            if units > 0 {
+                counter.spend_units(now, units);
             }
         }
         Ok(())
     }
 
-    /// Charges a call to its bucket, and says whether it is admitted. Fills in the limit headers.
-    pub(crate) fn charge_bucket(&mut self, call: &Call, headers: &mut HeaderMap) -> bool {
-        let name = call.route.map_or(DEFAULT_BUCKET, |route| &route.bucket);
-        let (true, Ok(bucket)) = (self.buckets_on, self.bucket(name)) else { return true };
+    /// Charges a call to its bucket, if that has room. Fills in the limit headers.
+    pub(crate) fn charge_bucket(
+        &mut self,
+        call: &Call,
+        headers: &mut HeaderMap,
+    ) -> Result<(), Refusal> {
+        let route = self.route(call);
+        let name = route.map_or(DEFAULT_BUCKET, |route| &route.bucket);
+        let (true, Ok(bucket)) = (self.buckets_on, self.bucket(name)) else { return Ok(()) };
+        let units = match route.map(|route| &route.cost) {
+            Some(Cost::Units(units)) => *units,
+            Some(Cost::Items(list)) => call.items(list).max(1),
+            _ => 1,
+        };
         let part = |part: &KeyPart| match part {
             KeyPart::Credential(name) => call.credential(name),
             KeyPart::Param(name) => call.param(name),
@@ -100,50 +115,55 @@ impl Limits {
         };
         let per = self.spec.buckets[bucket].per.iter();
         let parts = per.map(|key| part(key).unwrap_or_default().to_owned()).collect();
-        let host = call.route.map_or(self.first_host(), |route| &route.host).to_owned();
+        let host = self.host(route).to_owned();
         let announces = self.spec.hosts.iter().any(|h| h.name == host && h.limit_headers);
 
         let (key, now) = (Key::Bucket { bucket, host, parts }, self.clock.elapsed());
-        let admitted = self.counter(key.clone()).spend(now);
-        self.refusals += u64::from(!admitted);
+        let counter = self.counter(key.clone());
+        let wait = (!counter.spend_units(now, units)).then(|| counter.wait_for(now, units));
         if announces {
-            self.announce(&self.counters[&key], now, headers);
+            self.reporter.announce(&self.counters[&key], now, headers);
         }
-        admitted
+        self.refusals += u64::from(wait.is_some());
+        wait.map_or(Ok(()), |wait| Err(Refusal { wait, scope: RefusalScope::Counter }))
     }
 
     /// Charges a call to all the ceilings of `account`, or of the address if that is `None`.
-    /// If one is full it charges none, and says how many seconds remain until there is room.
+    /// If one is full it charges none.
     pub(crate) fn charge_ceilings(
         &mut self,
         call: &Call,
         account: Option<&str>,
-    ) -> Result<(), u64> {
+    ) -> Result<(), Refusal> {
         if !self.ceilings_on {
             return Ok(());
         }
+        let route = self.route(call);
         let mut keys = Vec::new();
         for (ceiling, facts) in self.spec.ceilings.iter().enumerate() {
-            let covers = match call.route {
-                Some(route) => route.ceilings.contains(&facts.name),
-                None => facts.host.as_deref() == Some(self.first_host()),
+            let covers_host = facts.host.as_deref() == Some(self.host(route));
+            let covers = covers_host || route.is_some_and(|it| it.ceilings.contains(&facts.name));
+            let scope = match account {
+                Some(_) => RefusalScope::Action,
+                None if covers_host => RefusalScope::Host,
+                None => RefusalScope::Counter,
             };
-            if covers && facts.per_account == account.is_some() {
+            if covers && (facts.scope == Scope::Account) == account.is_some() {
                 let key =
                     |rate| Key::Ceiling { ceiling, rate, account: account.map(str::to_owned) };
-                keys.extend((0..facts.rates.len()).map(key));
+                keys.extend((0..facts.rates.len()).map(|rate| (key(rate), scope)));
             }
         }
         let now = self.clock.elapsed();
-        let waits = keys.iter().filter_map(|key| {
+        let refusals = keys.iter().filter_map(|(key, scope)| {
             let counter = self.counter(key.clone());
-            (counter.left(now) == 0).then(|| counter.wait(now))
+            (counter.left(now) == 0).then(|| Refusal { wait: counter.wait(now), scope: *scope })
         });
-        if let Some(wait) = waits.max() {
+        if let Some(refusal) = refusals.max_by_key(|refusal| refusal.wait) {
             self.refusals += 1;
-            return Err(whole_seconds(wait));
+            return Err(refusal);
         }
-        for key in keys {
+        for (key, _) in keys {
             self.counter(key).spend(now);
         }
         Ok(())
@@ -154,55 +174,33 @@ impl Limits {
         let now = self.clock.elapsed();
         if now.saturating_sub(self.swept_at) >= self.window {
             self.swept_at = now;
-            self.counters.retain(|_, counter| counter.left(now) < counter.limit());
+            self.counters.retain(|_, counter| !counter.is_idle(now));
             self.counters.shrink_to_fit();
         }
     }
 
-    /// The names of the limit headers that the spec declares.
-    pub(crate) fn header_names(&self) -> Vec<HeaderName> {
-        let reset = match &self.spec.reset_header {
-            Some(Reset::Seconds(name) | Reset::Epoch(name)) => Some(name),
-            _ => None,
-        };
-        let names = [self.spec.limit_header.as_ref(), self.spec.remaining_header.as_ref(), reset];
-        names.into_iter().flatten().flat_map(HeaderName::try_from).collect()
-    }
-
-    fn announce(&self, counter: &Counter, now: Duration, headers: &mut HeaderMap) {
-        let reset = match &self.spec.reset_header {
-            Some(Reset::Seconds(name)) => Some((name, whole_seconds(counter.reset(now)))),
-            Some(Reset::Epoch(name)) => {
-                let since_epoch = self.clock.since_epoch();
-                Some((name, whole_seconds(since_epoch.saturating_add(counter.reset(now)))))
-            }
-            _ => None,
-        };
-        let limit = self.spec.limit_header.as_ref().zip(Some(counter.limit().into()));
-        let remaining = self.spec.remaining_header.as_ref().zip(Some(counter.left(now).into()));
-        for (name, value) in [limit, remaining, reset].into_iter().flatten() {
-            if let Ok(name) = HeaderName::try_from(name) {
-                headers.insert(name, HeaderValue::from(value));
-            }
-        }
-    }
-
     fn counter(&mut self, key: Key) -> &mut Counter {
-        let (counting, (limit, window)) = match key {
+        let (counting, limit, window, burst) = match key {
             Key::Bucket { bucket, .. } => {
                 let bucket = &self.spec.buckets[bucket];
-                (self.counting, (bucket.limit, bucket.window))
+                let window = bucket.window.unwrap_or(self.spec.window);
+                (self.counting, bucket.limit, window, bucket.burst)
             }
             Key::Ceiling { ceiling, rate, .. } => {
-                (Counting::Sliding, self.spec.ceilings[ceiling].rates[rate])
+                let rate = self.spec.ceilings[ceiling].rates[rate];
+                (Counting::Sliding, rate.limit, rate.window, None)
             }
         };
         let nanos = window.as_nanos().saturating_mul(self.window.as_nanos())
             / self.spec.window.as_nanos().max(1);
         let window = Duration::from_nanos(nanos.try_into().unwrap_or(u64::MAX));
-        self.counters
-            .entry(key)
-            .or_insert_with(|| Counter::new(counting, limit, window, self.phase))
+        self.counters.entry(key).or_insert_with(|| {
+            let counter = Counter::new(counting, limit, window, self.phase);
+            match burst {
+                Some(size) => counter.burst(size),
+                None => counter,
+            }
+        })
     }
 
     fn bucket(&self, name: &str) -> Result<usize, Error> {
@@ -210,8 +208,14 @@ impl Limits {
         index.ok_or_else(|| Error::UnknownBucket(name.to_owned()))
     }
 
-    fn first_host(&self) -> &str {
-        self.spec.hosts.first().map_or("", |host| &host.name)
+    fn route(&self, call: &Call) -> Option<&Route> {
+        self.spec.routes.get(*self.routes.get(&call.route?.id)?)
+    }
+
+    /// The host of a route. An unknown path is on the first.
+    fn host<'a>(&'a self, route: Option<&'a Route>) -> &'a str {
+        let first = self.spec.hosts.first().map(|host| &host.name);
+        route.and_then(|route| route.host.as_ref()).or(first).map_or("", |name| name)
     }
 }
 
@@ -224,18 +228,13 @@ impl Key {
     }
 }
 
-/// Rounded up, so that a client that waits this long is admitted.
-fn whole_seconds(wait: Duration) -> u64 {
-    wait.as_secs().saturating_add(u64::from(wait.subsec_nanos() > 0))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[tokio::test(start_paused = true)]
     async fn idle_counters_are_forgotten_and_busy_ones_kept() {
-        let mut limits = Limits::new(crate::itd::blueprint(), Clock::start());
+        let mut limits = Limits::new(crate::itd::blueprint().limits, Clock::start());
         let window = limits.window;
         limits.spend("feed", 1).unwrap();
         tokio::time::advance(window).await;

@@ -72,7 +72,7 @@ impl<S> Mock<S> {
         lock(&self.engine.limits).spend(bucket, units)
     }
 
-    /// How many requests a bucket or ceiling has refused. Injected 429s do not count.
+    /// How many requests a bucket or ceiling has refused. Injected refusals do not count.
     pub fn refusals(&self) -> u64 {
         lock(&self.engine.limits).refusals
     }

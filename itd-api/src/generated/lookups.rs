@@ -591,7 +591,8 @@ pub static API: table::Api = table::Api::new(
             time::Duration::from_secs(60),
             time::Duration::from_secs(90),
         ],
-    );
+    )
+    .pacing(itd_runtime::Pacing::React);
 
 const AUTH_ACCESS_TOKEN: table::Credential = table::Credential::bearer("access_token");
 

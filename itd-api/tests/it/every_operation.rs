@@ -65,8 +65,8 @@ fn the_lookups_say_what_the_spec_says() {
         assert_eq!(operation(route).path(), route.path);
         assert_eq!(operation_bucket(&route.id).as_str(), route.bucket);
     }
-    assert_eq!(BUCKET_LIMITS.iter().len(), SPEC.buckets.len());
-    for bucket in &SPEC.buckets {
+    assert_eq!(BUCKET_LIMITS.iter().len(), SPEC.limits.buckets.len());
+    for bucket in &SPEC.limits.buckets {
         assert_eq!(BUCKET_LIMITS[Bucket::from_name(&bucket.name).unwrap()], bucket.limit);
         assert_eq!(BUCKET_LIMITS.get(&bucket.name), Some(bucket.limit));
     }
@@ -270,7 +270,7 @@ async fn the_token_goes_where_it_is_declared_and_nowhere_else() {
         let sent = &server.seen()[0];
         let has_token = sent.headers.values().any(|value| value.to_str().unwrap().contains(TOKEN));
         assert_eq!(has_token, !route.auth.is_empty(), "{}", route.id);
-        assert!(!has_token || route.host == SPEC.hosts[0].name, "{}", route.id);
+        assert!(!has_token || route.host == SPEC.limits.hosts[0].name, "{}", route.id);
     }
 }
 

@@ -1,38 +1,54 @@
 //! Buckets, ceilings and the other facts of rate limiting.
 
 use std::num::NonZeroU32;
-use std::time::Duration;
 
 use indexmap::IndexSet;
+use itd_limiter::{Bucket, Ceiling, DEFAULT_BUCKET, Host, KeyPart, Limits, Rate, Route};
 
 use super::names::Claims;
 use super::{Checker, copied, doc};
 use crate::diagnostics::At;
-use crate::model::{Bucket, Ceiling, DEFAULT_BUCKET, KeyPart, Namespace, RateLimit, word};
-use crate::parse::format::{self, Pacing, Words};
+use crate::model::{Api, BucketNote, CeilingNote, Namespace, Operation};
+use crate::parse::format::Words;
+use crate::parse::limits;
 use crate::parse::shape::duration;
 
+/// A route for each operation. Aliases come last, since a request is matched to the first that fits.
+pub(super) fn routes(api: &Api) -> Vec<Route> {
+    let route = |operation: &Operation| {
+        let mut route = Route::new(operation.method.as_str(), &operation.path)
+            .operation(&operation.id)
+            .bucket(&operation.bucket)
+            .cost(operation.cost.clone());
+        route.host = Some(operation.host.clone()).filter(|host| !api.is_first_host(host));
+        route.ceilings = api.ceilings_naming(operation).map(|it| it.name.clone()).collect();
+        route
+    };
+    let mut operations: Vec<_> = api.operations.iter().collect();
+    operations.sort_by_key(|operation| operation.alias_of.is_some());
+    operations.into_iter().map(route).collect()
+}
+
 impl Checker<'_> {
-    pub(super) fn rate_limit(&mut self) -> RateLimit {
+    /// The limits without their [`routes`]. What the spec leaves out keeps the limiter's default.
+    pub(super) fn limits(
+        &mut self,
+        hosts: Vec<Host>,
+        buckets: Vec<Bucket>,
+        ceilings: Vec<Ceiling>,
+    ) -> Limits {
         let raw = &self.spec.rate_limit;
-        let remaining_header = raw.remaining_header.as_ref().map(|name| self.header_name(name));
-        // The runtime's default only reacts to that header, so without it nothing would be paced.
-        let fallback = remaining_header.is_none().then_some(&Pacing::Adaptive);
-        let reset = raw.reset_header.as_ref();
-        RateLimit {
-            window: copied(&raw.window).unwrap_or(Duration::from_secs(60)),
-            limit_header: raw.limit_header.as_ref().map(|name| self.header_name(name)),
-            remaining_header,
-            reset_header: reset.and_then(|reset| {
-                Some((self.header_name(reset.name.as_ref()?), copied(&reset.unit)?))
-            }),
-            retry_delays: raw.retry_delays.as_deref().cloned(),
-            pacing: raw.pacing.as_deref().or(fallback).map(word),
-            counting: raw.counting.as_deref().map(word),
-        }
+        let name = self.spec.name.as_deref().cloned().unwrap_or_default();
+        let mut limits = Limits::new(name).signals(self.signals(&hosts));
+        (limits.hosts, limits.buckets, limits.ceilings) = (hosts, buckets, ceilings);
+        limits.window = copied(&raw.window).unwrap_or(limits.window);
+        limits.retry_delays = raw.retry_delays.as_deref().cloned().unwrap_or(limits.retry_delays);
+        limits.pacing = copied(&raw.pacing).unwrap_or(limits.pacing);
+        limits.counting = copied(&raw.counting);
+        limits
     }
 
-    pub(super) fn buckets(&mut self) -> Vec<Bucket> {
+    pub(super) fn buckets(&mut self) -> Vec<(Bucket, BucketNote)> {
         let spec = self.spec;
         self.require_some("buckets", spec.buckets.is_empty(), "default: { limit: 60 }");
         let paths = spec.operations.iter().filter_map(|(_, operation)| operation.path.as_deref());
@@ -41,33 +57,32 @@ impl Checker<'_> {
         let per = self.key_parts(&spec.rate_limit.per, &params);
 
         let mut variants = Claims::default();
-        let buckets = spec.buckets.iter().filter_map(|(name, bucket)| {
-            let per = bucket
+        let buckets = spec.buckets.iter().filter_map(|(name, raw)| {
+            let per = raw
                 .keys
                 .at("per")
-                .map_or_else(|| per.clone(), |_| self.key_parts(&bucket.per, &params));
-            Some(Bucket {
-                variant: self.declare(&name, Namespace::Variant, &mut variants)?,
-                name: name.value,
-                doc: doc(&bucket.doc),
-                limit: bucket.limit.as_ref()?.get(),
-                window: copied(&bucket.window),
-                concurrency: copied(&bucket.concurrency).map(NonZeroU32::get),
-                per,
-            })
+                .map_or_else(|| per.clone(), |_| self.key_parts(&raw.per, &params));
+            let variant = self.declare(&name, Namespace::Variant, &mut variants)?;
+            let mut bucket = Bucket::new(name.value, raw.limit.as_ref()?.get()).per(per);
+            bucket.window = copied(&raw.window);
+            bucket.burst = copied(&raw.burst).map(NonZeroU32::get);
+            bucket.concurrency = copied(&raw.concurrency).map(NonZeroU32::get);
+            Some((bucket, BucketNote { variant, doc: doc(&raw.doc) }))
         });
         let mut buckets: Vec<_> = buckets.collect();
 
         // Raw requests need `default` even when every operation names another bucket.
         if !spec.buckets.contains(DEFAULT_BUCKET)
-            && let Some(smallest) = buckets.iter().min_by_key(|bucket| bucket.limit)
+            && let Some((smallest, _)) = buckets.iter().min_by_key(|(bucket, _)| bucket.limit)
             && let name =
                 spec.keys.at("buckets").unwrap_or_default().holds(DEFAULT_BUCKET.to_owned())
             && let Some(variant) = self.declare(&name, Namespace::Variant, &mut variants)
         {
             let doc = "Raw requests that name no bucket. It has the smallest of the other limits."
                 .to_owned();
-            buckets.push(Bucket { name: name.value, variant, doc, ..smallest.clone() });
+            let mut bucket = smallest.clone();
+            bucket.name = name.value;
+            buckets.push((bucket, BucketNote { variant, doc }));
         }
         buckets
     }
@@ -104,7 +119,7 @@ impl Checker<'_> {
         words.iter().map(&mut part).collect()
     }
 
-    pub(super) fn ceilings(&mut self) -> Vec<Ceiling> {
+    pub(super) fn ceilings(&mut self) -> Vec<(Ceiling, CeilingNote)> {
         self.spec
             .ceilings
             .iter()
@@ -112,7 +127,11 @@ impl Checker<'_> {
             .collect()
     }
 
-    fn ceiling(&mut self, name: At<String>, raw: &format::Ceiling) -> Option<Ceiling> {
+    fn ceiling(
+        &mut self,
+        name: At<String>,
+        raw: &limits::Ceiling,
+    ) -> Option<(Ceiling, CeilingNote)> {
         self.plain_name(&name);
         if let Some(at) = raw.keys.at("limits").filter(|_| raw.limits.is_empty()) {
             self.report.error(at, "a ceiling needs a limit", "write one such as `{ 1m: 30 }`");
@@ -121,9 +140,9 @@ impl Checker<'_> {
         let rates = raw.limits.iter().filter_map(|(text, limit)| {
             let window = duration(&text, self.report)?;
             windows.claim(format!("the window of {window:?}"), &text, "remove one", self.report);
-            Some((limit.get(), window))
+            Some(Rate::new(limit.get(), window))
         });
-        let rates = rates.collect();
+        let rates: Vec<_> = rates.collect();
 
         if let Some(host) = &raw.host {
             self.spec.hosts.find("host", host, self.report);
@@ -140,13 +159,9 @@ impl Checker<'_> {
                 operations.insert(operation.alias_of.as_ref().unwrap_or(id).value.clone());
             }
         }
-        Some(Ceiling {
-            name: name.value,
-            doc: doc(&raw.doc),
-            scope: copied(&raw.scope)?,
-            rates,
-            host: raw.host.as_deref().cloned(),
-            operations: operations.into_iter().collect(),
-        })
+        let mut ceiling = Ceiling::new(name.value, copied(&raw.scope)?, rates);
+        ceiling.host = raw.host.as_deref().cloned();
+        let operations = operations.into_iter().collect();
+        Some((ceiling, CeilingNote { doc: doc(&raw.doc), operations }))
     }
 }

@@ -3,6 +3,7 @@
 //! After an error each step goes on with what it has, so that one run finds them all. The model
 //! is kept only if there were none.
 
+mod costs;
 mod cycles;
 mod errors;
 mod fields;
@@ -15,11 +16,14 @@ mod params;
 mod reply_fields;
 mod responses;
 mod shadows;
+mod signals;
+
+use itd_limiter::Host;
 
 use self::names::Claims;
 pub(crate) use self::shadows::report_shadowed;
 use crate::diagnostics::{At, FileOffset, Report};
-use crate::model::{Api, Auth, Credential, Host, Ident, Namespace, Scope};
+use crate::model::{Api, Auth, Credential, Ident, Namespace, Scope};
 use crate::parse::format::{self, Key, Spec, Words};
 use crate::parse::shape::Either;
 
@@ -61,29 +65,31 @@ impl Checker<'_> {
         let scopes = self.scopes(&credentials);
         let mut operations = self.operations();
         let errors = self.errors();
-        let rate_limit = self.rate_limit();
-        let buckets = self.buckets();
-        let ceilings = self.ceilings();
+        let (buckets, bucket_notes) = self.buckets().into_iter().unzip();
+        let (ceilings, ceiling_notes) = self.ceilings().into_iter().unzip();
+        let limits = self.limits(hosts, buckets, ceilings);
         let models = self.models();
         for operation in &mut operations {
             self.reply_fields(operation, &models);
+            self.cost_fits(operation, &limits);
         }
-        Some(Api {
+        let mut api = Api {
             name: spec.name.as_deref()?.clone(),
             client: client?,
             doc: doc(&spec.doc),
-            hosts,
             headers,
             credentials,
             default_auth,
             errors,
-            rate_limit,
-            buckets,
-            ceilings,
+            limits,
+            bucket_notes,
+            ceiling_notes,
             scopes,
             operations,
             models,
-        })
+        };
+        api.limits.routes = limits::routes(&api);
+        Some(api)
     }
 
     /// Reports a top-level key that is absent or has nothing under it.
@@ -121,11 +127,8 @@ impl Checker<'_> {
         let hosts = self.spec.hosts.iter().filter_map(|(name, host)| {
             self.plain_name(&name);
             let url = self.base_url(host.url.as_ref()?)?;
-            Some(Host {
-                name: name.value,
-                url,
-                limit_headers: copied(&host.limit_headers).unwrap_or(true),
-            })
+            let reads = copied(&host.limit_headers).or(copied(&self.spec.rate_limit.limit_headers));
+            Some(Host::new(name.value, url).limit_headers(reads.unwrap_or(true)))
         });
         hosts.collect()
     }

@@ -2,11 +2,13 @@
 
 use std::collections::HashMap;
 
+use itd_limiter::DEFAULT_BUCKET;
+
 use super::http::Template;
 use super::names::{Claims, Tree};
 use super::{Checker, copied, doc, setting};
 use crate::diagnostics::At;
-use crate::model::{Body, DEFAULT_BUCKET, Names, Operation, Param, Position, Response, Retry};
+use crate::model::{Body, Names, Operation, Param, Position, Response, Retry};
 use crate::parse::format;
 
 impl<'a> Checker<'a> {
@@ -122,6 +124,7 @@ impl<'a> Checker<'a> {
         }
 
         let (mut params, body) = self.params(raw, in_path);
+        let cost = self.cost(&raw.cost, &params.list);
         let response = self.response(raw, &mut params)?;
         let envelope = setting(&raw.envelope, &spec.defaults.envelope);
         if let Some(key) = envelope.filter(|key| key.is_empty() || key.contains('.')) {
@@ -147,6 +150,7 @@ impl<'a> Checker<'a> {
             path: raw.path.as_deref()?.clone(),
             host: host?.to_owned(),
             bucket,
+            cost,
             auth,
             retry,
             timeout: copied(&raw.timeout),

@@ -5,6 +5,10 @@
 
 use std::time::Duration;
 
+use itd_limiter::{Bucket, Cost};
+
+use crate::model::{Api, never_checked};
+
 /// Leaves room for `    /// ` in a line of 100.
 const WIDTH: usize = 92;
 
@@ -62,6 +66,21 @@ pub(super) fn duration(duration: Duration) -> String {
 pub(super) fn rate(limit: u32, window: Duration) -> String {
     let window = duration(window);
     format!("{limit} per {}", window.strip_prefix("1 ").unwrap_or(&window))
+}
+
+/// `30 per minute`, `30 per minute, 5 in a row`.
+pub(super) fn quota(api: &Api, bucket: &Bucket) -> String {
+    let burst = bucket.burst.map(|burst| format!(", {burst} in a row"));
+    rate(bucket.limit, api.window(bucket)) + &burst.unwrap_or_default()
+}
+
+/// `2 units`, or a unit for each item of a list.
+pub(super) fn cost(cost: &Cost) -> String {
+    match cost {
+        Cost::Units(units) => format!("{units} units"),
+        Cost::Items(list) => format!("a unit for each item of {}", code(list)),
+        other => never_checked(other),
+    }
 }
 
 /// Without control characters, and without the direction marks that rustc refuses in a comment.

@@ -1,10 +1,11 @@
 //! The reference pages.
 
 use indexmap::IndexMap;
+use itd_limiter::{Limits, Scope};
 
 use super::prose::{self, cell, code, rate};
 use crate::files::NOTICE;
-use crate::model::{Api, CeilingScope, KeyPart, Operation, Response, Retry};
+use crate::model::{Api, Operation, Response, Retry, key_name, never_checked, other_refusals};
 
 pub(super) fn operations(api: &Api) -> String {
     let mut groups: IndexMap<&str, Vec<&Operation>> = IndexMap::new();
@@ -17,7 +18,7 @@ pub(super) fn operations(api: &Api) -> String {
          Arguments are listed by wire name. Required ones are arguments of the method; those with \
          a `?` are setters on the call. A credential with a `?` is sent only if the client has \
          it.\n\n\
-         Every operation is repeated after a 429. One that is *safe* or *idempotent* is also \
+         Every operation is repeated after a refusal, such as a 429. One that is *safe* or *idempotent* is also \
          repeated after a timeout, a broken connection or a 5xx; an *unsafe* one is not.\n",
         code(api.client.as_str())
     );
@@ -36,12 +37,13 @@ fn row(api: &Api, operation: &Operation) -> [String; 7] {
     let steps = names.resource.iter().map(|step| &step.method).chain([&names.method]);
     let method = steps.map(|method| format!("{method}()")).collect::<Vec<_>>().join(".");
     let mut request = quoted(&format!("{} {}", operation.method.as_str(), operation.path));
-    if api.hosts.first().is_some_and(|first| first.name != operation.host) {
+    if !api.is_first_host(&operation.host) {
         request += &format!(" on {}", quoted(&operation.host));
     }
     let marked =
         |name: &str, is_required| quoted(&[name, if is_required { "" } else { "?" }].concat());
     let arguments = operation.params.iter().map(|p| marked(&p.field.wire, p.field.is_required()));
+    let cost = operation.unusual_cost().map(|cost| format!("<br>{}", cell(&prose::cost(cost))));
     let retry = match operation.retry {
         Retry::Safe => "safe",
         Retry::Idempotent => "idempotent",
@@ -52,7 +54,7 @@ fn row(api: &Api, operation: &Operation) -> [String; 7] {
         format!("{}<br>{request}", quoted(&method)),
         list(arguments),
         quoted(&returns(operation)),
-        quoted(&operation.bucket),
+        quoted(&operation.bucket) + &cost.unwrap_or_default(),
         list(operation.auth.iter().map(|auth| marked(&auth.credential, auth.required))),
         retry.to_owned(),
     ]
@@ -76,11 +78,9 @@ pub(super) fn buckets(api: &Api) -> String {
          `default`.\n\n",
         code(api.client.as_str())
     );
-    let rows = api.buckets.iter().map(|bucket| {
-        let mut limit = rate(bucket.limit, bucket.window.unwrap_or(api.rate_limit.window));
-        let keys = bucket.per.iter().map(|part| match part {
-            KeyPart::Credential(name) | KeyPart::Param(name) => quoted(name),
-        });
+    let rows = api.buckets().map(|(bucket, note)| {
+        let mut limit = prose::quota(api, bucket);
+        let keys = bucket.per.iter().map(key_name).map(quoted);
         if !bucket.per.is_empty() {
             limit += &format!(" for each {}", keys.collect::<Vec<_>>().join(" and "));
         }
@@ -88,33 +88,57 @@ pub(super) fn buckets(api: &Api) -> String {
             limit += &format!(", {concurrency} at a time");
         }
         let members = api.operations.iter().filter(|operation| operation.bucket == bucket.name);
-        [described(&bucket.name, &bucket.doc), limit, list(members.map(|op| quoted(&op.id)))]
+        [described(&bucket.name, &note.doc), limit, list(members.map(|op| quoted(&op.id)))]
     });
     page += &table(["Bucket", "Limit", "Operations"], rows);
+    page += &refusals(&api.limits);
 
-    if let Some(delays) = api.rate_limit.retry_delays.as_ref().filter(|delays| !delays.is_empty()) {
-        let delays = list(delays.iter().copied().map(prose::duration));
-        page += &format!("\nAfter each 429 in a row, a call waits and is sent again: {delays}.\n");
-    }
-    if !api.ceilings.is_empty() {
+    if !api.limits.ceilings.is_empty() {
         page += "\n## Ceilings\n\nThese limits show in no header. While ceilings are on, a call \
                  leaves only when its bucket and all its ceilings allow.\n\n";
-        let rows = api.ceilings.iter().map(|ceiling| {
+        let rows = api.ceilings().map(|(ceiling, note)| {
             let scope = match ceiling.scope {
-                CeilingScope::Address => "network address",
-                CeilingScope::Account => "account",
+                Scope::Address => "network address",
+                Scope::Account => "account",
+                other => never_checked(other),
             };
             let host = ceiling.host.iter().map(|host| format!("every request to {}", quoted(host)));
             [
-                described(&ceiling.name, &ceiling.doc),
-                list(ceiling.rates.iter().map(|&(limit, window)| rate(limit, window))),
+                described(&ceiling.name, &note.doc),
+                list(ceiling.rates.iter().map(|it| rate(it.limit, it.window))),
                 scope.to_owned(),
-                list(host.chain(ceiling.operations.iter().map(|id| quoted(id)))),
+                list(host.chain(note.operations.iter().map(|id| quoted(id)))),
             ]
         });
         page += &table(["Ceiling", "Limits", "For each", "Covers"], rows);
     }
     page
+}
+
+/// What a refusal is, and what follows one.
+fn refusals(limits: &Limits) -> String {
+    let mut text = "\nA refusal is a 429".to_owned();
+    for (status, only_limited) in other_refusals(limits) {
+        let condition = if only_limited { " that names a wait or has no quota left" } else { "" };
+        text += &format!(", or a {status}{condition}");
+    }
+    text += ".";
+    if !limits.retry_delays.is_empty() {
+        let delays = list(limits.retry_delays.iter().copied().map(prose::duration));
+        text += &format!(" After each in a row, a call waits and is sent again: {delays}.");
+    }
+    let signals = &limits.signals;
+    if let Some(header) = &signals.wait_header {
+        text += &format!(" A wait in the header {} replaces the delay.", quoted(&header.name));
+    }
+    if let Some(header) = &signals.scope_header {
+        text += &format!(" The header {} says which calls are paused.", quoted(&header.name));
+    }
+    if !signals.final_codes.is_empty() {
+        let codes = list(signals.final_codes.iter().map(|code| quoted(code)));
+        text += &format!(" A call that is refused with one of these codes fails at once: {codes}.");
+    }
+    text + "\n"
 }
 
 fn described(name: &str, doc: &str) -> String {

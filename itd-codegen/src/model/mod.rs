@@ -5,29 +5,29 @@
 
 mod graph;
 mod ident;
+mod limits;
 mod operation;
 mod types;
 
 use std::collections::HashSet;
-use std::time::Duration;
 
+use heck::ToSnakeCase;
 use indexmap::IndexMap;
+use itd_limiter::Limits;
 
 use self::graph::reachable;
 pub(crate) use self::graph::{Cycles, innermost};
 pub(crate) use self::ident::{Ident, Namespace};
+pub(crate) use self::limits::{BucketNote, CeilingNote, key_name, never_checked, other_refusals};
 pub(crate) use self::operation::{
     ASSUMED, Assumption, Auth, Body, Method, Names, Operation, Pagination, Param, Position,
     Response, Retry, Scheme, Step,
 };
 pub(crate) use self::types::{EnumValue, Field, IdKind, Model, Place, Shape, Type, Variant};
 
-/// The bucket of an operation that names no other. Every model has it.
-pub(crate) const DEFAULT_BUCKET: &str = "default";
-
-/// The word that a spec has for a variant with no data: its name in lower case.
+/// The word that a spec has for a variant with no data: its name in snake case.
 pub(crate) fn word(variant: impl std::fmt::Debug) -> String {
-    format!("{variant:?}").to_lowercase()
+    format!("{variant:?}").to_snake_case()
 }
 
 /// One API.
@@ -39,8 +39,6 @@ pub(crate) struct Api {
     pub client: Ident,
     /// Empty if there is none, like every `doc` of the model.
     pub doc: String,
-    /// At least one; the first is the default.
-    pub hosts: Vec<Host>,
     /// Sent with every request. All header names of the model are valid, and constant ones are in
     /// lower case.
     pub headers: Vec<(String, String)>,
@@ -48,9 +46,11 @@ pub(crate) struct Api {
     /// What a raw request carries.
     pub default_auth: Vec<Auth>,
     pub errors: Errors,
-    pub rate_limit: RateLimit,
-    pub buckets: Vec<Bucket>,
-    pub ceilings: Vec<Ceiling>,
+    /// It has at least one host, the bucket `default`, and a route for each operation.
+    pub limits: Limits,
+    /// One for each of the buckets, and one for each of the ceilings.
+    pub bucket_notes: Vec<BucketNote>,
+    pub ceiling_notes: Vec<CeilingNote>,
     pub scopes: Vec<Scope>,
     pub operations: Vec<Operation>,
     pub models: IndexMap<String, Model>,
@@ -89,12 +89,6 @@ impl Api {
         names.collect()
     }
 
-    /// The ceilings that name `operation`, or the operation that it is an alias of.
-    pub(crate) fn ceilings_naming(&self, operation: &Operation) -> impl Iterator<Item = &Ceiling> {
-        let names = |id: &String| *id == operation.id || Some(id) == operation.alias_of.as_ref();
-        self.ceilings.iter().filter(move |ceiling| ceiling.operations.iter().any(names))
-    }
-
     /// The shape of `ty`, if it is a model.
     pub(crate) fn shape(&self, ty: &Type) -> Option<&Shape> {
         match ty {
@@ -102,13 +96,6 @@ impl Api {
             _ => None,
         }
     }
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Host {
-    pub name: String,
-    pub url: String,
-    pub limit_headers: bool,
 }
 
 /// A secret that travels in a header.
@@ -120,67 +107,6 @@ pub(crate) struct Credential {
     pub header: String,
     /// What stands before the secret, such as `Bearer ` with its space.
     pub prefix: String,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct RateLimit {
-    pub window: Duration,
-    pub limit_header: Option<String>,
-    pub remaining_header: Option<String>,
-    pub reset_header: Option<(String, ResetUnit)>,
-    /// `None` leaves the runtime's own, here and below.
-    pub retry_delays: Option<Vec<Duration>>,
-    /// A variant of the runtime's `Pacing`, in lower case.
-    pub pacing: Option<String>,
-    /// A variant of the runtime's `Counting`, in lower case.
-    pub counting: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum ResetUnit {
-    Seconds,
-    Epoch,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Bucket {
-    pub name: String,
-    /// [`Namespace::Variant`].
-    pub variant: Ident,
-    pub doc: String,
-    pub limit: u32,
-    /// `None` for the API's window.
-    pub window: Option<Duration>,
-    pub concurrency: Option<u32>,
-    /// What the server counts separately; the API-wide setting is already applied.
-    pub per: Vec<KeyPart>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) enum KeyPart {
-    Credential(String),
-    /// A path parameter, by wire name.
-    Param(String),
-}
-
-/// A limit that no header shows.
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Ceiling {
-    pub name: String,
-    pub doc: String,
-    pub scope: CeilingScope,
-    /// Requests and the window they fit in; at least one.
-    pub rates: Vec<(u32, Duration)>,
-    /// A host whose every request it covers.
-    pub host: Option<String>,
-    /// The ids of the other operations it covers. Their aliases are covered without being listed.
-    pub operations: Vec<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum CeilingScope {
-    Address,
-    Account,
 }
 
 /// A handle that binds path parameters and credentials for the operations under it.

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::time::Duration;
 
+use itd_limiter::Cost;
+
 use super::{Field, Ident, Namespace, Place, Type};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -18,6 +20,8 @@ pub(crate) struct Operation {
     pub path: String,
     pub host: String,
     pub bucket: String,
+    /// A list that it names is exactly one of `params`.
+    pub cost: Cost,
     pub auth: Vec<Auth>,
     pub retry: Retry,
     pub timeout: Option<Duration>,

@@ -1,16 +1,16 @@
 //! The export to OpenAPI 3.1. What OpenAPI has no words for goes into `x-` extensions.
 
+mod limits;
 mod schemas;
 
 use std::collections::HashMap;
 use std::time::Duration;
 
+use itd_limiter::Host;
 use serde_json::{Map, Value, json};
 
 use crate::Spec;
-use crate::model::{
-    Api, Body, Credential, Host, KeyPart, Operation, Position, Response, Scheme, word,
-};
+use crate::model::{Api, Body, Credential, Operation, Position, Response, Scheme, word};
 
 impl Spec {
     /// The API as an OpenAPI 3.1 document in JSON. Its limits are under `x-rate-limit`.
@@ -32,7 +32,7 @@ impl Spec {
             "servers": servers(api, None),
             "paths": paths(api),
             "components": { "schemas": object(models), "securitySchemes": object(credentials) },
-            "x-rate-limit": rate_limit(api),
+            "x-rate-limit": limits::rate_limit(api),
             "x-errors": errors(api),
         });
         format!("{document:#}\n")
@@ -61,8 +61,8 @@ fn seconds(duration: Duration) -> Value {
 
 /// The named host, or else the default one.
 fn servers(api: &Api, name: Option<&str>) -> Value {
-    let host = api.hosts.iter().find(|host| name.is_none_or(|name| name == host.name));
-    Value::from_iter(host.map(|Host { name, url, limit_headers }| {
+    let host = api.limits.hosts.iter().find(|host| name.is_none_or(|name| name == host.name));
+    Value::from_iter(host.map(|Host { name, url, limit_headers, .. }| {
         json!({ "url": url, "description": name, "x-limit-headers": limit_headers })
     }))
 }
@@ -88,49 +88,6 @@ fn errors(api: &Api) -> Value {
         ("cases", cases.collect())
     });
     object(places.chain(cases))
-}
-
-fn rate_limit(api: &Api) -> Value {
-    let limits = &api.rate_limit;
-    let buckets = api.buckets.iter().map(|bucket| {
-        let per = bucket.per.iter().map(|part| match part {
-            KeyPart::Credential(name) => json!({ "credential": name }),
-            KeyPart::Param(name) => json!({ "parameter": name }),
-        });
-        let facts = json!({
-            "description": bucket.doc,
-            "limit": bucket.limit,
-            "window-seconds": seconds(bucket.window.unwrap_or(limits.window)),
-            "concurrency": bucket.concurrency,
-            "per": Value::from_iter(per),
-        });
-        (&bucket.name, tidy(facts))
-    });
-    let ceilings = api.ceilings.iter().map(|ceiling| {
-        let rates = ceiling
-            .rates
-            .iter()
-            .map(|&(limit, window)| json!({ "limit": limit, "window-seconds": seconds(window) }));
-        let facts = json!({
-            "description": ceiling.doc,
-            "scope": word(ceiling.scope),
-            "limits": Value::from_iter(rates),
-            "host": ceiling.host,
-            "operations": ceiling.operations,
-        });
-        (&ceiling.name, tidy(facts))
-    });
-    let reset = limits.reset_header.as_ref();
-    let delays = limits.retry_delays.iter().flatten().copied().map(seconds);
-    tidy(json!({
-        "limit-header": limits.limit_header,
-        "remaining-header": limits.remaining_header,
-        "reset-header": reset.map(|(name, unit)| json!({ "name": name, "unit": word(unit) })),
-        "retry-delays-seconds": Value::from_iter(delays),
-        "counting": limits.counting,
-        "buckets": object(buckets),
-        "ceilings": object(ceilings),
-    }))
 }
 
 fn paths(api: &Api) -> Map<String, Value> {
@@ -167,7 +124,8 @@ fn operation(api: &Api, op: &Operation, path: &str) -> Value {
     };
     let mut security = vec![credentials(true), credentials(false)];
     security.dedup();
-    let is_elsewhere = api.hosts.first().is_some_and(|first| first.name != op.host);
+    let is_elsewhere = !api.is_first_host(&op.host);
+    let responses = [("2XX".to_owned(), success(op))].into_iter().chain(limits::refusals(api));
     json!({
         "operationId": op.id,
         "tags": Vec::from_iter(op.id.split_once('.').map(|(resource, _)| resource)),
@@ -176,11 +134,9 @@ fn operation(api: &Api, op: &Operation, path: &str) -> Value {
         "security": (!op.auth.is_empty()).then_some(security),
         "parameters": parameters(api, op, path),
         "requestBody": request_body(op),
-        "responses": {
-            "2XX": success(op),
-            "429": { "description": "Over a limit. The request was not carried out." },
-        },
+        "responses": object(responses),
         "x-rate-limit-bucket": op.bucket,
+        "x-rate-limit-cost": op.unusual_cost().map(limits::cost),
         "x-retry": word(op.retry),
         "x-timeout-seconds": op.timeout.map(seconds),
         "x-pagination": pagination(op),

@@ -3,14 +3,16 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
+use itd_limiter::Cost;
 use serde_json::{Value as Json, json};
 
+use super::limits::{Bucket, Ceiling, RateLimit};
 use super::notation::Notation;
 use super::section::{self, Keys, define, words};
 use super::shape::{Either, Map, Scalar, Shape};
 use super::yaml::{Node, Value};
 use crate::diagnostics::{At, Report};
-use crate::model::{CeilingScope, IdKind, Method, ResetUnit, Retry};
+use crate::model::{IdKind, Method, Retry};
 
 /// A key with one value.
 pub(crate) type Key<T> = Option<At<T>>;
@@ -59,7 +61,7 @@ define! {
     Host or url, needs "url" {
         /// The scheme and host, with a path prefix if there is one.
         url: Key<String>,
-        /// Whether it sends the headers that `rate_limit` names. The default is true.
+        /// Whether to read the limit headers of its replies. Replaces `rate_limit.limit_headers`.
         limit_headers: Key<bool>,
     }
 }
@@ -100,66 +102,6 @@ define! {
         code: Key<String>,
         /// The message, if the reply has none. `{place}` stands for the text at that place.
         message: Key<String>,
-    }
-}
-
-define! {
-    RateLimit {
-        /// The time that a bucket's limit is for. The default is 60s.
-        window: Key<Duration>,
-        /// The reply header that holds a bucket's limit.
-        limit_header: Key<String>,
-        /// The reply header that holds what is left of it.
-        remaining_header: Key<String>,
-        /// The reply header that says when the window ends.
-        reset_header: Key<ResetHeader>,
-        /// The pauses after one 429, two in a row, and so on. After the last the call fails.
-        retry_delays: Key<Vec<Duration>>,
-        /// The pacing of a client that chooses none.
-        pacing: Key<Pacing>,
-        /// How the server counts, if that is known.
-        counting: Key<Counting>,
-        /// What the server keeps separate counters for: credentials, and path parameters in braces.
-        per: Words,
-    }
-}
-
-define! {
-    ResetHeader, needs "name" "unit" {
-        /// The header.
-        name: Key<String>,
-        /// Whether it holds seconds from now, or seconds since 1970.
-        unit: Key<ResetUnit>,
-    }
-}
-
-define! {
-    Bucket, needs "limit" {
-        /// Its documentation.
-        doc: Key<String>,
-        /// Requests in a window.
-        limit: Key<NonZeroU32>,
-        /// Replaces `rate_limit.window`.
-        window: Key<Duration>,
-        /// The most requests in flight.
-        concurrency: Key<NonZeroU32>,
-        /// Replaces `rate_limit.per`.
-        per: Words,
-    }
-}
-
-define! {
-    Ceiling, needs "scope" "limits" {
-        /// Its documentation.
-        doc: Key<String>,
-        /// Whose requests it counts.
-        scope: Key<CeilingScope>,
-        /// Requests by window, such as `{ 1m: 30, 1h: 200 }`. All hold at once.
-        limits: Map<NonZeroU32>,
-        /// A host whose every request it covers.
-        host: Key<String>,
-        /// The operations it covers.
-        operations: Words,
     }
 }
 
@@ -223,6 +165,8 @@ define! {
         host: Key<String>,
         /// The bucket, if it is not `default`.
         bucket: Key<String>,
+        /// The units that a request takes: a number, or a list argument with one for each item.
+        cost: Key<Cost>,
         /// The credentials to send, or `none`. A `?` after one makes it optional.
         auth: Words,
         /// The scope that it is reached through, or `none`.
@@ -354,38 +298,10 @@ pub(crate) enum Scheme {
     Offset,
 }
 
-#[derive(Debug)]
-pub(crate) enum Pacing {
-    React,
-    Smooth,
-    Off,
-    Adaptive,
-}
-
-#[derive(Debug)]
-pub(crate) enum Counting {
-    Fixed,
-    Aligned,
-    Weighted,
-    Sliding,
-    Token,
-}
-
 words!(Bearer, "kind of credential", "bearer" => Bearer);
 words!(Stream, "kind of stream", "sse" => Sse);
 words!(Scheme, "scheme", "cursor" => Cursor, "page" => Page, "offset" => Offset);
-words!(
-    Pacing, "pacing",
-    "react" => React, "smooth" => Smooth, "off" => Off, "adaptive" => Adaptive
-);
-words!(
-    Counting, "counting rule",
-    "fixed" => Fixed, "aligned" => Aligned, "weighted" => Weighted,
-    "sliding" => Sliding, "token" => Token
-);
-words!(CeilingScope, "scope", "address" => Address, "account" => Account);
 words!(IdKind, "kind of id", "string" => String, "integer" => Integer);
-words!(ResetUnit, "unit", "seconds" => Seconds, "epoch" => Epoch);
 words!(Retry, "retry class", "safe" => Safe, "idempotent" => Idempotent, "unsafe" => Unsafe);
 words!(
     Method, "method",

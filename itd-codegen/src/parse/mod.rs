@@ -1,6 +1,7 @@
 //! From files to the keys of one spec.
 
 pub(crate) mod format;
+pub(crate) mod limits;
 pub(crate) mod notation;
 pub(crate) mod section;
 pub(crate) mod shape;

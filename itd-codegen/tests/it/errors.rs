@@ -330,3 +330,56 @@ fn the_places_and_cases_of_error_replies_are_checked() {
         top_level(&format!("errors: {{ {keys} }}"), &[expected]);
     }
 }
+
+#[test]
+fn a_cost_is_a_number_or_a_list_argument() {
+    for (keys, expected) in [
+        ("cost: »0", "out of range"),
+        ("cost: »1.5", "a whole number"),
+        ("cost: »q, query: { q: string }", "not a list argument"),
+        ("cost: »idz, query: { ids: list<string> }", "did you mean `ids`"),
+        (
+            "cost: »ids, query: { ids: list<string> }, body: { ids: { type: list<string>, name: b } }",
+            "two list arguments",
+        ),
+    ] {
+        operation(&format!("method: POST, path: /a, {keys}"), expected);
+    }
+}
+
+#[test]
+fn a_cost_that_can_never_fit_is_an_error() {
+    let spec = |counting: &str, bucket: &str, keys: &str| {
+        let head = HEAD.replace("limit: 5", bucket);
+        format!(
+            "{head}rate_limit: {{ counting: {counting} }}\n\
+             operations: {{ a: {{ method: PUT, path: /, {keys} }}, b: {{ alias_of: a }} }}"
+        )
+    };
+    check(&spec("token", "limit: 5", "cost: »6"), &["holds at most 5"]);
+    check(&spec("token", "limit: 5, burst: 2", "cost: »3"), &["raise the bucket's `burst`"]);
+    check(&spec("fixed", "limit: 5, burst: 9", "cost: »6"), &["raise the bucket's `limit`"]);
+    let list = "retry: idempotent, body: { ids: { type: list<string>, max_items: 6 } }";
+    check(&spec("token", "limit: 5", &format!("{list}, split: ids, cost: »ids")), &["`max_items`"]);
+
+    load(spec("token", "limit: 5", "cost: 5")).unwrap();
+    load(spec("token", "limit: 5, burst: 9", "cost: 9")).unwrap();
+    load(spec("token", "limit: 5", &format!("{list}, cost: ids"))).unwrap();
+}
+
+#[test]
+fn signals_that_make_no_sense_are_errors() {
+    for (keys, expected) in [
+        ("refused_with: [503, »200]", "from 400 to 599"),
+        ("refused_with: [503, »503]", "stands twice"),
+        ("refused_with: { status: 403, when: »limitd }", "did you mean `limited`"),
+        ("refused_with: [{ »status: 429, when: limited }]", "every 429 is a refusal"),
+        ("wait_header: { name: x-wait, unit: »minutes }", "unknown unit"),
+        ("used_header: »x used", "cannot name a header"),
+        ("scope_header: { name: x-scope, »values: {} }", "needs a value"),
+        ("scope_header: { name: x-scope, values: { a: host, »A: counter } }", "letter case"),
+        ("limit_headers: false, »used_header: x-used", "beside `limit_headers: false`"),
+    ] {
+        top_level(&format!("rate_limit: {{ {keys} }}"), &[expected]);
+    }
+}

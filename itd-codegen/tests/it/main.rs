@@ -2,6 +2,7 @@
 
 mod diff;
 mod errors;
+mod limits;
 mod manual;
 mod mutants;
 mod openapi;

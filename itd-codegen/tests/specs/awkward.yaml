@@ -38,10 +38,14 @@ rate_limit:
   remaining_header: RateLimit-Remaining
   reset_header: { name: RateLimit-Reset, unit: epoch }
   counting: sliding
+  wait_header: { name: X-Wait, unit: epoch_milliseconds }
+  scope_header: { name: X-Scope, values: { 'a "b" \\': host } }
+  refused_with: [420, { status: 403, when: limited }]
+  final_codes: ['"*/', "`"]
 buckets:
   self: { limit: 4294967295, window: 1d, doc: "```" }
   2nd-bucket: { limit: 1000, concurrency: 1, per: [type, "{client}"] }
-  all: { limit: 1000 }
+  all: { limit: 1000, burst: 500 }
   default: { limit: 1000 }
 ceilings:
   fn: { scope: account, limits: { 1s: 1000 }, operations: [upload] }
@@ -57,9 +61,10 @@ operations:
     method: POST
     path: /upload
     bucket: all
+    cost: files
     multipart: { files: list<file>, "имя файла": { type: string?, name: label }, sizes: list<integer>?, extra: file? }
     response: none
-  close: { method: DELETE, path: /, bucket: self, auth: type, response: string? }
+  close: { method: DELETE, path: /, bucket: self, cost: 2, auth: type, response: string? }
   new: { method: HEAD, path: /new, host: second-host, auth: build?, response: none }
   2fa.self: { method: GET, path: "/2fa/{self}.{type}", response: Self }
   type.type.type: { method: PUT, path: /type, body: list<number>, response: map<list<number>> }

@@ -9,4 +9,5 @@ mod logins;
 mod other_spec;
 mod pacing;
 mod serving;
+mod signals;
 mod wire;

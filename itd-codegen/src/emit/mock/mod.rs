@@ -4,57 +4,22 @@ mod sample;
 
 use self::sample::sample;
 use super::rust::argument_keys;
-use crate::blueprint::{self, Blueprint, Reset, Route};
-use crate::model::{Api, CeilingScope, KeyPart, Operation, ResetUnit, Response, Type};
+use crate::blueprint::{self, Blueprint, Route};
+use crate::model::{Api, Operation, Response, Type};
 
 pub(super) fn blueprint(api: &Api) -> Blueprint {
-    let limits = &api.rate_limit;
-    let hosts = api
-        .hosts
-        .iter()
-        .map(|host| blueprint::Host { name: host.name.clone(), limit_headers: host.limit_headers });
-    let key_part = |part: &KeyPart| match part.clone() {
-        KeyPart::Credential(name) => blueprint::KeyPart::Credential(name),
-        KeyPart::Param(name) => blueprint::KeyPart::Param(name),
-    };
-    let buckets = api.buckets.iter().map(|bucket| blueprint::Bucket {
-        name: bucket.name.clone(),
-        limit: bucket.limit,
-        window: bucket.window.unwrap_or(limits.window),
-        per: bucket.per.iter().map(key_part).collect(),
-    });
-    let ceilings = api.ceilings.iter().map(|ceiling| blueprint::Ceiling {
-        name: ceiling.name.clone(),
-        per_account: ceiling.scope == CeilingScope::Account,
-        rates: ceiling.rates.clone(),
-        host: ceiling.host.clone(),
-    });
     let credentials = api.credentials.iter().map(|credential| blueprint::Credential {
         name: credential.name.clone(),
         header: credential.header.clone(),
         prefix: credential.prefix.clone(),
     });
-    Blueprint {
-        name: api.name.clone(),
-        hosts: hosts.collect(),
-        window: limits.window,
-        limit_header: limits.limit_header.clone(),
-        remaining_header: limits.remaining_header.clone(),
-        reset_header: limits.reset_header.clone().map(|(name, unit)| match unit {
-            ResetUnit::Seconds => Reset::Seconds(name),
-            ResetUnit::Epoch => Reset::Epoch(name),
-        }),
-        counting: limits.counting.clone(),
-        buckets: buckets.collect(),
-        ceilings: ceilings.collect(),
-        credentials: credentials.collect(),
-        routes: api.operations.iter().map(|operation| route(api, operation)).collect(),
-    }
+    let routes = api.operations.iter().map(|operation| route(api, operation));
+    Blueprint::new(api.limits.clone(), credentials.collect(), routes.collect())
 }
 
 fn route(api: &Api, operation: &Operation) -> Route {
     let named: Vec<_> = api.ceilings_naming(operation).collect();
-    let ceilings = api.ceilings.iter().filter(|ceiling| {
+    let ceilings = api.limits.ceilings.iter().filter(|ceiling| {
         ceiling.host.as_ref() == Some(&operation.host) || named.contains(ceiling)
     });
     let auth = operation.auth.iter().map(|auth| blueprint::Auth {

@@ -1,30 +1,26 @@
 //! The tables of an API, and the enums that index them.
 
-use std::time::Duration;
-
-use heck::ToUpperCamelCase;
+use itd_limiter::DEFAULT_BUCKET;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use super::source::{self, doc, number};
+use super::limits;
+use super::source::{self, doc};
+use super::table::{duration, set, set_all, variant};
 use crate::emit::prose::{self, code};
-use crate::model::{
-    Api, Auth, Bucket, Ceiling, CeilingScope, DEFAULT_BUCKET, ErrorCase, Errors, KeyPart,
-    Operation, ResetUnit,
-};
+use crate::model::{Api, Auth, ErrorCase, Errors, Operation};
 
 pub(super) fn file(api: &Api) -> String {
-    let bucket_variants: Vec<_> = api.buckets.iter().map(|bucket| &bucket.variant).collect();
-    let bucket_docs = api.buckets.iter().map(|bucket| {
-        let rate = prose::rate(bucket.limit, bucket.window.unwrap_or(api.rate_limit.window));
-        doc(&format!("{}: {rate}.\n\n{}", code(&bucket.name), bucket.doc))
+    let bucket_variants: Vec<_> = api.bucket_notes.iter().map(|note| &note.variant).collect();
+    let bucket_docs = api.buckets().map(|(bucket, note)| {
+        doc(&format!("{}: {}.\n\n{}", code(&bucket.name), prose::quota(api, bucket), note.doc))
     });
-    let default = api.buckets.iter().find(|bucket| bucket.name == DEFAULT_BUCKET);
-    let default = default.map(|bucket| &bucket.variant);
+    let default = api.buckets().find(|(bucket, _)| bucket.name == DEFAULT_BUCKET);
+    let default = default.map(|(_, note)| &note.variant);
     let variants: Vec<_> = api.operations.iter().map(|op| &op.names.variant).collect();
     let docs = api.operations.iter().map(|operation| doc(&code(&operation.id)));
 
-    let buckets = api.buckets.iter().map(bucket);
+    let buckets = api.limits.buckets.iter().map(limits::bucket);
     let endpoints = api.operations.iter().map(|operation| endpoint(api, operation));
     let (facts, credentials) = (facts(api), credentials(api));
     let items = quote! {
@@ -57,55 +53,22 @@ pub(super) fn file(api: &Api) -> String {
         static BUCKETS: &[table::Bucket] = &[#(#buckets),*];
         static ENDPOINTS: &[table::Endpoint] = &[#(#endpoints),*];
     };
-    let imports =
-        [("time", quote! { use std::time; }), ("table", quote! { use itd_runtime::table; })];
+    let imports = [
+        ("time", quote! { use std::time; }),
+        ("limiter", quote! { use itd_runtime::limiter; }),
+        ("table", quote! { use itd_runtime::table; }),
+    ];
     source::file(quote!(#![doc = " The API's buckets and operations."]), &imports, items)
 }
 
-/// `.name(value)`, if there is a value.
-fn set(name: &str, value: Option<impl quote::ToTokens>) -> Option<TokenStream> {
-    let name = format_ident!("{name}");
-    value.map(|value| quote!(.#name(#value)))
-}
-
-/// `.name(&[..])`, unless there are no items.
-fn set_all(
-    name: &str,
-    items: impl IntoIterator<Item = impl quote::ToTokens>,
-) -> Option<TokenStream> {
-    let items: Vec<_> = items.into_iter().collect();
-    set(name, (!items.is_empty()).then(|| quote!(&[#(#items),*])))
-}
-
 fn facts(api: &Api) -> TokenStream {
-    let (name, limits) = (&api.name, &api.rate_limit);
-    let hosts = api.hosts.iter().map(|host| {
-        let (name, url) = (&host.name, &host.url);
-        let silent = set("limit_headers", (!host.limit_headers).then_some(false));
-        quote!(table::Host::new(#name, #url) #silent)
-    });
-    let reset = limits.reset_header.as_ref().map(|(name, unit)| match unit {
-        ResetUnit::Seconds => quote!(table::Reset::Seconds(#name)),
-        ResetUnit::Epoch => quote!(table::Reset::Epoch(#name)),
-    });
-    let delays = limits.retry_delays.as_ref().map(|delays| {
-        let delays = delays.iter().copied().map(duration);
-        quote!(&[#(#delays),*])
-    });
-    let pacing = limits.pacing.as_deref().map(variant);
-    let counting = limits.counting.as_deref().map(variant);
+    let (name, hosts) = (&api.name, api.limits.hosts.iter().map(limits::host));
     let settings = [
-        set_all("ceilings", api.ceilings.iter().map(ceiling)),
+        set_all("ceilings", api.limits.ceilings.iter().map(limits::ceiling)),
         set_all("headers", api.headers.iter().map(header)),
         set_all("credentials", api.default_auth.iter().map(|auth| credential(api, auth))),
         set("errors", errors(&api.errors)),
-        set("window", Some(duration(limits.window))),
-        set("limit_header", limits.limit_header.as_ref()),
-        set("remaining_header", limits.remaining_header.as_ref()),
-        set("reset_header", reset),
-        set("retry_delays", delays),
-        set("pacing", pacing.map(|pacing| quote!(itd_runtime::Pacing::#pacing))),
-        set("counting", counting.map(|counting| quote!(itd_runtime::Counting::#counting))),
+        Some(limits::settings(&api.limits)),
     ];
     quote!(table::Api::new(#name, &[#(#hosts),*], BUCKETS) #(#settings)*)
 }
@@ -127,42 +90,14 @@ fn errors(Errors { places, cases }: &Errors) -> Option<TokenStream> {
     (!settings.is_empty()).then(|| quote!(table::ErrorShape::DEFAULT #(#settings)*))
 }
 
-fn bucket(Bucket { name, limit, window, concurrency, per, .. }: &Bucket) -> TokenStream {
-    let limit = number(*limit);
-    let per = per.iter().map(|part| match part {
-        KeyPart::Credential(name) => quote!(table::KeyPart::Credential(#name)),
-        KeyPart::Param(name) => quote!(table::KeyPart::Param(#name)),
-    });
-    let settings = [
-        set("window", window.map(duration)),
-        set("concurrency", concurrency.map(number)),
-        set_all("per", per),
-    ];
-    quote!(table::Bucket::new(#name, #limit) #(#settings)*)
-}
-
-fn ceiling(Ceiling { name, scope, rates, host, .. }: &Ceiling) -> TokenStream {
-    let scope = match scope {
-        CeilingScope::Address => quote!(Address),
-        CeilingScope::Account => quote!(Account),
-    };
-    let rates = rates.iter().map(|&(limit, window)| {
-        let (limit, window) = (number(limit), duration(window));
-        quote!(table::Rate::new(#limit, #window))
-    });
-    let host = set("host", host.as_ref());
-    quote!(table::Ceiling::new(#name, table::Scope::#scope, &[#(#rates),*]) #host)
-}
-
 fn endpoint(api: &Api, operation: &Operation) -> TokenStream {
     let Operation { id, path, host, bucket, retry, .. } = operation;
-    let method = variant(operation.method.as_str());
-    let class = format_ident!("{}", format!("{retry:?}"));
-    let is_default_host = api.hosts.first().is_some_and(|first| first.name == *host);
+    let (method, class) = (variant(operation.method), variant(retry));
     let is_default_class = *retry == operation.method.retry();
     let settings = [
-        set("host", (!is_default_host).then_some(host)),
+        set("host", (!api.is_first_host(host)).then_some(host)),
         set("bucket", (bucket != DEFAULT_BUCKET).then_some(bucket)),
+        set("cost", operation.unusual_cost().map(limits::cost)),
         set_all("ceilings", api.ceilings_naming(operation).map(|ceiling| &ceiling.name)),
         set_all("auth", operation.auth.iter().map(|auth| credential(api, auth))),
         set("retry", (!is_default_class).then(|| quote!(table::RetryClass::#class))),
@@ -210,16 +145,4 @@ fn credential(api: &Api, auth: &Auth) -> TokenStream {
 
 fn header((name, value): &(String, String)) -> TokenStream {
     quote!((#name, #value))
-}
-
-fn variant(name: &str) -> syn::Ident {
-    format_ident!("{}", name.to_upper_camel_case())
-}
-
-fn duration(duration: Duration) -> TokenStream {
-    let (unit, count) = match duration.subsec_nanos() {
-        0 => (quote!(from_secs), number(duration.as_secs())),
-        _ => (quote!(from_millis), number(duration.as_millis() as u64)),
-    };
-    quote!(time::Duration::#unit(#count))
 }

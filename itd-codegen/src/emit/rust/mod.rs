@@ -2,12 +2,14 @@
 
 mod dispatch;
 mod fields;
+mod limits;
 mod lookups;
 mod models;
 mod options;
 mod requests;
 mod resources;
 pub(super) mod source;
+mod table;
 mod types;
 
 use proc_macro2::TokenStream;

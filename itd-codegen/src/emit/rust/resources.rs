@@ -188,12 +188,14 @@ fn method_doc(api: &Api, operation: &Operation) -> String {
 
     let route = code(&format!("{} {}", operation.method.as_str(), operation.path));
     text += &format!("\n{route}. A request counts against the bucket {}", code(&operation.bucket));
-    if let Some(bucket) = api.buckets.iter().find(|bucket| bucket.name == operation.bucket) {
-        let window = bucket.window.unwrap_or(api.rate_limit.window);
-        text += &format!(" ({})", prose::rate(bucket.limit, window));
+    if let Some(bucket) = api.limits.buckets.iter().find(|it| it.name == operation.bucket) {
+        text += &format!(" ({})", prose::quota(api, bucket));
     }
     for ceiling in api.ceilings_naming(operation) {
         text += &format!(" and the ceiling {}", code(&ceiling.name));
+    }
+    if let Some(cost) = operation.unusual_cost() {
+        text += &format!(". It costs {}", prose::cost(cost));
     }
     text += match (&operation.response, operation.retry) {
         (Response::Events(_), _) => ". It answers with a stream of events.",

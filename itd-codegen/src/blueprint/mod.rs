@@ -1,8 +1,15 @@
 //! What a mock server needs to know of a spec.
 
+#![expect(deprecated, reason = "the deprecated fields are defined and filled here")]
+
+mod deprecated;
+
 use std::time::Duration;
 
+use itd_limiter::Limits;
 use serde::{Deserialize, Serialize};
+
+pub use self::deprecated::{Bucket, Ceiling, Host, KeyPart, Reset};
 
 /// The routes and limits of an API, with a valid reply for every operation.
 ///
@@ -12,86 +19,36 @@ use serde::{Deserialize, Serialize};
 pub struct Blueprint {
     /// The name in the spec.
     pub name: String,
+    /// The hosts, buckets, ceilings and signals, and what each operation is charged.
+    pub limits: Limits,
     /// The hosts; the first is the default.
+    #[deprecated = "read `limits`"]
     pub hosts: Vec<Host>,
     /// The window of a bucket that names no other.
+    #[deprecated = "read `limits`"]
     pub window: Duration,
     /// The reply header that holds a bucket's limit.
+    #[deprecated = "read `limits`"]
     pub limit_header: Option<String>,
     /// The reply header that holds what is left of it.
+    #[deprecated = "read `limits`"]
     pub remaining_header: Option<String>,
     /// The reply header that says when the window ends.
+    #[deprecated = "read `limits`"]
     pub reset_header: Option<Reset>,
     /// The name of the server's counting rule, if the spec declares it.
+    #[deprecated = "read `limits`"]
     pub counting: Option<String>,
     /// The rate-limit buckets.
+    #[deprecated = "read `limits`"]
     pub buckets: Vec<Bucket>,
     /// The limits that no header shows.
+    #[deprecated = "read `limits`"]
     pub ceilings: Vec<Ceiling>,
     /// The secrets that requests carry.
     pub credentials: Vec<Credential>,
     /// The operations, aliases included.
     pub routes: Vec<Route>,
-}
-
-/// A server.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Host {
-    /// The name in the spec.
-    pub name: String,
-    /// Whether it sends the API's limit headers.
-    pub limit_headers: bool,
-}
-
-/// The name and unit of a header that says when a window ends.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Reset {
-    /// Seconds from now.
-    Seconds(String),
-    /// Seconds since the Unix epoch.
-    Epoch(String),
-}
-
-/// A group of operations that share a counter.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Bucket {
-    /// The name in the spec.
-    pub name: String,
-    /// Requests in a window.
-    pub limit: u32,
-    /// Its own window, or else the API's.
-    pub window: Duration,
-    /// What the server keeps separate counters for.
-    pub per: Vec<KeyPart>,
-}
-
-/// One part of a counter's key.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum KeyPart {
-    /// The value of the credential with this name.
-    Credential(String),
-    /// The value of the path parameter with this name.
-    Param(String),
-}
-
-/// A limit that no header shows. [`Route::ceilings`] says what it covers.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Ceiling {
-    /// The name in the spec.
-    pub name: String,
-    /// Whether it counts each account apart, rather than the whole address.
-    pub per_account: bool,
-    /// Requests and the window they fit in; all hold at once.
-    pub rates: Vec<(u32, Duration)>,
-    /// A host whose every request it covers, even one to an unknown path.
-    pub host: Option<String>,
 }
 
 /// A secret that travels in a header.

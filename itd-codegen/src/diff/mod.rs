@@ -2,6 +2,8 @@
 //!
 //! Each spec is reduced to a tree of things and their facts, and the trees are compared.
 
+mod limits;
+
 use std::collections::BTreeSet;
 use std::fmt::{self, Display};
 use std::time::Duration;
@@ -11,7 +13,7 @@ use indexmap::IndexMap;
 use crate::Spec;
 use crate::emit::option_names;
 use crate::model::{
-    Api, Auth, Cycles, Field, KeyPart, Operation, Pagination, Place, Response, Scheme, Shape, word,
+    Api, Auth, Cycles, Field, Operation, Pagination, Place, Response, Scheme, Shape, word,
 };
 
 /// The changes from one spec to another. `Display` lists them, one on each line.
@@ -194,8 +196,7 @@ fn arguments<'a>(fields: impl IntoIterator<Item = &'a Field>) -> String {
 }
 
 fn api(api: &Api) -> Thing {
-    let limits = &api.rate_limit;
-    let hosts = api.hosts.iter().map(|host| {
+    let hosts = api.limits.hosts.iter().map(|host| {
         (
             &host.name,
             Thing::default().fact("url", &host.url).fact("limit_headers", host.limit_headers),
@@ -206,26 +207,6 @@ fn api(api: &Api) -> Thing {
             &credential.name,
             Thing::default().fact("header", &credential.header).fact("prefix", &credential.prefix),
         )
-    });
-    let buckets = api.buckets.iter().map(|bucket| {
-        let per = bucket.per.iter().map(|(KeyPart::Credential(name) | KeyPart::Param(name))| name);
-        let thing = Thing::new(&bucket.doc)
-            .fact("limit", bucket.limit)
-            .fact("window", list(bucket.window.iter().map(time)))
-            .fact("concurrency", list(bucket.concurrency))
-            .fact("per", set(per));
-        (&bucket.name, thing)
-    });
-    let ceilings = api.ceilings.iter().map(|ceiling| {
-        let thing = Thing::new(&ceiling.doc)
-            .fact("scope", word(ceiling.scope))
-            .fact(
-                "limits",
-                set(ceiling.rates.iter().map(|(limit, window)| format!("{limit} in {window:?}"))),
-            )
-            .fact("host", list(&ceiling.host))
-            .fact("operations", set(&ceiling.operations));
-        (&ceiling.name, thing)
     });
     let scopes = api.scopes.iter().map(|scope| {
         let params = scope.params.iter().map(|field| &field.wire);
@@ -244,30 +225,14 @@ fn api(api: &Api) -> Thing {
     });
     Thing::new(&api.doc)
         .promise("name", &api.name)
-        .fact("default host", list(api.hosts.first().map(|host| &host.name)))
+        .fact("default host", list(api.limits.hosts.first().map(|host| &host.name)))
         .fact("static_headers", headers(&api.headers))
         .fact("default auth", auth(&api.default_auth))
         .fact("errors", errors(api))
-        .fact("window", time(&limits.window))
-        .fact("limit_header", list(&limits.limit_header))
-        .fact("remaining_header", list(&limits.remaining_header))
-        .fact(
-            "reset_header",
-            list(limits.reset_header.iter().map(|(name, unit)| format!("{name} ({})", word(unit)))),
-        )
-        .fact(
-            "retry_delays",
-            limits
-                .retry_delays
-                .as_ref()
-                .map_or("default".to_owned(), |delays| list(delays.iter().map(time))),
-        )
-        .fact("pacing", list(&limits.pacing))
-        .fact("counting", list(&limits.counting))
+        .signals(api)
         .parts("host", hosts)
         .parts("credential", credentials)
-        .parts("bucket", buckets)
-        .parts("ceiling", ceilings)
+        .limits(api)
         .parts("scope", scopes)
         .parts("option", options)
         .parts("operation", api.operations.iter().map(|op| (&op.id, operation(op))))
@@ -312,6 +277,7 @@ fn operation(op: &Operation) -> Thing {
         .fact("path", &op.path)
         .fact("host", &op.host)
         .fact("bucket", &op.bucket)
+        .fact("cost", limits::cost(&op.cost))
         .fact("auth", auth(&op.auth))
         .fact("retry", word(op.retry))
         .fact("timeout", list(op.timeout.iter().map(time)))

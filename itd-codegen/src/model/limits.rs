@@ -1,0 +1,78 @@
+//! What a spec says of its limits beyond the limiter's own [`Limits`], and ways to look them up.
+
+use std::time::Duration;
+
+use itd_limiter::{Bucket, Ceiling, Cost, KeyPart, Limits, RefusalStatus};
+
+use super::{Api, Ident, Operation};
+
+/// The last arm of a match on one of the limiter's open enums.
+pub(crate) fn never_checked(value: impl std::fmt::Debug) -> ! {
+    unreachable!("no spec can say {value:?}")
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct BucketNote {
+    /// [`Namespace::Variant`](super::Namespace::Variant).
+    pub variant: Ident,
+    pub doc: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct CeilingNote {
+    pub doc: String,
+    /// The ids of the operations that it lists. Their aliases are covered without being listed.
+    pub operations: Vec<String>,
+}
+
+impl Api {
+    pub(crate) fn buckets(&self) -> impl Iterator<Item = (&Bucket, &BucketNote)> {
+        self.limits.buckets.iter().zip(&self.bucket_notes)
+    }
+
+    pub(crate) fn ceilings(&self) -> impl Iterator<Item = (&Ceiling, &CeilingNote)> {
+        self.limits.ceilings.iter().zip(&self.ceiling_notes)
+    }
+
+    /// The ceilings that name `operation`, or the operation that it is an alias of.
+    pub(crate) fn ceilings_naming(&self, operation: &Operation) -> impl Iterator<Item = &Ceiling> {
+        let id = operation.alias_of.as_ref().unwrap_or(&operation.id);
+        let naming = self.ceilings().filter(move |(_, note)| note.operations.contains(id));
+        naming.map(|(ceiling, _)| ceiling)
+    }
+
+    /// The bucket's own window, or else the API's.
+    pub(crate) fn window(&self, bucket: &Bucket) -> Duration {
+        bucket.window.unwrap_or(self.limits.window)
+    }
+
+    /// Whether `host` is the one that needs no naming.
+    pub(crate) fn is_first_host(&self, host: &str) -> bool {
+        self.limits.hosts.first().is_some_and(|first| first.name == host)
+    }
+}
+
+impl Operation {
+    /// Its cost, unless that is the usual one unit.
+    pub(crate) fn unusual_cost(&self) -> Option<&Cost> {
+        Some(&self.cost).filter(|cost| **cost != Cost::Units(1))
+    }
+}
+
+/// The name of the credential or parameter.
+pub(crate) fn key_name(part: &KeyPart) -> &str {
+    match part {
+        KeyPart::Credential(name) | KeyPart::Param(name) => name,
+        other => never_checked(other),
+    }
+}
+
+/// Each status besides 429 that is a refusal, and whether only a reply that shows a limit is one.
+pub(crate) fn other_refusals(limits: &Limits) -> impl Iterator<Item = (u16, bool)> {
+    let refusals = limits.signals.refused_with.iter().map(|refusal| match *refusal {
+        RefusalStatus::Always(status) => (status, false),
+        RefusalStatus::WhenLimited(status) => (status, true),
+        other => never_checked(other),
+    });
+    refusals.filter(|(status, _)| *status != 429)
+}
