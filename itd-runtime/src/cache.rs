@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use crate::request::{Job, Plan};
 use crate::table::{KeyPart, RetryClass};
-use crate::{BoxFuture, Error, Reply, Secret, lock, time};
+use crate::{BoxFuture, Error, Priority, Reply, Secret, lock, time};
 
 /// Keeps successful reads for a while, and lets identical reads in flight share one request.
 ///
@@ -59,9 +59,12 @@ struct Key {
     body: Option<Bytes>,
 }
 
+/// How a call waits: its `max_wait` and its priority.
+type Terms = (Option<Duration>, Priority);
+
 enum Entry {
     /// Weak, so that the request is dropped with its last caller.
-    Loading(WeakShared<BoxFuture<'static, Result<Reply, Error>>>, Option<Duration>),
+    Loading(WeakShared<BoxFuture<'static, Result<Reply, Error>>>, Terms),
     Ready(Reply, Instant),
 }
 
@@ -112,14 +115,15 @@ impl Cache {
             headers: job.plan.headers.clone(),
             body: job.plan.json_body().cloned(),
         };
+        let terms = (job.patience(), job.priority());
         let mut entries = lock(&self.0.1);
         entries.evict(self.0.0.capacity);
         match entries.groups.get(&group).and_then(|group| group.get(&key)).filter(|_| !job.fresh) {
             Some((_, Entry::Ready(reply, expires))) if Instant::now() < *expires => {
                 return Box::pin(std::future::ready(Ok(reply.clone())));
             }
-            // A call with another `max_wait` would be bound by the wrong one.
-            Some((_, Entry::Loading(request, patience))) if *patience == job.patience() => {
+            // A call on other terms would be bound by the wrong ones.
+            Some((_, Entry::Loading(request, theirs))) if *theirs == terms => {
                 if let Some(request) = request.upgrade() {
                     return request.boxed();
                 }
@@ -128,10 +132,9 @@ impl Cache {
         }
         entries.next_id += 1;
         let slot = Slot { group: group.clone(), key: key.clone(), id: entries.next_id };
-        let patience = job.patience();
         let request = self.clone().load(slot, job).boxed().shared();
         if let Some(weak) = request.downgrade() {
-            let entry = (entries.next_id, Entry::Loading(weak, patience));
+            let entry = (entries.next_id, Entry::Loading(weak, terms));
             entries.groups.entry(group).or_default().insert(key, entry);
         }
         request.boxed()

@@ -1,4 +1,4 @@
-//! The rate limiter and the one request path under clients that `itd-codegen` generates.
+//! The one request path under clients that `itd-codegen` generates.
 //!
 //! It knows no API: a generated crate hands it the facts in [`table`], and re-exports what its
 //! users need from here. Every request goes the same way:
@@ -17,11 +17,9 @@ mod cache;
 mod client;
 mod debounce;
 mod error;
-mod pacer;
 mod rate_limit;
 mod request;
 mod secret;
-mod store;
 mod surrogates;
 pub mod table;
 mod time;
@@ -38,20 +36,21 @@ pub use error::{Error, ErrorKind, FieldError};
 pub use http;
 /// The limiter underneath, which also serves clients that are not generated.
 pub use itd_limiter as limiter;
-pub use pacer::{Counting, Pacing, UnknownName};
+#[cfg(feature = "local")]
+pub use itd_limiter::LocalStore;
+pub use itd_limiter::{
+    BucketOverride, Change, Counting, MemoryStore, Pacing, Priority, Snapshot, UnknownName,
+};
+#[cfg(feature = "redis")]
+pub use rate_limit::RedisStore;
 pub use rate_limit::{
-    BucketContext, BucketOverride, BucketState, Quota, RateLimitEvent, RateLimitOptions, WaitReason,
+    BucketContext, BucketState, Quota, QuotaStore, RateLimitEvent, RateLimitOptions, WaitReason,
 };
 pub use request::{
     Attempt, Authenticator, CallOptions, Draft, Event, Events, Progress, RawRequest, Reply,
     RetryOptions, Signed, Upload,
 };
 pub use secret::Secret;
-#[cfg(feature = "local")]
-pub use store::LocalStore;
-#[cfg(feature = "redis")]
-pub use store::RedisStore;
-pub use store::{Change, MemoryStore, QuotaStore, Snapshot};
 pub use table::{Method, Rate, RetryClass, Scope};
 pub use transport::{Body, Transport, TransportError};
 

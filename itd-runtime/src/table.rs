@@ -7,12 +7,10 @@ use std::fmt;
 use std::time::Duration;
 
 use itd_limiter::Signals;
+pub use itd_limiter::{DEFAULT_BUCKET, Rate, Scope};
 
 pub use crate::error::{ErrorCase, ErrorShape};
 use crate::{Counting, Pacing};
-
-/// The bucket of every operation that names no other.
-pub const DEFAULT_BUCKET: &str = "default";
 
 /// Defines a `const` setter for each field; `=> expr` wraps the argument.
 macro_rules! setters {
@@ -65,7 +63,7 @@ pub struct Api {
 }
 
 impl Api {
-    /// An API that sends no limit headers and has no ceilings.
+    /// An API with no ceilings, whose limit headers are the common ones or none.
     pub const fn new(
         name: &'static str,
         hosts: &'static [Host],
@@ -208,34 +206,6 @@ impl Ceiling {
     }
 
     setters! { host: &'static str => Some }
-}
-
-/// Whose requests a ceiling counts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Scope {
-    /// Everything from one network address.
-    Address,
-    /// Everything by one account.
-    Account,
-}
-
-/// So many requests in so much time.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Rate {
-    /// The requests.
-    pub limit: u32,
-    /// The time.
-    pub window: Duration,
-}
-
-impl Rate {
-    /// `limit` requests in any `window`.
-    pub const fn new(limit: u32, window: Duration) -> Self {
-        Self { limit, window }
-    }
 }
 
 /// A secret that a request carries in a header.

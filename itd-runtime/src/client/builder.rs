@@ -9,7 +9,7 @@ use url::Url;
 
 use super::{Client, Config, Identity, Life, Shared};
 use crate::cache::Cache;
-use crate::rate_limit::Limiter;
+use crate::rate_limit::ApiLimiter;
 use crate::request::parse_header;
 use crate::table::{Api, Host};
 use crate::transport::{Network, Timeouts};
@@ -26,7 +26,7 @@ pub struct ClientBuilder {
     host_urls: Vec<(String, String)>,
     headers: Vec<(String, Secret)>,
     identity: Identity,
-    rate_limit: RateLimitOptions,
+    rate_limit: Option<RateLimitOptions>,
     limiter_of: Option<Client>,
     retry: RetryOptions,
     timeout: Duration,
@@ -46,7 +46,7 @@ impl ClientBuilder {
             host_urls: Vec::new(),
             headers: Vec::new(),
             identity: Identity::default(),
-            rate_limit: RateLimitOptions::default(),
+            rate_limit: None,
             limiter_of: None,
             retry: RetryOptions::default(),
             timeout: Duration::from_secs(30),
@@ -93,11 +93,12 @@ impl ClientBuilder {
 
     /// Sets how calls are queued and paced.
     pub fn rate_limit(mut self, options: RateLimitOptions) -> Self {
-        self.rate_limit = options;
+        self.rate_limit = Some(options);
         self
     }
 
-    /// Joins the queues of another client of the same API, whose rate-limit options then apply.
+    /// Joins the queues of another client of the same API, whose rate-limit options then apply. If
+    /// this one was given others, a warning is logged.
     pub fn share_limiter(mut self, other: &Client) -> Self {
         self.limiter_of = Some(other.clone());
         self
@@ -105,7 +106,7 @@ impl ClientBuilder {
 
     /// Sets [`RateLimitOptions::address`] in the rate-limit options given so far.
     pub fn address(mut self, name: impl Into<String>) -> Self {
-        self.rate_limit = self.rate_limit.address(name);
+        self.rate_limit = Some(self.rate_limit.unwrap_or_default().address(name));
         self
     }
 
@@ -200,10 +201,15 @@ impl ClientBuilder {
         };
         let limiter = match &self.limiter_of {
             Some(other) if other.api().name == self.api.name && other.config().hosts == hosts => {
-                other.life()?.limiter
+                let limiter = other.life()?.limiter;
+                self.rate_limit.iter().for_each(|options| limiter.warn_if_ignored(options));
+                limiter
             }
             Some(_) => return Err(Error::config("clients that share queues need the same hosts")),
-            None => Limiter::new(self.api, &hosts, self.rate_limit, transport.now())?,
+            None => {
+                let options = self.rate_limit.unwrap_or_default();
+                Arc::new(ApiLimiter::new(self.api, &hosts, options, transport.clone())?)
+            }
         };
         let Self { api, retry, timeout, max_wait, max_reply_size, .. } = self;
         let shared = Shared {

@@ -13,12 +13,12 @@ use tracing::{Instrument, debug_span};
 
 pub use self::builder::ClientBuilder;
 use crate::cache::Cache;
-use crate::rate_limit::{Limiter, Target};
-use crate::request::{Job, Split};
+use crate::rate_limit::{ApiLimiter, Demand, turned_away};
+use crate::request::{Job, Overrides, Split};
 use crate::table::{Api, Endpoint, Method};
 use crate::{
-    Authenticator, BoxFuture, BucketState, CallOptions, Draft, Error, Events, Quota, RawRequest,
-    Reply, RetryOptions, Secret, Transport, lock,
+    Authenticator, BoxFuture, BucketState, CallOptions, Draft, Error, Events, Priority, Quota,
+    RawRequest, Reply, RetryOptions, Secret, Transport, lock,
 };
 
 /// Sends the requests of one API within its limits. Clones share everything.
@@ -51,17 +51,18 @@ pub(crate) struct Config {
 
 #[derive(Clone)]
 pub(crate) struct Life {
-    pub limiter: Arc<Limiter>,
+    pub limiter: Arc<ApiLimiter>,
     /// Cancelled by the next `close`.
     pub closed: CancellationToken,
 }
 
-/// Who is calling: the part in which views of one client differ.
+/// Who is calling, and how urgently: the part in which views of one client differ.
 #[derive(Clone, Default)]
 struct Identity {
     credentials: Vec<(&'static str, Secret)>,
     account: Option<String>,
     authenticator: Option<Arc<dyn Authenticator>>,
+    priority: Priority,
 }
 
 impl Identity {
@@ -131,6 +132,13 @@ impl Client {
         self.view(|identity| identity.authenticator = Some(authenticator))
     }
 
+    /// A view of this client whose calls have `priority`, unless they name another. All else is
+    /// shared.
+    #[must_use]
+    pub fn with_priority(&self, priority: Priority) -> Self {
+        self.view(|identity| identity.priority = priority)
+    }
+
     /// The queue of each bucket that has been used, sorted by destination and name.
     pub fn rate_limit_state(&self) -> Vec<BucketState> {
         self.life().map(|life| life.limiter.state()).unwrap_or_default()
@@ -168,10 +176,9 @@ impl Client {
     pub async fn estimate_draft(&self, draft: &Draft, calls: usize) -> Result<Duration, Error> {
         self.identify().await;
         let (limiter, endpoint) = (self.life()?.limiter, draft.endpoint());
-        let bucket = limiter.custom_bucket(Some(endpoint.id), draft.method, &draft.path);
-        let (host, bucket, params) = (self.host_of(endpoint)?, bucket.as_deref(), &draft.params);
-        let route = limiter.route(&Target { client: self, endpoint, host, bucket, params })?;
-        Ok(limiter.estimate(&route, calls).await)
+        let demand = Demand::new(&limiter, self, draft, &Overrides::default());
+        let charge = demand.charge(self, endpoint, self.host_of(endpoint)?, &draft.params);
+        limiter.core.estimate(&charge, calls).await.map_err(turned_away)
     }
 
     /// Changes a bucket's declared limit while the client runs, for APIs whose limits are agreed
@@ -238,7 +245,7 @@ impl Client {
         if let Some(authenticator) = self.authenticator() {
             authenticator.settle().await;
         }
-        limiter.flush().await;
+        limiter.core.flush().await;
     }
 
     fn view(&self, change: impl FnOnce(&mut Identity)) -> Self {
@@ -271,6 +278,10 @@ impl Client {
 
     pub(crate) fn authenticator(&self) -> Option<&dyn Authenticator> {
         self.identity.authenticator.as_deref()
+    }
+
+    pub(crate) fn priority(&self) -> Priority {
+        self.identity.priority
     }
 
     pub(crate) fn credentials(&self) -> &[(&'static str, Secret)] {

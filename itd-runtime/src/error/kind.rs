@@ -22,7 +22,7 @@ pub enum ErrorKind {
     Conflict,
     /// The server answered 400 or 422.
     Validation,
-    /// The server kept answering 429, or the wait would have been longer than allowed.
+    /// The server kept refusing the call for its rate, or the wait would have been longer than allowed.
     RateLimited,
     /// The server answered with another status below 500. Redirects are not followed.
     Rejected,

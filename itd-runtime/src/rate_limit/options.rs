@@ -1,12 +1,14 @@
 //! How calls are queued and paced.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use itd_limiter::{Options, Store};
+
+use super::store;
 use crate::table::{Method, Rate};
-use crate::{Counting, Pacing, QuotaStore, RateLimitEvent};
+use crate::{BucketOverride, Counting, Pacing, QuotaStore, RateLimitEvent};
 
 pub(super) type BucketFn = dyn Fn(&BucketContext<'_>) -> Option<String> + Send + Sync;
 pub(super) type Listener = dyn Fn(&RateLimitEvent) + Send + Sync;
@@ -17,45 +19,17 @@ pub(super) type Listener = dyn Fn(&RateLimitEvent) + Send + Sync;
 #[derive(Clone)]
 #[must_use]
 pub struct RateLimitOptions {
-    pub(super) pacing: Option<Pacing>,
-    pub(super) counting: Option<Counting>,
-    pub(super) window_start: Option<SystemTime>,
-    pub(super) concurrency: usize,
-    pub(super) rps: Option<f64>,
-    pub(super) buckets: bool,
-    pub(super) bucket_concurrency: Option<usize>,
-    pub(super) bucket_overrides: BTreeMap<String, BucketOverride>,
+    pub(super) core: Options,
     pub(super) bucket: Option<Arc<BucketFn>>,
-    pub(super) retry_delays: Option<Vec<Duration>>,
-    pub(super) window: Option<Duration>,
-    pub(super) ceilings: bool,
-    pub(super) ceiling_overrides: BTreeMap<String, Vec<Rate>>,
-    pub(super) store: Option<Arc<dyn QuotaStore>>,
-    pub(super) address: String,
+    pub(super) store: Option<Arc<dyn Store>>,
     pub(super) listener: Option<Arc<Listener>>,
 }
 
 impl Default for RateLimitOptions {
-    /// The spec's pacing, which is usually [`Pacing::React`], and no ceilings.
+    /// The spec's pacing, and no ceilings.
     fn default() -> Self {
-        Self {
-            pacing: None,
-            counting: None,
-            window_start: None,
-            concurrency: 6,
-            rps: None,
-            buckets: true,
-            bucket_concurrency: None,
-            bucket_overrides: BTreeMap::new(),
-            bucket: None,
-            retry_delays: None,
-            window: None,
-            ceilings: false,
-            ceiling_overrides: BTreeMap::new(),
-            store: None,
-            address: String::new(),
-            listener: None,
-        }
+        let core = Options::default().ceilings(false);
+        Self { core, bucket: None, store: None, listener: None }
     }
 }
 
@@ -67,46 +41,46 @@ impl RateLimitOptions {
 
     /// What the remaining quota does to the pace.
     pub fn pacing(self, pacing: Pacing) -> Self {
-        Self { pacing: Some(pacing), ..self }
+        Self { core: self.core.pacing(pacing), ..self }
     }
 
     /// How the server counts, so that [`Pacing::Adaptive`] need not find out.
     pub fn counting(self, counting: Counting) -> Self {
-        Self { counting: Some(counting), ..self }
+        Self { core: self.core.counting(counting), ..self }
     }
 
     /// For a rule that follows the server's clock: any time at which a window began, to within
     /// 1/128 of a window by our clock. `UNIX_EPOCH` says that windows begin on the full minute.
     /// It is believed until a call is refused.
     pub fn window_start(self, time: SystemTime) -> Self {
-        Self { window_start: Some(time), ..self }
+        Self { core: self.core.window_start(time), ..self }
     }
 
     /// The most requests in flight to one host: 6.
     pub fn concurrency(self, concurrency: usize) -> Self {
-        Self { concurrency, ..self }
+        Self { core: self.core.concurrency(concurrency), ..self }
     }
 
     /// The most requests that start in a second, for each host. They are spaced evenly.
     pub fn rps(self, rps: impl Into<f64>) -> Self {
-        Self { rps: Some(rps.into()), ..self }
+        Self { core: self.core.rps(rps), ..self }
     }
 
     /// With `false`, each host has one queue, and a pause holds all its requests. Overrides,
     /// `bucket_concurrency`, `Smooth` and `Adaptive` then have no effect.
     pub fn buckets(self, buckets: bool) -> Self {
-        Self { buckets, ..self }
+        Self { core: self.core.buckets(buckets), ..self }
     }
 
     /// The most requests in flight in one bucket: as many as `concurrency`.
     pub fn bucket_concurrency(self, concurrency: usize) -> Self {
-        Self { bucket_concurrency: Some(concurrency), ..self }
+        Self { core: self.core.bucket_concurrency(concurrency), ..self }
     }
 
     /// Changes one bucket. Its name must be the spec's, unless there is a custom
     /// [`bucket`](Self::bucket) rule.
     pub fn bucket_override(mut self, bucket: impl AsRef<str>, change: BucketOverride) -> Self {
-        self.bucket_overrides.insert(bucket.as_ref().to_owned(), change);
+        self.core.bucket_overrides.insert(bucket.as_ref().to_owned(), change);
         self
     }
 
@@ -116,23 +90,23 @@ impl RateLimitOptions {
         self,
         rule: impl Fn(&BucketContext<'_>) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
-        Self { bucket: Some(Arc::new(rule)), ..self }
+        Self { core: self.core.custom_buckets(true), bucket: Some(Arc::new(rule)), ..self }
     }
 
-    /// The pause after each of a call's 429s. After the last, the call fails.
+    /// The pause after each of a call's refusals. After the last, the call fails.
     pub fn retry_delays(self, delays: impl IntoIterator<Item = Duration>) -> Self {
-        Self { retry_delays: Some(delays.into_iter().collect()), ..self }
+        Self { core: self.core.retry_delays(Vec::from_iter(delays)), ..self }
     }
 
     /// Replaces the spec's window, as for a mock with a short one. The windows of the spec's
     /// buckets and ceilings change in proportion.
     pub fn window(self, window: Duration) -> Self {
-        Self { window: Some(window), ..self }
+        Self { core: self.core.window(window), ..self }
     }
 
     /// Whether to keep to the spec's ceilings: the limits that no header shows.
     pub fn ceilings(self, ceilings: bool) -> Self {
-        Self { ceilings, ..self }
+        Self { core: self.core.ceilings(ceilings), ..self }
     }
 
     /// Gives one of the spec's ceilings these rates, whatever [`ceilings`](Self::ceilings) says.
@@ -142,68 +116,48 @@ impl RateLimitOptions {
         name: impl Into<String>,
         rates: impl IntoIterator<Item = Rate>,
     ) -> Self {
-        self.ceiling_overrides.insert(name.into(), rates.into_iter().collect());
+        self.core.ceiling_overrides.insert(name.into(), rates.into_iter().collect());
         self
     }
 
     /// Shares what is spent, paused and learned with every client that uses the same store.
     pub fn store(self, store: impl QuotaStore) -> Self {
-        Self { store: Some(Arc::new(store)), ..self }
+        Self { store: Some(store::for_limiter(store)), ..self }
     }
 
     /// Names the network address that the requests leave from. In a store, clients with different
     /// names share their accounts' ceilings and nothing else that the address is counted for.
     pub fn address(self, name: impl Into<String>) -> Self {
-        Self { address: name.into(), ..self }
+        Self { core: self.core.address(name), ..self }
     }
 
     /// Calls `listener` for each wait, refusal and retry. It should return quickly.
     pub fn on_event(self, listener: impl Fn(&RateLimitEvent) + Send + Sync + 'static) -> Self {
         Self { listener: Some(Arc::new(listener)), ..self }
     }
+
+    /// Rules, stores and listeners cannot be compared, so they are the same only in a clone.
+    pub(super) fn is_same(&self, other: &Self) -> bool {
+        fn address<T: ?Sized>(part: Option<&Arc<T>>) -> Option<*const ()> {
+            part.map(|part| Arc::as_ptr(part).cast())
+        }
+        self.core == other.core
+            && address(self.bucket.as_ref()) == address(other.bucket.as_ref())
+            && address(self.store.as_ref()) == address(other.store.as_ref())
+            && address(self.listener.as_ref()) == address(other.listener.as_ref())
+    }
 }
 
 impl fmt::Debug for RateLimitOptions {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("RateLimitOptions")
-            .field("pacing", &self.pacing)
-            .field("concurrency", &self.concurrency)
-            .field("rps", &self.rps)
-            .field("buckets", &self.buckets)
-            .field("bucket_overrides", &self.bucket_overrides)
-            .field("ceilings", &self.ceilings)
+            .field("pacing", &self.core.pacing)
+            .field("concurrency", &self.core.concurrency)
+            .field("rps", &self.core.rps)
+            .field("buckets", &self.core.buckets)
+            .field("bucket_overrides", &self.core.bucket_overrides)
+            .field("ceilings", &self.core.ceilings)
             .finish_non_exhaustive()
-    }
-}
-
-/// Changes to one bucket. What is not set stays as it was.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-#[must_use]
-pub struct BucketOverride {
-    pub(super) limit: Option<u32>,
-    pub(super) concurrency: Option<usize>,
-    pub(super) rps: Option<f64>,
-}
-
-impl BucketOverride {
-    /// No change.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// The limit that holds until a reply's header gives another.
-    pub fn limit(self, limit: u32) -> Self {
-        Self { limit: Some(limit), ..self }
-    }
-
-    /// The most requests in flight.
-    pub fn concurrency(self, concurrency: usize) -> Self {
-        Self { concurrency: Some(concurrency), ..self }
-    }
-
-    /// The most requests that start in a second.
-    pub fn rps(self, rps: impl Into<f64>) -> Self {
-        Self { rps: Some(rps.into()), ..self }
     }
 }
 

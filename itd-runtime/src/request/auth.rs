@@ -11,6 +11,7 @@ use crate::{BoxFuture, CallOptions, Client, Draft, Error, Reply};
 ///
 /// Each attempt runs `prepare`, waits in the queue, runs `sign`, leaves, and runs `observe`.
 /// The call holds no slot during `prepare` and `recover`, so they may make calls of their own.
+/// Their time counts against its `max_wait`.
 pub trait Authenticator: Send + Sync + 'static {
     /// Whose ceilings and cached reads the calls are. It is stored and shown, so it is no secret.
     fn account(&self) -> Option<String> {

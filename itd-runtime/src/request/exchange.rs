@@ -8,7 +8,7 @@ use http::{HeaderMap, StatusCode};
 use tokio::time::{Instant, timeout_at};
 
 use super::gate::Pass;
-use super::incoming::{self, Incoming, Rejection, Success};
+use super::incoming::{self, Incoming, Success};
 use super::outgoing::Outgoing;
 use super::plan::{Delivery, Plan};
 use crate::transport::{self, Withdrawal};
@@ -17,16 +17,14 @@ use crate::{Body, Error, ErrorKind, time};
 /// Sends a request within its timeout, and keeps its [`Pass`] informed.
 pub(super) struct Exchange<'a> {
     pub plan: &'a Plan,
-    pub pass: Pass,
+    pub pass: &'a mut Pass,
     /// What is left of the call's `max_wait`.
     pub patience: Option<Duration>,
-    /// How often the call has been refused so far.
-    pub refusals: u32,
 }
 
 pub(super) enum Ended {
     Success(Success),
-    Refused { error: Error, repeat: bool },
+    Refused(Error),
     Unauthorized { error: Error, sent: HeaderMap },
     Failed { error: Error, effect: Effect },
 }
@@ -43,13 +41,7 @@ pub(super) enum Effect {
 }
 
 impl Exchange<'_> {
-    pub(super) async fn run(mut self, outgoing: Outgoing) -> Ended {
-        let ended = self.converse(outgoing).await;
-        self.pass.release().await;
-        ended
-    }
-
-    async fn converse(&mut self, Outgoing { request, secrets, .. }: Outgoing) -> Ended {
+    pub(super) async fn run(mut self, Outgoing { request, secrets, .. }: Outgoing) -> Ended {
         let (plan, sent) = (self.plan, request.headers().clone());
         let deadline = time::after(Instant::now(), plan.timeout);
         let (mut head, mut rest) = match self.send(request, deadline).await {
@@ -58,14 +50,15 @@ impl Exchange<'_> {
         };
 
         let status = head.status;
-        let is_refusal = self.pass.answered(plan, &head);
+        self.pass.answered(&head);
+        let is_success = status.is_success() && !self.pass.is_refused();
         if let Some(authenticator) = plan.client.authenticator() {
             authenticator.observe(plan.as_attempt(self.patience), status, &head.headers);
         }
         if plan.raw_header(ACCEPT_ENCODING.as_str()).is_none() {
             rest = transport::decompress(&mut head.headers, rest);
         }
-        let body = if plan.delivery == Delivery::Events && status.is_success() {
+        let body = if plan.delivery == Delivery::Events && is_success {
             Ok(Bytes::new())
         } else {
             let read = incoming::read(&mut rest, plan.client.config().max_reply_size);
@@ -73,15 +66,14 @@ impl Exchange<'_> {
         };
 
         let incoming = Incoming { plan, status, headers: head.headers, secrets };
-        if status.is_success() {
+        if is_success {
             let unreadable = |error| Ended::Failed { error, effect: Effect::Unknown };
             return incoming.accept(body, rest).map_or_else(unreadable, Ended::Success);
         }
         // The status says enough if the body does not arrive.
-        let Rejection { error, wait_is_in_body } = incoming.reject(&body.unwrap_or_default());
-        if is_refusal {
-            let repeat = self.pass.refused(&error, wait_is_in_body, self.refusals);
-            Ended::Refused { error, repeat }
+        let error = self.pass.rejected(incoming.reject(&body.unwrap_or_default()));
+        if self.pass.is_refused() {
+            Ended::Refused(error)
         } else if status == StatusCode::UNAUTHORIZED {
             Ended::Unauthorized { error, sent }
         } else {

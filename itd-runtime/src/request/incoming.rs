@@ -1,12 +1,13 @@
 //! What a reply amounts to: a success, or which error.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use futures_util::TryStreamExt;
-use http::header::ACCEPT;
+use http::header::{ACCEPT, CONTENT_TYPE};
 use http::{HeaderMap, StatusCode};
 use memchr::memmem;
 
-use super::headers;
 use super::outgoing::JSON;
 use super::plan::{Delivery, Plan};
 use crate::error::{ErrorBody, Secrets};
@@ -40,7 +41,7 @@ pub(super) struct Success {
 /// Any other reply.
 pub(super) struct Rejection {
     pub error: Error,
-    pub wait_is_in_body: bool,
+    pub wait_in_body: Option<Duration>,
 }
 
 impl Incoming<'_> {
@@ -49,7 +50,7 @@ impl Incoming<'_> {
     pub(super) fn accept(self, body: Result<Bytes, Error>, rest: Body) -> Result<Success, Error> {
         let is_page = |body: &[u8]| match self.plan.delivery {
             Delivery::Whole => is_html(body),
-            Delivery::Events => headers::is_html(&self.headers),
+            Delivery::Events => is_labelled_html(&self.headers),
         };
         match body {
             Ok(body) if is_page(&body) && !self.asked_for_page() => {
@@ -68,7 +69,7 @@ impl Incoming<'_> {
         // Callers take these two for the API's word on their login, which a proxy's page is not.
         let is_page = matches!(self.status, StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN)
             && !self.asked_for_page()
-            && (is_markup(body) || body.is_empty() && headers::is_html(&self.headers));
+            && (is_markup(body) || body.is_empty() && is_labelled_html(&self.headers));
         let error = if is_page {
             web_page()
         } else {
@@ -78,14 +79,13 @@ impl Incoming<'_> {
         let error = error.with(|error| {
             error.code = said.code;
             error.field_errors = said.field_errors;
-            error.wait = said.wait.max(headers::retry_after(&self.headers, self.plan.client.now()));
             error.body = Some(said.text.into());
         });
         // Cut only now, as half of a secret would not be recognised.
         let error = self.complete(error).with(|error| {
             error.message.truncate(error.message.floor_char_boundary(MESSAGE_LENGTH));
         });
-        Rejection { error, wait_is_in_body: said.wait.is_some() }
+        Rejection { error, wait_in_body: said.wait }
     }
 
     fn complete(self, error: Error) -> Error {
@@ -98,6 +98,12 @@ impl Incoming<'_> {
         self.plan.raw_header(ACCEPT.as_str()).is_some_and(|accept| accept != JSON)
             || self.plan.header(ACCEPT.as_str()).is_some_and(|it| names_html(it.as_bytes()))
     }
+}
+
+fn is_labelled_html(headers: &HeaderMap) -> bool {
+    const HTML: &[u8] = b"text/html";
+    let types = headers.get_all(CONTENT_TYPE).into_iter();
+    types.filter_map(|it| it.as_bytes().get(..HTML.len())).any(|it| it.eq_ignore_ascii_case(HTML))
 }
 
 fn is_markup(body: &[u8]) -> bool {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use http::HeaderMap;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
@@ -11,8 +12,9 @@ use super::incoming::Success;
 use super::outgoing::Outgoing;
 use super::plan::{Delivery, Plan};
 use crate::client::Life;
+use crate::rate_limit::Demand;
 use crate::table::RetryClass;
-use crate::{CallOptions, Client, Draft, Error, Events, Reply, RetryOptions, Signed, time};
+use crate::{CallOptions, Client, Draft, Error, Events, Priority, Reply, RetryOptions, Signed};
 
 /// How often in a row stale credentials may send a call back.
 const STALE_LIMIT: u8 = 3;
@@ -32,7 +34,6 @@ pub(crate) struct Job {
 #[derive(Default)]
 struct History {
     waited: Duration,
-    refusals: u32,
     failures: u32,
     stale: u8,
     recovered: bool,
@@ -42,13 +43,20 @@ struct History {
     replied: Option<Error>,
 }
 
+impl History {
+    fn add_wait(&mut self, wait: Duration) {
+        self.waited = self.waited.saturating_add(wait);
+    }
+}
+
 impl Job {
     pub(crate) fn new(client: &Client, draft: Draft, options: CallOptions) -> Result<Self, Error> {
         let (operation, config) = (draft.endpoint.id, client.config());
-        let mut options = options.into_overrides();
+        let options = options.into_overrides();
         let Life { limiter, closed } = client.life().map_err(|e| e.in_operation(operation))?;
+        let demand = Demand::new(&limiter, client, &draft, &options);
         Ok(Self {
-            gate: Gate::new(limiter, &draft, options.bucket.take()),
+            gate: Gate::new(limiter, demand),
             plan: Plan::new(client, draft, &options).map_err(|e| e.in_operation(operation))?,
             fresh: options.fresh,
             closed,
@@ -74,12 +82,18 @@ impl Job {
         self.max_wait.map(|max_wait| max_wait.saturating_sub(self.history.waited))
     }
 
+    pub(crate) fn priority(&self) -> Priority {
+        self.gate.priority()
+    }
+
     // All but the wait in the queue is boxed, to keep a waiting call small.
     async fn run(&mut self) -> Result<Success, Error> {
         self.plan.check_inputs()?;
         loop {
             if let Some(authenticator) = self.plan.client.authenticator() {
+                let since = Instant::now();
                 authenticator.prepare(self.plan.as_attempt(self.patience())).await?;
+                self.history.add_wait(since.elapsed());
             }
             let pass = self.wait_for_pass().await?;
             if let Some(success) = Box::pin(self.attempt(pass)).await? {
@@ -90,18 +104,17 @@ impl Job {
 
     async fn wait_for_pass(&mut self) -> Result<Pass, Error> {
         let since = Instant::now();
-        let deadline = self.patience().map(|patience| time::after(since, patience));
         let pass = tokio::select! {
             biased;
             () = self.closed.cancelled() => return Err(Error::closed()),
-            pass = self.gate.pass(&self.plan, deadline) => pass?,
+            pass = self.gate.pass(&self.plan, self.patience()) => pass?,
         };
-        self.history.waited = self.history.waited.saturating_add(since.elapsed());
+        self.history.add_wait(since.elapsed());
         Ok(pass)
     }
 
     /// `None` means that the call goes back into the queue.
-    async fn attempt(&mut self, pass: Pass) -> Result<Option<Success>, Error> {
+    async fn attempt(&mut self, mut pass: Pass) -> Result<Option<Success>, Error> {
         let patience = self.patience();
         let outgoing = Outgoing::new(&mut self.plan, patience).await?;
         if outgoing.signed == Signed::Stale && self.history.stale < STALE_LIMIT {
@@ -111,26 +124,32 @@ impl Job {
         self.history.stale = 0;
         self.plan.require(|wanted| outgoing.request.headers().contains_key(wanted.header))?;
 
-        let exchange =
-            Exchange { plan: &self.plan, pass, patience, refusals: self.history.refusals };
-        match exchange.run(outgoing).await {
+        let ended = Exchange { plan: &self.plan, pass: &mut pass, patience }.run(outgoing).await;
+        let repeat = self.gate.release(pass).await;
+        match ended {
             Ended::Success(success) => Ok(Some(success)),
-            Ended::Refused { error, repeat } => {
-                self.history.refusals += 1;
+            Ended::Refused(error) => {
                 self.history.replied = Some(error.clone());
                 if repeat { Ok(None) } else { Err(error) }
             }
             Ended::Unauthorized { error, sent } => {
                 self.history.replied = Some(error.clone());
-                let first = !std::mem::replace(&mut self.history.recovered, true);
-                let attempt = self.plan.as_attempt(patience);
-                match self.plan.client.authenticator().filter(|_| first) {
-                    Some(auth) if auth.recover(attempt, &sent).await? => Ok(None),
-                    _ => Err(error),
-                }
+                if self.recover(&sent).await? { Ok(None) } else { Err(error) }
             }
             Ended::Failed { error, effect } => self.back_off(error, effect).await.map(|()| None),
         }
+    }
+
+    /// Lets the authenticator answer the call's first 401, and tells whether to try again.
+    async fn recover(&mut self, sent: &HeaderMap) -> Result<bool, Error> {
+        let is_first = !std::mem::replace(&mut self.history.recovered, true);
+        let Some(authenticator) = self.plan.client.authenticator().filter(|_| is_first) else {
+            return Ok(false);
+        };
+        let since = Instant::now();
+        let repeat = authenticator.recover(self.plan.as_attempt(self.patience()), sent).await?;
+        self.history.add_wait(since.elapsed());
+        Ok(repeat)
     }
 
     /// Pauses before the next attempt, or gives the error back if there is to be none.
@@ -145,7 +164,7 @@ impl Job {
         else {
             return Err(error);
         };
-        self.history.waited = self.history.waited.saturating_add(delay);
+        self.history.add_wait(delay);
         self.gate.announce_retry(&self.plan, self.history.failures + 1, delay, error);
         self.closed.run_until_cancelled(tokio::time::sleep(delay)).await.ok_or_else(Error::closed)
     }

@@ -5,11 +5,11 @@
 //! the `incoming` reply.
 
 mod auth;
+mod cost;
 mod draft;
 mod events;
 mod exchange;
 mod gate;
-mod headers;
 mod incoming;
 mod job;
 mod multipart;
@@ -24,10 +24,11 @@ mod upload;
 
 pub use self::auth::{Attempt, Authenticator, Signed};
 pub use self::draft::Draft;
+pub(crate) use self::draft::Origin;
 pub use self::events::{Event, Events};
 pub(crate) use self::job::Job;
 pub use self::options::CallOptions;
-pub(crate) use self::options::parse_header;
+pub(crate) use self::options::{Overrides, parse_header};
 pub(crate) use self::plan::Plan;
 pub use self::raw::RawRequest;
 pub use self::reply::Reply;

@@ -37,14 +37,17 @@ pub(crate) struct Encoded {
 
 impl Part {
     pub(crate) fn text(name: &str, value: &str) -> Self {
-        let headers = format!("Content-Disposition: form-data; name=\"{}\"", quoted(name));
-        Self { headers, content: Upload::bytes("", value.to_owned()), seen: None }
+        Self {
+            headers: disposition(name),
+            content: Upload::bytes("", value.to_owned()),
+            seen: None,
+        }
     }
 
     pub(crate) fn file(name: &str, file: Upload) -> Self {
         let headers = format!(
-            "Content-Disposition: form-data; name=\"{}\"; filename=\"{}\"\r\nContent-Type: {}",
-            quoted(name),
+            "{}; filename=\"{}\"\r\nContent-Type: {}",
+            disposition(name),
             quoted(if file.file_name.is_empty() { "file" } else { &file.file_name }),
             utf8_percent_encode(&file.content_type, CONTROLS),
         );
@@ -77,6 +80,12 @@ impl Multipart {
 
     pub(crate) fn push(&mut self, part: Part) {
         self.0.push(part);
+    }
+
+    /// How many parts have this name.
+    pub(crate) fn count(&self, name: &str) -> usize {
+        let start = disposition(name);
+        self.0.iter().filter(|part| part.headers.starts_with(&start)).count()
     }
 
     /// Notes the state of the files, and fails if one is missing.
@@ -123,6 +132,10 @@ fn look(path: &Path, seen: &mut Option<(u64, Option<SystemTime>)>) -> Result<u64
 
 fn unreadable(path: &Path, cause: impl Display) -> Error {
     Error::new(ErrorKind::Storage, format!("cannot send {}: {cause}", path.display()))
+}
+
+fn disposition(name: &str) -> String {
+    format!("Content-Disposition: form-data; name=\"{}\"", quoted(name))
 }
 
 /// Escapes a name as browsers do, so that it cannot end its quotes or its line.

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use http::{HeaderMap, HeaderName, HeaderValue};
 
-use crate::{Error, RetryOptions};
+use crate::{Error, Priority, RetryOptions};
 
 /// Options of a single call. A wrong value is reported when the call is awaited.
 #[derive(Debug, Clone, Default)]
@@ -17,6 +17,8 @@ pub(crate) struct Overrides {
     pub timeout: Option<Duration>,
     pub max_wait: Option<Duration>,
     pub bucket: Option<String>,
+    pub cost: Option<u32>,
+    pub priority: Option<Priority>,
     pub retry: Option<RetryOptions>,
     pub headers: HeaderMap,
     pub fresh: bool,
@@ -37,6 +39,17 @@ impl CallOptions {
     /// The bucket that the call counts against, whatever the spec or a custom rule says.
     pub fn rate_limit_bucket(self, bucket: impl AsRef<str>) -> Self {
         self.with(|options| options.bucket = Some(bucket.as_ref().to_owned()))
+    }
+
+    /// The units that each request of the call takes from its bucket, whatever the spec says. It
+    /// takes at least one, and fails at once if the bucket never holds so many.
+    pub fn cost(self, units: u32) -> Self {
+        self.with(|options| options.cost = Some(units))
+    }
+
+    /// Which of the waiting calls leaves first. The default is the client's.
+    pub fn priority(self, priority: Priority) -> Self {
+        self.with(|options| options.priority = Some(priority))
     }
 
     /// Ordinary retries. An operation that is unsafe to repeat gets them only while its request

@@ -7,7 +7,9 @@ use serde::Serialize;
 
 use super::draft::Origin;
 use crate::table::{Endpoint, Method, RetryClass};
-use crate::{BoxFuture, CallOptions, Client, Draft, Error, Events, Reply, RetryOptions, Upload};
+use crate::{
+    BoxFuture, CallOptions, Client, Draft, Error, Events, Priority, Reply, RetryOptions, Upload,
+};
 
 static RAW: Endpoint = Endpoint::new("request", Method::Get, "");
 
@@ -70,6 +72,16 @@ impl RawRequest {
     /// See [`CallOptions::rate_limit_bucket`].
     pub fn rate_limit_bucket(self, bucket: impl AsRef<str>) -> Self {
         Self { options: self.options.rate_limit_bucket(bucket), ..self }
+    }
+
+    /// See [`CallOptions::cost`].
+    pub fn cost(self, units: u32) -> Self {
+        Self { options: self.options.cost(units), ..self }
+    }
+
+    /// See [`CallOptions::priority`].
+    pub fn priority(self, priority: Priority) -> Self {
+        Self { options: self.options.priority(priority), ..self }
     }
 
     /// See [`CallOptions::timeout`].

@@ -11,7 +11,7 @@ use crate::{Error, ErrorKind};
 /// How far a pause is moved at random, either way, so that clients do not return in step.
 const JITTER: f64 = 0.3;
 
-/// Repeats after a network failure, a timeout, a 408, a 425 or a 5xx. A 429 has its own ladder.
+/// Repeats after a network failure, a timeout, a 408, a 425 or a 5xx. A refusal has its own delays.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[must_use]
 pub struct RetryOptions {

@@ -1,50 +1,16 @@
-//! What the limiter shows of itself.
+//! What delays calls, told to the log, the metrics and the listener.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::time::Duration;
 
-use crate::Error;
-use crate::table::Scope;
+use http::StatusCode;
+use itd_limiter::{Event, WaitReason as Reason};
 
-/// One bucket's queue in this process.
-#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
-#[non_exhaustive]
-pub struct BucketState {
-    /// The host's URL.
-    pub destination: String,
-    /// The host's name in the spec.
-    pub host: &'static str,
-    /// The bucket. With one queue for each host, it is `default`.
-    pub bucket: String,
-    /// The path parameters that this counter is kept for, such as a session's id.
-    pub key: Option<String>,
-    /// The limit that a reply last gave.
-    pub limit: Option<u32>,
-    /// The remaining quota that a reply last gave.
-    pub remaining: Option<u32>,
-    /// Calls that hold one of the bucket's slots, in flight or waiting for the host.
-    pub active: usize,
-    /// Calls that wait for one of the bucket's slots.
-    pub pending: usize,
-}
-
-/// What is left of a bucket, or of one rate of a ceiling.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Quota {
-    /// The name in the spec.
-    pub name: &'static str,
-    /// A ceiling's scope; a bucket has none.
-    pub ceiling: Option<Scope>,
-    /// Requests in a window.
-    pub limit: u32,
-    /// The window.
-    pub window: Duration,
-    /// Requests that are known to fit now.
-    pub available: u32,
-    /// The time until the next request could leave.
-    pub wait: Duration,
-}
+use super::limits::declared_name;
+use super::options::Listener;
+use crate::table::Api;
+use crate::{Error, ErrorKind};
 
 /// Something that delays a call.
 #[derive(Debug, Clone)]
@@ -59,10 +25,12 @@ pub enum RateLimitEvent {
         bucket: String,
         /// What it waits for.
         reason: WaitReason,
+        /// For [`WaitReason::Refusal`], the status of the reply that began the pause.
+        status: Option<StatusCode>,
         /// How long, as far as is known.
         delay: Duration,
     },
-    /// The server answered 429.
+    /// The server refused a call for its rate.
     #[non_exhaustive]
     Refused {
         /// The operation.
@@ -102,7 +70,7 @@ pub enum WaitReason {
     Quota,
     /// The ceiling with this name.
     Ceiling(&'static str),
-    /// The end of the pause after a 429.
+    /// The end of the pause after a refusal, or after another reply that asked for one.
     Refusal,
     /// Its turn under an `rps` option.
     Rps,
@@ -138,6 +106,10 @@ impl fmt::Display for WaitReason {
 impl fmt::Display for RateLimitEvent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Wait { operation, status: Some(status), delay, .. } => {
+                let (seconds, status) = (delay.as_secs_f64(), status.as_u16());
+                write!(f, "{operation} waits {seconds:.1} s for the pause after a {status}")
+            }
             Self::Wait { operation, reason, delay, .. } => {
                 write!(f, "{operation} waits {:.1} s for {reason}", delay.as_secs_f64())
             }
@@ -154,16 +126,49 @@ impl fmt::Display for RateLimitEvent {
 }
 
 impl RateLimitEvent {
-    pub(super) fn log(&self) {
+    /// `None` for an event that has no counterpart here.
+    pub(super) fn of(api: &Api, event: &Event) -> Option<Self> {
+        // Our charges borrow the names of their operations from the tables.
+        Some(match event.clone() {
+            Event::Waiting { operation: Cow::Borrowed(operation), bucket, wait, .. } => {
+                let (reason, status) = match wait.reason {
+                    Reason::Quota => (WaitReason::Quota, None),
+                    Reason::Ceiling(name) => (WaitReason::Ceiling(declared_name(api, &name)), None),
+                    Reason::Refusal { status, .. } => (WaitReason::Refusal, Some(status)),
+                    Reason::Rps => (WaitReason::Rps, None),
+                    Reason::StoreDown => (WaitReason::StoreDown, None),
+                    _ => return None,
+                };
+                Self::Wait { operation, bucket, reason, status, delay: wait.delay }
+            }
+            Event::Refused { operation: Cow::Borrowed(operation), bucket, pause, .. } => {
+                Self::Refused { operation, bucket, pause }
+            }
+            Event::StoreLost { error, .. } => {
+                let foreign = || Error::new(ErrorKind::Storage, error.to_string());
+                Self::StoreLost { error: error.downcast_ref().cloned().unwrap_or_else(foreign) }
+            }
+            Event::StoreRejoined => Self::StoreRejoined,
+            _ => return None,
+        })
+    }
+
+    #[cfg_attr(not(feature = "metrics"), expect(unused_variables))]
+    pub(super) fn announce(&self, api: &Api, listener: Option<&Listener>) {
         match self {
             Self::Wait { .. } => tracing::debug!("{self}"),
             Self::Retry { .. } | Self::StoreRejoined => tracing::info!("{self}"),
             Self::Refused { .. } | Self::StoreLost { .. } => tracing::warn!("{self}"),
         }
+        #[cfg(feature = "metrics")]
+        self.measure(api.name);
+        if let Some(listener) = listener {
+            listener(self);
+        }
     }
 
     #[cfg(feature = "metrics")]
-    pub(super) fn measure(&self, api: &'static str) {
+    fn measure(&self, api: &'static str) {
         use metrics::{counter, histogram};
 
         match self {
