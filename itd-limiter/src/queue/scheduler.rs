@@ -88,6 +88,11 @@ impl Scheduler {
         let queue = self.queues.entry(class.target.key.clone());
         let queue = queue.or_insert_with(|| Queue::new(class.clone(), now));
         queue.last_used = now;
+        // The first in line learns only by asking whether it can afford a hold that began earlier.
+        if waiter.deadline.is_some() && queue.ahead_of(&class, order).0 == 0 {
+            queue.reopen(|lane| lane.target == class.target);
+            self.hosts[class.target.host].gate.closed_until[class.priority as usize] = None;
+        }
         let class = queue.push(class, order, waiter);
         self.enlist(&class.target.key);
         class
