@@ -91,6 +91,33 @@ impl ChastifyClientBuilder {
 }
 rt::builder_methods!(ChastifyClientBuilder);
 
+pub use rt::Priority;
+
+impl<R> Call<R> {
+    /// Which of the waiting calls leaves first. The default is the client's.
+    pub fn priority(self, priority: rt::Priority) -> Self {
+        let mut changed = self;
+        changed.options = changed.options.priority(priority);
+        changed
+    }
+
+    /// The units that each request takes from its bucket, whatever the spec says.
+    pub fn cost(self, cost: u32) -> Self {
+        let mut changed = self;
+        changed.options = changed.options.cost(cost);
+        changed
+    }
+}
+
+impl ChastifyClient {
+    /// A client whose calls have this priority, unless they name another. All else is shared.
+    pub fn with_priority(&self, priority: rt::Priority) -> Self {
+        let mut changed = self.clone();
+        changed.core = changed.core.with_priority(priority);
+        changed
+    }
+}
+
 impl ChastifyClientBuilder {
     /// How long making a connection may take, with its proxy and TLS handshakes: 10 s.
     pub fn connect_timeout(self, timeout: std::time::Duration) -> Self {

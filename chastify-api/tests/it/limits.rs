@@ -81,6 +81,15 @@ async fn a_refused_call_is_tried_four_times() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_named_wait_above_the_longest_delay_is_waited_out() {
+    let mock = mock();
+    mock.inject(Fault::reply(429, r#"{"retryAfter":20}"#)).unwrap();
+    client(&mock).session("s", "t").action().run("freeze", ()).await.unwrap();
+    let requests = mock.requests();
+    assert_eq!((requests.len(), (requests[1].at - requests[0].at).as_secs()), (2, 20));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_limit_can_be_raised_when_the_client_is_built() {
     let mock = mock();
     mock.set_limit("action", 2 * LIMIT).unwrap();

@@ -20,7 +20,7 @@ use super::state::Spend;
 use super::token::{Claims, Expiry, now};
 use super::verdict::{blame_gateway, ends_login, is_signed_out};
 use super::{LoginEvent, StoredLogin};
-use crate::{Operation, auth};
+use crate::{Operation, Priority, auth};
 
 /// What an operation does to a login.
 #[derive(Debug, Clone, Copy)]
@@ -153,6 +153,8 @@ impl Turn {
         }
         let jar = self.keeper.state().stored.cookies.clone();
         let signer = Signer::new(self, jar, Some(spend.token.clone()));
+        // Calls of every priority wait for it.
+        let options = options.priority(Priority::High);
         let (outcome, seen) = signer.send(client, draft(&auth::Refresh {}), options).await;
         if seen.foreign {
             return outcome;

@@ -30,10 +30,23 @@ async fn each_result_comes_while_the_input_is_still_open() {
 }
 
 #[tokio::test]
+async fn a_normal_line_is_answered_at_once_behind_a_backlog_of_low_ones() {
+    // More than the lines of other priorities that are read ahead.
+    const LOW: usize = 21_000;
+    let world = World::new().await;
+    let mut batch = world.itd("batch --quota-store memory").start();
+    batch.send(&"{\"op\":\"users.me\",\"priority\":\"low\"}\n".repeat(LOW)).await;
+    batch.send(&call("users.me", json!({}))).await;
+    let answered = async { while batch.json().await["line"] != LOW + 1 {} };
+    timeout(Duration::from_secs(30), answered).await.expect("it need not wait for the next window");
+    assert_eq!(world.mock.refusals(), 0);
+}
+
+#[tokio::test]
 async fn a_bad_line_gets_an_error_and_the_rest_go_on() {
     let long = format!(r#"{{"op":"posts.create","args":{{"content":"{}"}}}}"#, "a".repeat(3 << 20));
     let deep = format!(r#"{{"op":"posts.list","args":{{"limit":{}}}}}"#, "[".repeat(100_000));
-    let bad: [(&[u8], &str); 15] = [
+    let bad: [(&[u8], &str); 16] = [
         (b"{\"op\":", "not JSON"),
         (b"{\"op\":\"posts.\xff\"}", "not UTF-8"),
         (b"{\0\"\0o\0p\0", "not UTF-8"),
@@ -41,7 +54,8 @@ async fn a_bad_line_gets_an_error_and_the_rest_go_on() {
         (long.as_bytes(), "over 1048576 bytes"),
         (deep.as_bytes(), "not JSON"),
         (br#"["users.me",{}]"#, "not of the form"),
-        (br#"{"op":"users.me","arguments":{}}"#, "`op` or `args`"),
+        (br#"{"op":"users.me","arguments":{}}"#, "`op`, `args`, `priority`"),
+        (br#"{"op":"users.me","priority":"urgent"}"#, "`low`, `normal`, `high`"),
         (br#"{"op":"posts.list","args":[]}"#, "must be an object"),
         (br#"{"op":"post.lsit"}"#, r#"did you mean "posts.list""#),
         (br#"{"op":"posts.get","args":{"post_id":"x"}}"#, r#"did you mean "postId""#),
@@ -54,7 +68,7 @@ async fn a_bad_line_gets_an_error_and_the_rest_go_on() {
     input.extend(b"\n{\"op\":\"users.me\"}\n");
 
     let world = World::new().await;
-    let results = world.itd("batch").feed(input).await.fails(1, "1 succeeded, 15 failed").lines();
+    let results = world.itd("batch").feed(input).await.fails(1, "1 succeeded, 16 failed").lines();
     for ((line, (_, message)), result) in (1..).zip(bad).zip(&results) {
         let error = &result["error"];
         assert_eq!((&result["line"], &error["kind"]), (&json!(line), &json!("invalid_input")));

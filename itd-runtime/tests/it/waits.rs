@@ -1,4 +1,8 @@
+use std::sync::Arc;
+
+use futures_util::FutureExt;
 use itd_runtime::*;
+use tokio::time::sleep;
 
 use crate::support::*;
 
@@ -95,5 +99,50 @@ async fn the_estimate_is_what_the_calls_then_take() {
         let estimate = client.estimate(endpoint, calls).await.unwrap();
         run(&client, endpoint, calls).await;
         assert_eq!(tenths(estimate), server.now(), "{}", endpoint.id);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn every_call_that_cannot_afford_a_spent_ceiling_fails_at_once() {
+    let server = Server::new(|_| ok());
+    let client = server.client(defaults().ceilings(true));
+    run(&client, &FEED, 20).await;
+    for endpoint in [&FEED, &FEED, &GET] {
+        let error = within(&client, endpoint, secs(5)).await.unwrap_err();
+        assert_eq!((tenths(error.wait().unwrap()), server.now()), (60., 0.));
+    }
+}
+
+/// Takes 3 s over each step.
+struct Slow;
+
+impl Authenticator for Slow {
+    fn prepare<'a>(&'a self, _: Attempt<'a>) -> BoxFuture<'a, Result<(), Error>> {
+        Box::pin(sleep(secs(3)).map(Ok))
+    }
+
+    fn sign(&self, _: Attempt<'_>, _: &mut http::HeaderMap) -> Signed {
+        Signed::Ready
+    }
+
+    fn observe(&self, _: Attempt<'_>, _: http::StatusCode, _: &http::HeaderMap) {}
+
+    fn recover<'a>(
+        &'a self,
+        _: Attempt<'a>,
+        _: &'a http::HeaderMap,
+    ) -> BoxFuture<'a, Result<bool, Error>> {
+        Box::pin(sleep(secs(3)).map(|()| Ok(true)))
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_authenticators_time_counts_against_max_wait() {
+    // It prepares, recovers and prepares again in 9 s, and the quota takes 6 s more.
+    for (max_wait, succeeds, end) in [(14, false, 9.), (16, true, 15.)] {
+        let server = Server::first(|| status(401).quota(5, 0));
+        let client = server.client(defaults()).with_authenticator(Arc::new(Slow));
+        let outcome = within(&client, &CREATE, secs(max_wait)).await;
+        assert_eq!((outcome.is_ok(), server.now()), (succeeds, end));
     }
 }

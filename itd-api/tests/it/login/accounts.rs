@@ -114,3 +114,18 @@ async fn a_new_client_knows_its_stored_users_ceilings_before_any_call() {
     let restarted = site.builder().rate_limit(options).build().unwrap();
     assert!(restarted.estimate(itd_api::Operation::PostsComment, 1).await.unwrap() > secs(30));
 }
+
+#[test]
+fn options_that_the_shared_queues_ignore_are_warned_of_once() {
+    let (log, _logging) = Log::start();
+    let warnings = || String::from_utf8_lossy(&log.0.lock().unwrap()).matches("ignored").count();
+    let options = RateLimitOptions::recommended().store(MemoryStore::new());
+    let accounts = ItdAccounts::new(Site::new().builder().rate_limit(options));
+    accounts.add("alice", |builder| builder.access_token("a")).unwrap();
+    assert_eq!(warnings(), 0);
+
+    for name in ["bob", "carol"] {
+        accounts.add(name, |builder| builder.rate_limit(RateLimitOptions::default())).unwrap();
+        assert_eq!(warnings(), 1);
+    }
+}

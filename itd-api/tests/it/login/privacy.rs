@@ -1,7 +1,5 @@
 //! Where a login may go, and where it may not show.
 
-use std::io;
-
 use itd_api::ErrorKind;
 use itd_api::login::SignIn;
 use itd_mock::Fault;
@@ -47,27 +45,9 @@ async fn a_login_is_neither_sent_to_nor_erased_by_another_origin() {
     );
 }
 
-#[derive(Clone, Default)]
-struct Log(Arc<Mutex<Vec<u8>>>);
-
-impl io::Write for Log {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.lock().unwrap().write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
 #[tokio::test(start_paused = true)]
 async fn no_secret_shows_in_debug_output_errors_or_logs() {
-    let log = Log::default();
-    let writer = log.clone();
-    let subscriber = tracing_subscriber::fmt()
-        .with_max_level(tracing::Level::TRACE)
-        .with_writer(move || writer.clone());
-    let _logging = tracing::subscriber::set_default(subscriber.finish());
+    let (log, _logging) = Log::start();
 
     let site = Site::new();
     let given = site.user.login();

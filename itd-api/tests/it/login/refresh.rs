@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use futures_util::future::{BoxFuture, join_all};
 use itd_api::runtime::{Body, Transport, TransportError};
-use itd_api::{ErrorKind, Pacing, RateLimitOptions};
+use itd_api::{ErrorKind, Pacing, Priority, Rate, RateLimitOptions};
 use itd_mock::Fault;
 use tokio::time::{sleep, timeout};
 
@@ -228,4 +228,20 @@ async fn a_wrong_clock_causes_neither_a_refresh_loop_nor_a_401() {
         }
         assert_eq!((site.mock.refreshes(), site.mock.calls("users.me")), (4, 60), "{hours} h");
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refresh_that_low_work_begins_is_not_held_with_it() {
+    let site = Site::new();
+    let options = RateLimitOptions::default().ceiling("address", [Rate::new(10, secs(60))]);
+    let itd = site.sign_in(site.builder().rate_limit(options)).await;
+    let low = itd.with_priority(Priority::Low);
+    sleep(NEARLY_LIFETIME - secs(50)).await;
+    for _ in 0..9 {
+        low.users().me().await.unwrap();
+    }
+
+    sleep(secs(50)).await;
+    timeout(secs(1), who(&low)).await.unwrap_err();
+    assert_eq!((site.mock.refreshes(), site.mock.calls("users.me")), (1, 9));
 }

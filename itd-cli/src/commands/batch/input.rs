@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::mem;
 use std::path::Path;
 
-use itd_api::{Error, ItdClient};
+use itd_api::{Error, ItdClient, Priority};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -40,6 +40,7 @@ struct Order<'a> {
     op: Cow<'a, str>,
     #[serde(borrow)]
     args: Option<&'a RawValue>,
+    priority: Option<Priority>,
 }
 
 impl Input {
@@ -131,7 +132,7 @@ fn parse(itd: &ItdClient, line: &[u8]) -> Result<Option<Call>, Error> {
         return Ok(None);
     }
 
-    let Order { op, args } = order(line)?;
+    let Order { op, args, priority } = order(line)?;
     let operation = operation::find(&op)?;
     let args = args.map_or("{}", RawValue::get);
     if !args.starts_with('{') {
@@ -142,7 +143,8 @@ fn parse(itd: &ItdClient, line: &[u8]) -> Result<Option<Call>, Error> {
         return Err(stream());
     }
     let Job::Call(start) = Job::new(itd, operation, args, false)? else { return Err(stream()) };
-    Ok(Some(Call { ticket: Ticket { operation, size: line.len() }, start }))
+    let ticket = Ticket { operation, priority: priority.unwrap_or_default(), size: line.len() };
+    Ok(Some(Call { ticket, start }))
 }
 
 fn order(line: &str) -> Result<Order<'_>, Error> {

@@ -37,7 +37,9 @@ const READER_PATIENCE: Duration = Duration::from_millis(500);
 const PROTOCOL: &str = r#"Each line is one call, and each result names its line:
   in:   {"op":"posts.get","args":{"postId":"…"}}
   out:  {"line":1,"ok":true,"result":{…}}
-        {"line":2,"ok":false,"error":{"kind":"not_found","status":404,…}}"#;
+        {"line":2,"ok":false,"error":{"kind":"not_found","status":404,…}}
+
+A line may also have "priority": "low", "normal" or "high"."#;
 
 #[derive(clap::Args)]
 #[command(after_help = PROTOCOL)]
@@ -128,7 +130,7 @@ impl Batch<'_> {
     }
 
     fn start(&mut self, Line { number, call, read_at }: Line) {
-        let mut options = CallOptions::default();
+        let mut options = CallOptions::default().priority(call.ticket.priority);
         if let Some(max_wait) = self.max_wait {
             let waited = self.origin.elapsed().saturating_sub(read_at);
             options = options.max_wait(max_wait.saturating_sub(waited));

@@ -13,9 +13,24 @@ use crate::model::{Api, Operation};
 fn options() -> Options {
     Options {
         // Methods of `CallOptions`.
-        of_calls: vec![],
+        of_calls: vec![
+            Setter {
+                name: "priority",
+                takes: quote!(rt::Priority),
+                doc: "Which of the waiting calls leaves first. The default is the client's.",
+            },
+            Setter {
+                name: "cost",
+                takes: quote!(u32),
+                doc: "The units that each request takes from its bucket, whatever the spec says.",
+            },
+        ],
         // Methods of `Client` that take `&self` and give another client.
-        of_clients: vec![],
+        of_clients: vec![Setter {
+            name: "with_priority",
+            takes: quote!(rt::Priority),
+            doc: "A client whose calls have this priority, unless they name another. All else is shared.",
+        }],
         // Methods of `ClientBuilder`.
         of_builders: vec![Setter {
             name: "connect_timeout",
@@ -39,16 +54,31 @@ struct Setter {
     doc: &'static str,
 }
 
-/// The methods for the options. `client` and `builder` are the paths of those types.
+/// The methods for the options, and the type that they take. `client` and `builder` are the paths of those types.
 pub(super) fn methods(api: &Api, client: &TokenStream, builder: &TokenStream) -> TokenStream {
-    options().methods(api, client, builder)
+    let methods = options().methods(api, client, builder);
+    let name = priority_type(api);
+    let alias = (name != PRIORITY).then(|| format_ident!("{name}")).into_iter();
+    quote! {
+        pub use rt::Priority #(as #alias)*;
+        #methods
+    }
 }
 
-/// Each option, and the name of its method in the crate of `api`.
+const PRIORITY: &str = "Priority";
+
+/// It gives way to a model, as a program may import all of the crate and all of its models.
+fn priority_type(api: &Api) -> &'static str {
+    let is_taken = api.models.values().any(|model| model.ident.as_str() == PRIORITY);
+    if is_taken { "Priority_" } else { PRIORITY }
+}
+
+/// Each option, and the name of its method or type in the crate of `api`.
 pub(crate) fn option_names(api: &Api) -> Vec<(&'static str, String)> {
     let options = options();
     let named = options.named(api).into_iter().flatten();
-    named.map(|(setter, method)| (setter.name, method)).collect()
+    let methods = named.map(|(setter, method)| (setter.name, method));
+    methods.chain([(PRIORITY, priority_type(api).to_owned())]).collect()
 }
 
 impl Options {

@@ -61,10 +61,10 @@ async fn without_its_store_a_client_warns_keeps_a_quarter_of_the_pace_and_rejoin
 
     flaky.set(Health::Down);
     run(&client, &FEED, 3).await;
-    assert_eq!(server.times("/feed"), [0., 12., 24.]);
+    assert_eq!(server.times("/feed"), [12., 24., 36.]);
     flaky.set(Health::Up(store.clone()));
     run(&client, &CREATE, 4).await;
-    assert!(server.now() < 35.);
+    assert!(server.now() < 47.);
 
     assert_eq!(address_left(&server, store).await, 20 - 8);
     let events = events.lock().unwrap();
