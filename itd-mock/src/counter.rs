@@ -81,11 +81,6 @@ impl Counter {
         self.limit = limit;
     }
 
-    /// How many units an unused counter admits.
-    pub fn capacity(&self) -> u32 {
-        self.tallies().map(|(size, _)| size).min().unwrap_or(0)
-    }
-
     /// How many units would be admitted now.
     pub fn left(&self, now: Duration) -> u32 {
         self.left_at(self.clock(now))
@@ -93,7 +88,7 @@ impl Counter {
 
     /// Whether nothing that was spent still counts.
     pub fn is_idle(&self, now: Duration) -> bool {
-        self.tallies().all(|(_, tally)| tally.used(self.clock(now), self.limit, self.window) == 0)
+        self.counts(self.clock(now)).all(|(used, _)| used == 0)
     }
 
     /// Counts one unit if the quota allows it, and says whether it did.
@@ -120,18 +115,29 @@ impl Counter {
 
     /// How long until the whole quota is back.
     pub fn reset(&self, now: Duration) -> Duration {
-        self.wait_for(now, self.capacity())
+        self.until(now, |at| self.main_count(at).0 == 0)
     }
 
     /// How long until `units` would be admitted. For more than ever are, it is some long time.
     pub fn wait_for(&self, now: Duration, units: u32) -> Duration {
-        // Every rule forgets a limit's worth within two windows, and none takes quota back, so
-        // bisection serves all.
-        let limits = self.capacity().div_ceil(self.limit.max(1)).max(1);
-        let (now, mut low, mut high) = (self.clock(now), 0, 2 * self.window * Nanos::from(limits));
+        self.until(now, |at| self.left_at(at) >= units)
+    }
+
+    /// What a header says is left. Beside a rule of windows a burst is a guard in front of the
+    /// server, which no header shows.
+    pub fn remaining(&self, now: Duration) -> u32 {
+        self.main_count(self.clock(now)).1
+    }
+
+    /// No rule takes quota back, and each forgets a limit's worth within two windows, so bisection
+    /// serves all.
+    fn until(&self, now: Duration, holds: impl Fn(Nanos) -> bool) -> Duration {
+        let most = self.tallies().map(|(size, _)| size).max().unwrap_or(0);
+        let limits = Nanos::from(most.div_ceil(self.limit.max(1)).max(1));
+        let (now, mut low, mut high) = (self.clock(now), 0, 2 * self.window * limits);
         while low < high {
             let middle = low.midpoint(high);
-            if self.left_at(now + middle) >= units {
+            if holds(now + middle) {
                 high = middle;
             } else {
                 low = middle + 1;
@@ -150,9 +156,21 @@ impl Counter {
         rule.chain(self.burst.iter().map(|(size, tally)| (*size, tally)))
     }
 
+    /// The units used and left, by each tally.
+    fn counts(&self, now: Nanos) -> impl Iterator<Item = (u32, u32)> {
+        self.tallies().map(move |(size, tally)| {
+            let used = tally.used(now, self.limit, self.window);
+            (used, size.saturating_sub(used))
+        })
+    }
+
+    /// The count of the rule, or of the burst if that stands alone.
+    fn main_count(&self, now: Nanos) -> (u32, u32) {
+        self.counts(now).next().unwrap_or_default()
+    }
+
     fn left_at(&self, now: Nanos) -> u32 {
-        let used = |tally: &Tally| tally.used(now, self.limit, self.window);
-        self.tallies().map(|(size, tally)| size.saturating_sub(used(tally))).min().unwrap_or(0)
+        self.counts(now).map(|(_, left)| left).min().unwrap_or(0)
     }
 }
 
@@ -277,7 +295,7 @@ mod tests {
     #[test]
     fn a_burst_may_exceed_the_limit_unless_windows_count_too() {
         let counter = |counting| Counter::new(counting, 2, secs(10), secs(0)).burst(9);
-        assert_eq!(counter(Counting::Fixed).capacity(), 2);
+        assert_eq!(counter(Counting::Fixed).left(secs(0)), 2);
         let mut tokens = counter(Counting::Token);
         assert!(tokens.spend_units(secs(0), 9));
         assert_eq!((tokens.wait(secs(0)), tokens.reset(secs(0))), (secs(5), secs(45)));
@@ -287,7 +305,8 @@ mod tests {
     fn a_window_is_remembered_after_the_burst_is_back() {
         let mut counter = Counter::new(Counting::Fixed, 6, secs(60), secs(0)).burst(2);
         assert!(counter.spend(secs(0)));
-        assert_eq!(counter.left(secs(30)), 2);
+        assert_eq!((counter.left(secs(30)), counter.remaining(secs(30))), (2, 5));
+        assert_eq!(counter.reset(secs(30)), secs(30));
         assert!(!counter.is_idle(secs(30)) && counter.is_idle(secs(60)));
     }
 

@@ -37,7 +37,7 @@ impl Reporter {
 
     /// Fills in the limit headers.
     pub(crate) fn announce(&self, counter: &Counter, now: Duration, headers: &mut HeaderMap) {
-        let (signals, limit, left) = (&self.signals, counter.limit(), counter.left(now));
+        let (signals, limit, left) = (&self.signals, counter.limit(), counter.remaining(now));
         for (name, count) in [
             (&signals.limit_header, limit),
             (&signals.remaining_header, left),

@@ -1,10 +1,14 @@
 //! Bursts, costs and refusals, as a spec declares them.
 
+use std::path::PathBuf;
 use std::time::{Duration, UNIX_EPOCH};
 
+use http::{Method, StatusCode, Uri};
+use itd_codegen::Spec;
+use itd_limiter::Limiter;
 use itd_mock::Mock;
 use serde_json::json;
-use tokio::time::advance;
+use tokio::time::{Instant, advance};
 
 use crate::wire::Wire;
 
@@ -20,11 +24,15 @@ operations:
   upload: { method: POST, path: /upload, multipart: { files: list<file> }, cost: files }
 ";
 
-fn serve(limits: &str) -> (Mock, Wire) {
+fn with_file<T>(limits: &str, read: impl FnOnce(PathBuf) -> T) -> T {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("acme.yaml");
     std::fs::write(&path, format!("{OPERATIONS}{limits}")).unwrap();
-    let mock = Mock::from_spec(path).unwrap();
+    read(path)
+}
+
+fn serve(limits: &str) -> (Mock, Wire) {
+    let mock = with_file(limits, Mock::from_spec).unwrap();
     let wire = Wire::to(&mock);
     (mock, wire)
 }
@@ -133,5 +141,36 @@ ceilings:
         let refused = wire.call("GET /get").await;
         let seen = (refused.status, refused.header("x-scope"), refused.header("x-wait"));
         assert_eq!(seen, (503, Some(scope), Some(wait)));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_limiter_with_the_same_spec_is_never_refused_and_not_slow() {
+    let counts = "limit_header: x-limit, used_header: x-used";
+    let reset = |unit| format!("{counts}, reset_header: {{ name: x-reset, unit: {unit} }}");
+    for (rate_limit, burst) in [
+        ("refused_with: 503".to_owned(), ", burst: 2"),
+        (counts.to_owned(), ", burst: 5"),
+        (counts.to_owned(), ", burst: 40"),
+        (format!("{counts}, counting: fixed"), ", burst: 5"),
+        (reset("milliseconds"), ""),
+        (reset("epoch_milliseconds") + ", counting: fixed", ""),
+    ] {
+        let limits = format!(
+            "rate_limit: {{ {rate_limit} }}\nbuckets: {{ default: {{ limit: 20, window: 10s{burst} }} }}"
+        );
+        let (mock, wire) = serve(&limits);
+        let (spec, clock) = (with_file(&limits, Spec::load).unwrap(), mock.clone());
+        let limiter = Limiter::builder(spec.limits().clone()).clock(move || clock.now());
+        let (limiter, start) = (limiter.build().unwrap(), Instant::now());
+        for path in ["/search", "/get"].repeat(40) {
+            let charge = limiter.charge_for(&Method::GET, &Uri::from_static(path));
+            let permit = limiter.acquire(charge).await.unwrap();
+            let reply = wire.call(&format!("GET {path}")).await;
+            permit.settle(StatusCode::from_u16(reply.status).unwrap(), &reply.headers);
+        }
+        // The 120 units are six windows' worth.
+        let (refusals, took) = (mock.refusals(), start.elapsed());
+        assert!(refusals == 0 && took.as_secs() < 75, "{refusals} refusals in {took:?}:\n{limits}");
     }
 }
