@@ -203,16 +203,20 @@ impl Records {
                 record.state.settle(*ticket, *outcome != Outcome::Unsent, now);
             }
         }
-        match pause {
-            Some((key, pause)) if *key == target.key => {
-                self.buckets.entry(key.clone()).or_default().extend_pause(pause, now);
-            }
-            Some((key, pause)) => {
-                self.ceilings.entry(key.clone()).or_default().extend_pause(pause, now)
-            }
-            None => {}
+        if let Some((key, pause)) = pause {
+            let kind = if *key == target.key { Kind::Bucket } else { Kind::Ceiling };
+            self.pause(kind, key, pause, now);
         }
         learned
+    }
+
+    /// Pauses a counter or a ceiling, unless it is paused for longer already.
+    pub(crate) fn pause(&mut self, kind: Kind, key: &Key, pause: &Pause, now: Time) {
+        match kind {
+            Kind::Bucket => self.buckets.entry(key.clone()).or_default().extend_pause(pause, now),
+            Kind::Ceiling => self.ceilings.entry(key.clone()).or_default().extend_pause(pause, now),
+            Kind::Host => {}
+        }
     }
 
     /// Counts what was sent while the record `key` could not be reached, as if it left now.

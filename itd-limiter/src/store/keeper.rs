@@ -32,8 +32,8 @@ struct Memory {
     /// The stored form of the last round's records. While the store has the same, they need no decoding.
     encoded: HashMap<Key, Vec<u8>>,
     outage: Outage,
-    /// The last swap met a conflict.
-    has_turn: bool,
+    /// How many rounds in a row have met a conflict.
+    conflicts: u32,
 }
 
 pub(crate) enum Ruling {
@@ -51,7 +51,7 @@ impl Keeper {
         Self {
             store,
             listener,
-            memory: Mutex::new(Memory { records, clock, encoded, outage, has_turn: false }),
+            memory: Mutex::new(Memory { records, clock, encoded, outage, conflicts: 0 }),
         }
     }
 
@@ -88,9 +88,10 @@ impl Keeper {
         keys: &[(Kind, &Key)],
         ask: impl FnOnce(&mut Records, Time) -> T,
     ) -> T {
+        let is_resting = lock(&self.memory).outage.is_resting();
         let loaded = match &self.store {
-            Some(store) => self.note_health(self.load(&**store, keys).await),
-            None => None,
+            Some(store) if !is_resting => self.note_health(self.load(&**store, keys).await),
+            _ => None,
         };
         let (mut records, now) =
             loaded.map(|(records, _, now)| (records, now)).unwrap_or_else(|| {
@@ -123,12 +124,17 @@ impl Keeper {
         let (mut records, mut values, now) = self.load(store, &keys).await?;
         let round_trip = asked.elapsed();
 
-        let (caught_up, has_turn) = {
-            let Memory { outage, has_turn, .. } = &mut *lock(&self.memory);
+        if round_trip > Self::LONGEST_ROUND {
+            // The process or its runtime stood still, and `now` is long past.
+            return Ok(Ruling::Postponed(Duration::ZERO));
+        }
+
+        let (caught_up, conflicts) = {
+            let Memory { outage, conflicts, .. } = &mut *lock(&self.memory);
             // A record that the store lacks came from memory, and already holds our calls.
             let stored = keys.iter().zip(&values).filter(|(_, value)| value.is_some());
-            let stored = stored.map(|((_, key), _)| *key);
-            (outage.catch_up(&mut records, stored, round, now), std::mem::take(has_turn))
+            let stored = stored.map(|(&key, _)| key);
+            (outage.catch_up(&mut records, stored, round, now), std::mem::take(conflicts))
         };
         let mut decision = records.decide(round, LONGEST_LEASE, now);
         let mut changes = Vec::new();
@@ -137,13 +143,12 @@ impl Keeper {
             changes.extend(each.filter_map(|(&key, value)| change(&records, key, value, now)));
         }
         if !changes.is_empty()
-            && let Swap::Conflict { retry_after } = within(store.swap(&changes, has_turn)).await?
+            && let Swap::Conflict { retry_after } =
+                within(store.swap(&changes, conflicts > 0)).await?
         {
-            lock(&self.memory).has_turn = true;
-            // Trying again in step with the other process would repeat the conflict.
-            return Ok(Ruling::Postponed(
-                retry_after.max(Duration::from_millis(fastrand::u64(0..3))),
-            ));
+            lock(&self.memory).conflicts = conflicts.saturating_add(1);
+            let delay = if retry_after.is_zero() { back_off(conflicts) } else { retry_after };
+            return Ok(Ruling::Postponed(delay));
         }
 
         let mut memory = lock(&self.memory);
@@ -232,6 +237,12 @@ fn change(
     }
     let new = Some(stored::encode(record)).filter(|new| Some(new) != value.as_ref())?;
     Some(Change::new(&**key, value.replace(new.clone()), new, duration(lifetime.max(1))))
+}
+
+/// For a store that hands out no turns. Trying again in step with the others would repeat the
+/// conflict, and the more often it repeats, the more of them there are.
+fn back_off(earlier_conflicts: u32) -> Duration {
+    Duration::from_millis(fastrand::u64(0..=2 << earlier_conflicts.min(5)))
 }
 
 /// Other processes send no word, so a held call asks again: soon while one of them awaits a reply,

@@ -58,7 +58,8 @@ pub enum Swap {
     Done,
     /// None was, as another writer came first.
     Conflict {
-        /// When to load and try again. Zero will do for a store that answers at once.
+        /// When to load and try again. With zero the limiter picks a short random time, which will
+        /// do for a store that answers at once.
         retry_after: Duration,
     },
 }

@@ -10,8 +10,8 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use crate::WaitReason;
-use crate::admission::{Claim, Decision, Extent, Hold, Key, Records, Round};
-use crate::time::{Time, after, duration};
+use crate::admission::{Claim, Decision, Extent, Hold, Key, Kind, Pause, Records, Round};
+use crate::time::{Time, after, duration, millis};
 
 /// A process takes one part in this many of each limit, which suits as many processes.
 const SHARES: i64 = 4;
@@ -23,6 +23,8 @@ pub(super) struct Outage {
     /// When to try the store again, if it is down.
     retry_at: Option<Instant>,
     unreported: HashMap<Key, Unreported>,
+    /// The pauses that the store has not heard of, and when each ends.
+    pauses: HashMap<Key, (Pause, Instant)>,
 }
 
 /// What the store has not heard of.
@@ -33,7 +35,8 @@ struct Unreported {
 
 impl Default for Outage {
     fn default() -> Self {
-        Self { started: Instant::now(), retry_at: None, unreported: HashMap::new() }
+        let (retry_at, unreported, pauses) = Default::default();
+        Self { started: Instant::now(), retry_at, unreported, pauses }
     }
 }
 
@@ -57,6 +60,12 @@ impl Outage {
     ) -> Decision {
         round.reports.iter().for_each(|report| _ = records.settle(report, now));
         let instant = Instant::now();
+        for (key, pause) in round.reports.iter().filter_map(|report| report.pause.as_ref()) {
+            let end = after(instant, duration(pause.length));
+            if self.pauses.get(key).is_none_or(|(_, known_end)| *known_end < end) {
+                self.pauses.insert(key.clone(), (pause.clone(), end));
+            }
+        }
         let verdicts = round.judge(|claim| {
             let due = charges(claim).map(|(key, _, gap)| {
                 after(self.unreported.get(key).map_or(self.started, |sent| sent.last_sent), gap)
@@ -80,22 +89,30 @@ impl Outage {
     pub(super) fn catch_up<'a>(
         &self,
         records: &mut Records,
-        stored: impl Iterator<Item = &'a Key>,
+        stored: impl Iterator<Item = (Kind, &'a Key)>,
         round: &Round,
         now: Time,
     ) -> bool {
-        let missed = stored.filter_map(|key| {
-            let units = self.unreported.get(key)?.units;
-            let target =
-                round.targets().find(|target| target.keys().any(|(_, other)| other == key))?;
-            records.catch_up(target, key, units, now);
-            Some(())
-        });
-        missed.count() > 0
+        let mut has_missed = false;
+        for (kind, key) in stored {
+            if let Some(sent) = self.unreported.get(key)
+                && let Some(target) = round.targets().find(|t| t.keys().any(|(_, k)| k == key))
+            {
+                records.catch_up(target, key, sent.units, now);
+                has_missed = true;
+            }
+            if let Some((pause, end)) = self.pauses.get(key) {
+                let length = millis(end.saturating_duration_since(Instant::now()));
+                records.pause(kind, key, &Pause { length, ..pause.clone() }, now);
+                has_missed = true;
+            }
+        }
+        has_missed
     }
 
     pub(super) fn forget(&mut self, key: &Key) {
         self.unreported.remove(key);
+        self.pauses.remove(key);
     }
 
     pub(super) fn sweep(&mut self, records: &Records) {
@@ -103,6 +120,8 @@ impl Outage {
             records.buckets.contains_key(key) || records.ceilings.contains_key(key)
         });
         self.unreported.shrink_to_fit();
+        self.pauses.retain(|_, (_, end)| *end > Instant::now());
+        self.pauses.shrink_to_fit();
     }
 }
 
