@@ -8,7 +8,7 @@ use tokio::sync::{Notify, oneshot};
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 
-use super::{Shared, State};
+use super::{Scheduler, Shared, State};
 use crate::admission::Verdict;
 use crate::lock;
 use crate::store::{Keeper, Ruling};
@@ -16,6 +16,11 @@ use crate::time::after;
 
 /// How often records and queues that say nothing any more are forgotten.
 const SWEEP_INTERVAL: Duration = Duration::from_secs(60);
+/// A round in a store costs the same for one call as for many. So an ended call waits this long for
+/// the others in flight, which is little beside a request's own time.
+const GATHERING: Duration = Duration::from_millis(2);
+/// A round that takes less than this is cheaper than the timer that would save it.
+const CHEAP_ROUND: Duration = Duration::from_micros(50);
 
 #[derive(Default)]
 pub(super) struct Drivers {
@@ -23,6 +28,10 @@ pub(super) struct Drivers {
     tasks: Vec<(runtime::Id, JoinHandle<()>, Arc<Notify>)>,
     /// No round begins before this time: one is under way, or the store has asked us to wait.
     busy_until: Option<Instant>,
+    /// The last round was made in a store, and was not cheap.
+    is_costly: bool,
+    /// The next round waits until this time, or until no call is in flight.
+    gathering_until: Option<Instant>,
     /// Those who wait for the next round to be over.
     watchers: Vec<oneshot::Sender<()>>,
     next_sweep: Option<Instant>,
@@ -31,6 +40,14 @@ pub(super) struct Drivers {
 impl Drivers {
     pub(super) fn wake(&self) {
         self.tasks.iter().for_each(|(_, _, bell)| bell.notify_one());
+    }
+
+    /// Whether the next round should wait for more calls to end.
+    fn gathers(&mut self, scheduler: &Scheduler, now: Instant) -> bool {
+        let is_worth_it = self.is_costly && self.watchers.is_empty() && scheduler.is_partly_ended();
+        let until = self.gathering_until.unwrap_or(now + GATHERING);
+        self.gathering_until = (is_worth_it && now < until).then_some(until);
+        self.gathering_until.is_some()
     }
 }
 
@@ -71,15 +88,19 @@ impl Shared {
 
     /// Returns whether there was anything to do.
     async fn play_round(&self) -> bool {
-        let (round, mut watchers) = {
+        let (round, mut watchers, began) = {
             let (State { scheduler, drivers }, now) = (&mut *lock(&self.state), Instant::now());
             if drivers.busy_until.is_some_and(|until| now < until) {
+                return false;
+            }
+            drivers.busy_until = None;
+            if drivers.gathers(scheduler, now) {
                 return false;
             }
             let round = scheduler.begin_round(now);
             // If this task's runtime stops in mid-round, another task takes over after that time.
             drivers.busy_until = round.as_ref().map(|_| now + Keeper::LONGEST_ROUND);
-            (round, std::mem::take(&mut drivers.watchers))
+            (round, std::mem::take(&mut drivers.watchers), now)
         };
         let has_round = round.is_some();
         let ruling = match &round {
@@ -96,12 +117,15 @@ impl Shared {
                         drivers.watchers.append(&mut watchers);
                     }
                     drivers.busy_until = None;
+                    drivers.is_costly = self.keeper.has_store() && now - began > CHEAP_ROUND;
                     drivers.next_sweep.get_or_insert(now + SWEEP_INTERVAL);
                     scheduler.finish_round(round, decision, now);
                 }
                 Some((round, Ruling::Postponed(delay))) => {
                     drivers.watchers.append(&mut watchers);
                     drivers.busy_until = Some(after(now, delay));
+                    // Gathering would miss the turn.
+                    drivers.is_costly = false;
                     scheduler.postpone_round(round);
                 }
                 None => {}
@@ -125,7 +149,8 @@ impl Shared {
             let delay = if has_keyed_queues { Some(SWEEP_INTERVAL) } else { next_expiry };
             drivers.next_sweep = delay.map(|delay| after(now, delay.max(SWEEP_INTERVAL)));
         }
-        let work = drivers.busy_until.or_else(|| scheduler.next_alarm());
+        let work =
+            drivers.busy_until.or(drivers.gathering_until).or_else(|| scheduler.next_alarm());
         work.into_iter().chain(drivers.next_sweep).min()
     }
 }

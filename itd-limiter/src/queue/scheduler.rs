@@ -139,6 +139,11 @@ impl Scheduler {
         self.reports.push(report);
     }
 
+    /// Whether some calls have ended since the last round, and others are still in flight.
+    pub(super) fn is_partly_ended(&self) -> bool {
+        !self.reports.is_empty() && self.hosts.iter().any(|host| host.gate.flying > 0)
+    }
+
     /// Makes every held call ask again.
     pub(crate) fn reopen(&mut self) {
         self.hosts.iter_mut().for_each(|host| host.gate.closed_until = [None; 3]);
