@@ -22,3 +22,6 @@ pages! {
     shared_quota: "shared-quota.md",
     spec: "spec.md",
 }
+
+#[cfg(feature = "adapters")]
+pages! { limiter: "limiter.md", }

@@ -33,6 +33,8 @@
 //!
 //! - `local`: `LocalStore`, which shares quota between the processes of one machine.
 //! - `redis`: `RedisStore`, which shares it between machines.
+//! - `tower`: `LimiterLayer`, which paces any tower service that sends HTTP requests.
+//! - `reqwest-middleware`: `LimiterMiddleware`, which paces a reqwest client.
 
 // Each module uses only those above it. The first five read no clock and do no I/O.
 
@@ -64,6 +66,9 @@ mod queue;
 // The handle.
 mod limiter;
 
+// The handle, fitted into other libraries' clients.
+mod middleware;
+
 // Arithmetic for all of them.
 mod time;
 
@@ -80,6 +85,10 @@ pub use limits::{
     KeyPart, Limits, Options, Pacing, Priority, Rate, RefusalScope, RefusalStatus, Route, Scope,
     ScopeHeader, Signals, TimeHeader, TimeUnit, Turn, UnknownName,
 };
+#[cfg(feature = "reqwest-middleware")]
+pub use middleware::reqwest::LimiterMiddleware;
+#[cfg(feature = "tower")]
+pub use middleware::tower::{LimiterLayer, LimiterService};
 pub use queue::{Permit, QueueState, Refusal};
 #[cfg(feature = "local")]
 pub use store::LocalStore;

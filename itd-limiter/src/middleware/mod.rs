@@ -1,0 +1,7 @@
+//! The limiter inside other libraries' clients. A request is charged by its method and path, unless
+//! it carries a [`Charge`](crate::Charge) as an extension.
+
+#[cfg(feature = "reqwest-middleware")]
+pub(crate) mod reqwest;
+#[cfg(feature = "tower")]
+pub(crate) mod tower;

@@ -1,0 +1,11 @@
+//! The limiter with a store that is busy, far away, down or shared with a process that died.
+#![allow(clippy::unwrap_used)]
+
+mod contention;
+mod lifetime;
+#[cfg(feature = "local")]
+mod local;
+mod outage;
+#[cfg(feature = "redis")]
+mod redis;
+mod support;
