@@ -7,6 +7,7 @@ mod failure;
 mod generated;
 mod interrupt;
 mod operation;
+mod proxy;
 mod settings;
 mod terminal;
 

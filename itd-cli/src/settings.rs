@@ -11,6 +11,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use itd_api::login::{LoginEvent, LoginFile};
 use itd_api::runtime::{LocalStore, RedisStore, UnknownName};
 use itd_api::{Error, ErrorKind, ItdClient, ItdClientBuilder, Pacing, RateLimitOptions};
+use itd_limiter::{Limiter, LimiterBuilder, Limits, Options};
 
 use crate::terminal::stderr;
 
@@ -106,14 +107,43 @@ impl Settings {
         if let Some(window) = self.window {
             options = options.window(window);
         }
+        Ok(match self.quota_store()? {
+            QuotaStore::Local(path) => options.store(LocalStore::new(path)),
+            QuotaStore::Memory => options,
+            QuotaStore::Redis(url) => options.store(RedisStore::new(&url)?),
+        })
+    }
+
+    /// A bare limiter that paces as the client does, and shares its quota.
+    pub(crate) fn limiter(&self, limits: Limits) -> Result<LimiterBuilder, Error> {
+        let pacing = self.pacing.unwrap_or(Pacing::Adaptive);
+        let mut options = Options::default().pacing(pacing).ceilings(!self.no_ceilings);
+        options.window = self.window;
+        let builder = Limiter::builder(limits).options(options);
+        Ok(match self.quota_store()? {
+            QuotaStore::Local(path) => builder.store(LocalStore::new(path)),
+            QuotaStore::Memory => builder,
+            QuotaStore::Redis(url) => builder.store(
+                itd_limiter::RedisStore::new(&url).map_err(|fault| config(fault.to_string()))?,
+            ),
+        })
+    }
+
+    fn quota_store(&self) -> Result<QuotaStore, Error> {
         let store = self.quota_store.clone().or(variable("ITD_QUOTA_STORE")?);
         match store.as_deref().unwrap_or("local") {
-            "local" => Ok(options.store(LocalStore::new(home()?.join("quota.db")))),
-            "memory" => Ok(options),
-            url if url.contains("://") => Ok(options.store(RedisStore::new(url)?)),
+            "local" => Ok(QuotaStore::Local(home()?.join("quota.db"))),
+            "memory" => Ok(QuotaStore::Memory),
+            url if url.contains("://") => Ok(QuotaStore::Redis(url.to_owned())),
             _ => Err(config("the quota store is one of local, memory and redis://HOST")),
         }
     }
+}
+
+enum QuotaStore {
+    Local(PathBuf),
+    Memory,
+    Redis(String),
 }
 
 /// Tells the user of a wait for the login. Its failures come through the log.
@@ -124,7 +154,7 @@ fn announce(event: &LoginEvent) {
 }
 
 /// A variable's text. A blank one counts as unset.
-fn variable(name: &str) -> Result<Option<String>, Error> {
+pub(crate) fn variable(name: &str) -> Result<Option<String>, Error> {
     match env::var(name) {
         Ok(text) => Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty())),
         Err(VarError::NotPresent) => Ok(None),
@@ -139,7 +169,7 @@ fn home() -> Result<PathBuf, Error> {
         .ok_or_else(|| config("there is no home folder; set ITD_HOME"))
 }
 
-fn config(message: impl Into<String>) -> Error {
+pub(crate) fn config(message: impl Into<String>) -> Error {
     Error::new(ErrorKind::Config, message)
 }
 

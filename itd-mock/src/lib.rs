@@ -41,6 +41,9 @@ pub use counter::Counter;
 pub use error::Error;
 pub use fault::Fault;
 pub use itd::{Comment, File, Itd, ItdMock, Login, Notification, Post, User};
+// For `itd proxy`.
+#[doc(hidden)]
+pub use itd::blueprint;
 pub use mock::Mock;
 pub use record::Request;
 pub use serve::Server;

@@ -58,10 +58,28 @@ fn run(task: Task) -> Result<()> {
         }
         Task::Samples => samples::check(root),
         Task::Bench { name, arguments } => {
-            let name = name.as_deref().unwrap_or("*");
-            finish(cargo().args(["bench", "--workspace", "--bench", name, "--"]).args(arguments))
+            let mut bench = cargo();
+            match name {
+                Some(name) => {
+                    bench.args(["bench", "--package", &owner(root, &name)?, "--bench", &name])
+                }
+                None => bench.args(["bench", "--workspace", "--bench", "*"]),
+            };
+            finish(bench.arg("--").args(arguments))
         }
     }
+}
+
+/// The package with this benchmark. With the whole workspace, cargo would build every crate's
+/// features into it.
+fn owner(root: &Path, benchmark: &str) -> Result<String> {
+    let packages = root.read_dir()?.flatten();
+    let mut owners = packages.filter(|package| {
+        let path = package.path().join("benches").join(benchmark);
+        path.with_extension("rs").is_file() || path.join("main.rs").is_file()
+    });
+    let owner = owners.next().with_context(|| format!("there is no benchmark {benchmark:?}"))?;
+    Ok(owner.file_name().to_string_lossy().into_owned())
 }
 
 fn cargo() -> Command {

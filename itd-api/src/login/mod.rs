@@ -34,6 +34,9 @@ pub(crate) use self::keeper::Settings;
 pub use self::qr::{QrLogin, QrStep};
 pub use self::store::{LoginKey, LoginLock, LoginStore, MemoryLogins};
 pub use self::stored::StoredLogin;
+// For `itd proxy`.
+#[doc(hidden)]
+pub use self::token::account_of;
 pub(crate) use self::verdict::is_signed_out;
 
 use self::authenticator::LoginAuthenticator;

@@ -11,6 +11,7 @@ mod login;
 mod mock;
 mod ops;
 mod post;
+mod proxy;
 mod quota;
 mod watch;
 
@@ -49,6 +50,8 @@ pub(crate) enum Command {
     Buckets,
     /// Show what is left of each bucket and ceiling, and how long more calls would take
     Quota(quota::Args),
+    /// Pace the requests of any program that takes this as its base URL
+    Proxy(proxy::Args),
     /// Serve a mock of the API on this machine
     Mock(mock::Args),
     /// Print a script that makes a shell complete this command
@@ -84,6 +87,7 @@ pub(crate) async fn run(command: Command, settings: &Settings) -> Result<(), Fai
         Command::Ops(args) => args.run(json).await,
         Command::Buckets => buckets::run(json).await,
         Command::Quota(args) => args.run(&signed_in()?, json).await,
+        Command::Proxy(args) => args.run(settings).await,
         Command::Mock(args) => args.run(settings).await,
         Command::Completions(args) => args.run().await,
     }

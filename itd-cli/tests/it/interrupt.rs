@@ -3,14 +3,8 @@ use std::time::Duration;
 use itd_api::login::{LoginFile, LoginStore};
 use itd_mock::Fault;
 use serde_json::{Value, json};
-use tokio::process::Command;
 
 use crate::support::{Process, World, call, until};
-
-async fn signal(process: &Process, name: &str) {
-    let kill = format!("kill -{name} {}", process.child.id().unwrap());
-    assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
-}
 
 /// A batch whose first line is done and whose second, an upload, meets `fault`. Uploads go one at
 /// a time, so the 300 behind it are waiting.
@@ -34,7 +28,7 @@ async fn an_interrupt_lets_the_request_in_flight_finish_and_names_the_rest() {
     for name in ["INT", "TERM"] {
         let world = World::new().await;
         let batch = batch_in_flight(&world, Fault::delay(Duration::from_secs(2))).await;
-        signal(&batch, name).await;
+        batch.signal(name).await;
 
         let ended = batch.end().await.fails(130, "2 succeeded, 0 failed, 300 not done");
         assert!(ended.shows("Not done: lines ") && ended.shows("Not read: from line 303 on"));
@@ -47,9 +41,9 @@ async fn an_interrupt_lets_the_request_in_flight_finish_and_names_the_rest() {
 async fn a_second_interrupt_abandons_the_request_and_calls_its_line_uncertain() {
     let world = World::new().await;
     let mut batch = batch_in_flight(&world, Fault::stall()).await;
-    signal(&batch, "INT").await;
+    batch.signal("INT").await;
     batch.says("Interrupt again").await;
-    signal(&batch, "INT").await;
+    batch.signal("INT").await;
 
     let ended = batch.end().await.fails(130, "1 uncertain, 300 not done");
     let sent: Vec<_> = ended.lines().into_iter().filter(|result| !is_unsent(result)).collect();
@@ -64,8 +58,8 @@ async fn the_report_comes_even_if_the_reader_went_away_first() {
     batch.stdout = None;
     batch.send("a result for this finds the pipe closed\n").await;
     batch.says("300 not done").await;
-    signal(&batch, "INT").await;
-    signal(&batch, "TERM").await;
+    batch.signal("INT").await;
+    batch.signal("TERM").await;
     batch.end().await.fails(130, "Uncertain, may have taken effect: line ");
 }
 
@@ -75,7 +69,7 @@ async fn an_interrupted_call_still_prints_a_reply_that_was_on_its_way() {
     world.mock.inject(Fault::delay(Duration::from_secs(2))).unwrap();
     let call = world.itd("call posts.create content=once").start();
     until(|| world.mock.calls("posts.create") == 1).await;
-    signal(&call, "INT").await;
+    call.signal("INT").await;
     assert_eq!(call.end().await.json()["content"], "once");
 }
 
@@ -85,9 +79,9 @@ async fn an_abandoned_call_says_that_it_may_have_taken_effect() {
     world.mock.inject(Fault::stall()).unwrap();
     let mut call = world.itd("post once").start();
     until(|| world.mock.calls("posts.create") == 1).await;
-    signal(&call, "INT").await;
+    call.signal("INT").await;
     call.says("Interrupt again").await;
-    signal(&call, "INT").await;
+    call.signal("INT").await;
     call.end().await.fails(130, "may have carried it out");
 }
 
@@ -96,7 +90,7 @@ async fn an_interrupt_ends_a_command_that_waits_for_events() {
     let world = World::new().await;
     let mut watch = world.itd("watch").start();
     watch.says("Watching").await;
-    signal(&watch, "TERM").await;
+    watch.signal("TERM").await;
     let ended = watch.end().await;
     assert!(ended.code == 130 && !ended.shows("error"), "{ended:?}");
 }
@@ -114,7 +108,7 @@ async fn max_wait_and_an_interrupt_end_a_wait_for_the_login_s_lock() {
         let mut process = world.guest(words).start();
         process.send(&call("users.me", json!({}))).await;
         process.says("Waiting for the login's lock").await;
-        signal(&process, "TERM").await;
+        process.signal("TERM").await;
         assert_eq!(process.end().await.code, 130, "{words}");
     };
     let limited = async |words| world.guest(words).run().await.fails(4, "stays locked");

@@ -9,5 +9,6 @@ mod content;
 mod interrupt;
 mod login;
 mod offline;
+mod proxy;
 mod quota;
 mod support;

@@ -90,6 +90,12 @@ impl Process {
         soon(self.child.stdin.as_mut().unwrap().write_all(input.as_bytes())).await.unwrap();
     }
 
+    #[cfg(unix)]
+    pub(crate) async fn signal(&self, name: &str) {
+        let kill = format!("kill -{name} {}", self.child.id().unwrap());
+        assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
+    }
+
     pub(crate) fn end_input(&mut self) {
         self.child.stdin = None;
     }
@@ -185,6 +191,6 @@ pub(crate) async fn until(condition: impl Fn() -> bool) {
     .await;
 }
 
-async fn soon<T>(work: impl Future<Output = T>) -> T {
+pub(crate) async fn soon<T>(work: impl Future<Output = T>) -> T {
     timeout(PATIENCE, work).await.expect("this should not take so long")
 }

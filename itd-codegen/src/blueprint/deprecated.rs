@@ -47,6 +47,7 @@ impl Blueprint {
             limits,
             credentials,
             routes,
+            errors: super::Errors::default(),
         }
     }
 }

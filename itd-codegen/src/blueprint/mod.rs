@@ -1,4 +1,4 @@
-//! What a mock server needs to know of a spec.
+//! What a mock server or a proxy needs to know of a spec.
 
 #![expect(deprecated, reason = "the deprecated fields are defined and filled here")]
 
@@ -49,6 +49,35 @@ pub struct Blueprint {
     pub credentials: Vec<Credential>,
     /// The operations, aliases included.
     pub routes: Vec<Route>,
+    /// Where an error's body holds its code and its wait.
+    #[serde(default)]
+    pub errors: Errors,
+}
+
+/// Places in an error's body, as keys joined by dots. `None` keeps the runtime's default.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Errors {
+    /// Those of the code.
+    pub code: Option<Vec<String>>,
+    /// Those of the message, which may double as a code.
+    pub message: Option<Vec<String>>,
+    /// Those of the seconds to wait.
+    pub wait: Option<Vec<String>>,
+    /// The errors that get their code from the spec.
+    pub cases: Option<Vec<ErrorCase>>,
+}
+
+/// An error that is known by the text at one place.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ErrorCase {
+    /// The place.
+    pub at: String,
+    /// The text.
+    pub is: String,
+    /// The code.
+    pub code: String,
 }
 
 /// A secret that travels in a header.

@@ -48,7 +48,8 @@ pub struct Itd {
     world: Arc<Mutex<World>>,
 }
 
-pub(crate) fn blueprint() -> Blueprint {
+/// The blueprint of `spec/itd.yaml`.
+pub fn blueprint() -> Blueprint {
     serde_json::from_str(include_str!("../generated/blueprint.json")).expect("generated as valid")
 }
 

@@ -79,6 +79,15 @@ impl ErrorBody {
     }
 }
 
+impl ErrorShape {
+    /// What a limiter needs of an error's body, for `itd proxy`.
+    #[doc(hidden)]
+    pub fn code_and_wait(&self, body: &[u8]) -> (Option<String>, Option<Duration>) {
+        let ErrorBody { code, wait, .. } = ErrorBody::parse(body, self);
+        (code, wait)
+    }
+}
+
 fn pointer(place: &str) -> String {
     place.split('.').map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1"))).collect()
 }

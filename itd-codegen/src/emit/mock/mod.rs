@@ -5,7 +5,7 @@ mod sample;
 use self::sample::sample;
 use super::rust::argument_keys;
 use crate::blueprint::{self, Blueprint, Route};
-use crate::model::{Api, Operation, Response, Type};
+use crate::model::{Api, ErrorCase, Errors, Operation, Response, Type};
 
 pub(super) fn blueprint(api: &Api) -> Blueprint {
     let credentials = api.credentials.iter().map(|credential| blueprint::Credential {
@@ -14,7 +14,20 @@ pub(super) fn blueprint(api: &Api) -> Blueprint {
         prefix: credential.prefix.clone(),
     });
     let routes = api.operations.iter().map(|operation| route(api, operation));
-    Blueprint::new(api.limits.clone(), credentials.collect(), routes.collect())
+    let blueprint = Blueprint::new(api.limits.clone(), credentials.collect(), routes.collect());
+    Blueprint { errors: errors(&api.errors), ..blueprint }
+}
+
+fn errors(Errors { places, cases }: &Errors) -> blueprint::Errors {
+    let of = |part: &str| {
+        let (_, places) = places.iter().find(|(other, _)| *other == part)?;
+        Some(places.iter().map(|place| place.join(".")).collect())
+    };
+    let case = |ErrorCase { at, is, code, .. }: &ErrorCase| {
+        Some(blueprint::ErrorCase { at: at.join("."), is: is.clone(), code: code.clone()? })
+    };
+    let cases = cases.as_ref().map(|cases| cases.iter().filter_map(case).collect());
+    blueprint::Errors { code: of("code"), message: of("message"), wait: of("wait"), cases }
 }
 
 fn route(api: &Api, operation: &Operation) -> Route {
