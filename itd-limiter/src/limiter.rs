@@ -60,8 +60,12 @@ impl Limiter {
         &self,
         charge: Charge,
     ) -> impl Future<Output = Result<Permit, Error>> + Send + use<> {
-        let waiting = Waiting::join(&self.0, charge).map(Waiting::granted).map_err(Box::new);
-        async move { waiting.map_err(|error| *error)?.await }
+        let mut waiting = Waiting::join(&self.0, charge);
+        // Borrowed, as the future would keep room for each place that it is moved to.
+        async move {
+            let waiting = waiting.as_mut().map_err(|error| error.clone())?;
+            waiting.granted().await
+        }
     }
 
     /// The charge of a request, by the [routes](field@Limits::routes). One that fits none is in `default`.

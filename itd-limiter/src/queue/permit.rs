@@ -60,7 +60,7 @@ impl Waiting {
         })
     }
 
-    pub(crate) async fn granted(mut self) -> Result<Permit, Error> {
+    pub(crate) async fn granted(&mut self) -> Result<Permit, Error> {
         self.shared.drive_here();
         let answer = match self.deadline {
             None => (&mut self.answer).await.ok(),
