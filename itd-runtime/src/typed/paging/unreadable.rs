@@ -1,6 +1,7 @@
 //! An item of a page that does not fit its model.
 
 use std::fmt;
+use std::panic::{RefUnwindSafe, UnwindSafe};
 
 use serde::{Serialize, Serializer};
 use serde_json::Value;
@@ -38,6 +39,10 @@ impl UnreadableItem {
         &self.error
     }
 }
+
+// It never changes, whatever its error's source may hold. Without these, a `Page` would lack them.
+impl UnwindSafe for UnreadableItem {}
+impl RefUnwindSafe for UnreadableItem {}
 
 impl PartialEq for UnreadableItem {
     fn eq(&self, other: &Self) -> bool {
