@@ -80,6 +80,23 @@ async fn expired_rows_are_deleted() {
     assert_eq!(keys, Ok("new".to_owned()));
 }
 
+#[tokio::test]
+async fn a_table_without_row_ids_as_the_first_release_made_it_still_works() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("quota.db");
+    let made = rusqlite::Connection::open(&path).unwrap().execute_batch(
+        "PRAGMA journal_mode = WAL; PRAGMA user_version = 1;
+        CREATE TABLE quota (
+            key TEXT PRIMARY KEY, value BLOB NOT NULL, expires INTEGER NOT NULL
+        ) WITHOUT ROWID;
+        INSERT INTO quota VALUES ('a', x'31', 1 << 48)",
+    );
+    let store = made.map(|()| LocalStore::new(&path)).unwrap();
+    let change = Change::new("a", Some("1".into()), "2".into(), secs(60));
+    assert_eq!(store.swap(&[change], false).await.unwrap(), Swap::Done);
+    assert_eq!(store.load(&["a"]).await.unwrap().values, [Some("2".into())]);
+}
+
 #[test]
 fn it_works_on_a_second_runtime_while_the_first_is_idle() {
     let (folder, outages) = (tempfile::tempdir().unwrap(), Outages::default());

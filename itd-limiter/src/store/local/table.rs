@@ -57,9 +57,7 @@ impl Table {
             }
         }
         for Change { key, new, lifetime, .. } in changes {
-            let mut write =
-                self.connection.prepare_cached("REPLACE INTO quota VALUES (?, ?, ?)")?;
-            write.execute(params![key, new, now + millis(*lifetime)])?;
+            self.write(key, new, now + millis(*lifetime))?;
         }
         if !std::mem::replace(&mut self.is_swept, true) {
             self.connection.execute("DELETE FROM quota WHERE expires <= ?", [now])?;
@@ -80,6 +78,13 @@ impl Table {
         let sql = "SELECT CAST(value AS BLOB) FROM quota WHERE key = ? AND expires > ?";
         let mut select = self.connection.prepare_cached(sql)?;
         select.query_row(params![key, now], |row| row.get(0)).optional()
+    }
+
+    /// Unlike `REPLACE`, this leaves the index's page alone.
+    fn write(&self, key: &str, value: &[u8], expires: Time) -> rusqlite::Result<()> {
+        let sql = "INSERT INTO quota VALUES (?1, ?2, ?3)
+            ON CONFLICT (key) DO UPDATE SET value = ?2, expires = ?3";
+        self.connection.prepare_cached(sql)?.execute(params![key, value, expires]).map(drop)
     }
 
     fn execute(&self, sql: &str) -> rusqlite::Result<()> {
