@@ -94,7 +94,8 @@ pub struct RedisStore(itd_limiter::RedisStore);
 
 #[cfg(feature = "redis")]
 impl RedisStore {
-    /// A store at `redis://[user:password@]host[:port][/db]`. It connects on first use.
+    /// A store at `redis://[user:password@]host[:port][/db]`, or with TLS at `rediss://…`. It
+    /// connects on first use.
     ///
     /// # Errors
     ///
@@ -108,6 +109,15 @@ impl RedisStore {
     #[must_use]
     pub fn prefix(self, prefix: impl Into<String>) -> Self {
         Self(self.0.prefix(prefix))
+    }
+
+    /// Trusts the authorities in this PEM text, in place of the system's.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Config`] if the URL is not `rediss://`, or a certificate cannot be read.
+    pub fn root_certificates(self, pem: impl Into<Vec<u8>>) -> Result<Self, Error> {
+        self.0.root_certificates(pem).map(Self).map_err(|cause| Error::config(cause.to_string()))
     }
 }
 
