@@ -16,6 +16,8 @@ mod wait;
 
 use std::sync::Arc;
 
+use tokio::time::Instant;
+
 pub(crate) use self::counters::{Counters, SideCounter};
 pub(crate) use self::record::{AnyRecord, Key, Kind, Pause, Record, Records};
 pub(crate) use self::tally::Tally;
@@ -60,6 +62,8 @@ pub(crate) struct Report {
     pub outcome: Outcome,
     /// A pause for the record of the counter, an account's ceiling or the whole host.
     pub pause: Option<(Key, Pause)>,
+    /// When it ended, by this process's clock.
+    pub ended: Instant,
 }
 
 /// All that the queues have for the records at one moment.
@@ -67,6 +71,8 @@ pub(crate) struct Report {
 pub(crate) struct Round {
     /// Tells this process from the others that share the records.
     pub process: u32,
+    /// When it was put together, by this process's clock.
+    pub began: Instant,
     pub reports: Vec<Report>,
     /// In the order in which they should leave.
     pub claims: Vec<Claim>,
@@ -88,6 +94,12 @@ pub(crate) struct Decision {
     pub learned: bool,
     /// The records must be saved. Asking in vain changes nothing that matters.
     pub changed: bool,
+}
+
+impl Report {
+    pub(crate) fn unsent(class: Arc<Class>, ticket: Ticket, ended: Instant) -> Self {
+        Self { class, ticket, outcome: Outcome::Unsent, pause: None, ended }
+    }
 }
 
 impl Round {
@@ -119,8 +131,7 @@ impl Records {
         let rewound = round
             .targets()
             .fold(false, |any, target| self.rewind(target, now + longest_lease, now) | any);
-        let learned =
-            round.reports.iter().fold(false, |any, report| self.settle(report, now) | any);
+        let learned = self.settle_all(round, now);
         let verdicts = round.judge(|claim| self.grant(claim, round.process, longest_lease, now));
         let granted = verdicts.iter().any(|verdict| matches!(verdict, Verdict::Granted));
         Decision { verdicts, learned, changed: rewound || granted || !round.reports.is_empty() }
@@ -177,9 +188,18 @@ impl Records {
         Ok(())
     }
 
-    /// Returns whether the report taught something of the host's counting rule.
-    pub(crate) fn settle(&mut self, report: &Report, now: Time) -> bool {
-        let Report { class, ticket, outcome, pause } = report;
+    /// Enters the reports. Returns whether they taught something of a host's counting rule.
+    pub(crate) fn settle_all(&mut self, round: &Round, now: Time) -> bool {
+        round.reports.iter().fold(false, |any, report| {
+            // A busy store may hear of a call seconds late, which a ceiling must not add to its
+            // window. `now` was read after the round began, so this is never too early.
+            let delay = round.began.saturating_duration_since(report.ended).as_millis() as Time;
+            self.settle(report, now - delay, now) | any
+        })
+    }
+
+    fn settle(&mut self, report: &Report, ended_by: Time, now: Time) -> bool {
+        let Report { class, ticket, outcome, pause, .. } = report;
         let (target, known) = (&class.target, self.evidence(&class.target));
         let mut evidence = known.clone();
         let record = self.buckets.entry(target.key.clone()).or_default();
@@ -200,7 +220,7 @@ impl Records {
         }
         for ceiling in &target.ceilings {
             if let Some(record) = self.ceilings.get_mut(&ceiling.key) {
-                record.state.settle(*ticket, *outcome != Outcome::Unsent, now);
+                record.state.settle(*ticket, *outcome != Outcome::Unsent, ended_by);
             }
         }
         if let Some((key, pause)) = pause {

@@ -22,9 +22,9 @@ impl Tally {
     }
 
     /// A ticket that is not in flight was counted when its lease ran out.
-    pub(super) fn settle(&mut self, ticket: Ticket, sent: bool, now: Time) {
+    pub(super) fn settle(&mut self, ticket: Ticket, sent: bool, ended_by: Time) {
         if self.flying.extract_if(.., |flight| flight.0 == ticket).count() > 0 && sent {
-            self.count(now, 1);
+            self.count(ended_by, 1);
         }
     }
 

@@ -102,9 +102,7 @@ impl Drop for Waiting {
         // Answers are sent under the same lock, so the call is either waiting or answered.
         self.shared.change(|scheduler, now| match self.answer.try_recv() {
             Ok(Ok(ticket)) => {
-                let class = self.class.clone();
-                scheduler
-                    .release(Report { class, ticket, outcome: Outcome::Unsent, pause: None }, now);
+                scheduler.release(Report::unsent(self.class.clone(), ticket, now));
             }
             _ => scheduler.leave(&self.class, self.turn.order),
         });
@@ -222,14 +220,15 @@ impl Permit {
         let (ticket, is_refused) = (self.ticket.take()?, self.is_refused());
         let (Self { shared, class, .. }, mut turn) = (&*self, self.turn);
         let (signals, delays) = (&shared.targets.limits.signals, shared.targets.retry_delays());
-        let report = |outcome, pause| Report { class: class.clone(), ticket, outcome, pause };
+        let report =
+            |outcome, pause, ended| Report { class: class.clone(), ticket, outcome, pause, ended };
         let Some(reply) = self.reply() else {
             let outcome = if matches!(self.progress, Progress::Sent) {
                 Outcome::Lost
             } else {
                 Outcome::Unsent
             };
-            shared.change(|scheduler, now| scheduler.release(report(outcome, None), now));
+            shared.change(|scheduler, now| scheduler.release(report(outcome, None, now)));
             return None;
         };
 
@@ -249,7 +248,7 @@ impl Permit {
             let Consequence { outcome, pause, repeat } =
                 reply.consequence(signals, delays, &class.target, streaks);
             let length = pause.as_ref().map(|(_, pause)| duration(pause.length));
-            scheduler.release(report(outcome, pause), now);
+            scheduler.release(report(outcome, pause, now));
             (repeat, length)
         });
         is_refused.then(|| {

@@ -129,11 +129,11 @@ impl Scheduler {
     }
 
     /// Frees the slots of a call that was granted.
-    pub(super) fn release(&mut self, report: Report, now: Instant) {
+    pub(super) fn release(&mut self, report: Report) {
         self.hosts[report.class.target.host].gate.flying -= 1;
         if let Some(queue) = self.queue(&report.class) {
             queue.gate.flying -= 1;
-            queue.last_used = now;
+            queue.last_used = report.ended;
             queue.note_counts(report.outcome.counts());
         }
         self.reports.push(report);
@@ -177,6 +177,7 @@ impl Scheduler {
             (0..self.hosts.len()).flat_map(|host| self.claims(host, now)).collect();
         (!reports.is_empty() || !claims.is_empty()).then_some(Round {
             process: self.process,
+            began: now,
             reports,
             claims,
         })
@@ -190,13 +191,7 @@ impl Scheduler {
             match verdict {
                 Verdict::Granted if self.grant(&claim, now).is_none() => {
                     // The caller left while a store was being asked.
-                    let Claim { class, ticket, .. } = claim;
-                    self.reports.push(Report {
-                        class,
-                        ticket,
-                        outcome: Outcome::Unsent,
-                        pause: None,
-                    });
+                    self.reports.push(Report::unsent(claim.class, claim.ticket, now));
                 }
                 Verdict::Held(hold) => self.hold(&claim, hold, now),
                 Verdict::Granted | Verdict::Behind => {}

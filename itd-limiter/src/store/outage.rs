@@ -58,7 +58,7 @@ impl Outage {
         lease: Time,
         now: Time,
     ) -> Decision {
-        round.reports.iter().for_each(|report| _ = records.settle(report, now));
+        records.settle_all(round, now);
         let instant = Instant::now();
         for (key, pause) in round.reports.iter().filter_map(|report| report.pause.as_ref()) {
             let end = after(instant, duration(pause.length));

@@ -37,6 +37,19 @@ async fn a_reply_that_meets_a_conflict_is_not_lost() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_ceiling_counts_a_call_from_its_end_however_late_the_store_hears_of_it() {
+    let store = Faulty::default();
+    let limiter = limiter(under_ceiling(&[Rate::new(1, secs(60))]), store.clone());
+    let permit = limiter.acquire(Charge::default()).await.unwrap();
+    sleep(secs(1)).await;
+    store.faults().conflicts = 8;
+    admit(permit);
+    let ended = Instant::now();
+    call(&limiter).await;
+    assert!((secs(60)..secs(60) + ms(10)).contains(&ended.elapsed()), "{:?}", ended.elapsed());
+}
+
+#[tokio::test(start_paused = true)]
 async fn calls_that_end_close_together_share_a_round() {
     let store = Faulty::default();
     store.faults().delay = ms(1);
