@@ -498,7 +498,7 @@ proptest! {
             }
             prop_assert!(bench.estimate(1) <= bench.estimate(i64::MAX / 2));
             bench.counter.depart(&bench.policy, Ticket(ticket), 1, window, bench.now);
-            bench.now = bench.now + step;
+            bench.now += step;
             bench.settle(Ticket(ticket - u64::from(settle_previous)), outcome);
             prop_assert!(bench.available() <= bench.counter.capacity(&bench.policy));
             bench.counter.expires_at(&bench.policy);
