@@ -1,7 +1,10 @@
 //! What other programs spend of the same quota, seen only as counts higher than expected.
+//!
+//! Beside them nothing is certain. A call leaves when it is likely to be admitted, and now and then
+//! one risks a refusal to learn when quota returns.
 
 use crate::Rate;
-use crate::time::{Time, scale};
+use crate::time::Time;
 
 /// Others have lately spent `units` in `span` of watching.
 #[derive(Clone, Debug, PartialEq)]
@@ -9,42 +12,76 @@ pub(crate) struct Crowd {
     pub units: i64,
     pub span: Time,
     pub last_seen: Time,
+    /// The units that we have sent, less [`REFUSAL_PRICE`] for each refusal.
+    pub credit: i64,
 }
 
+/// A refusal is risked only with this much credit, so about one call in this many is refused.
+const REFUSAL_PRICE: i64 = 60;
+/// Credit and debt are forgotten beyond the price of a few refusals.
+const MOST_CREDIT: i64 = 4 * REFUSAL_PRICE;
+/// The standard deviations of room that is left for others. In the simulation fewer cost more in
+/// refusals than they gain in pace, and more gain nothing.
+const DEVIATIONS: f64 = 1.5;
+
 impl Crowd {
+    /// Others have just been seen. Of the units that still count, `theirs` were not `ours`.
+    pub(super) fn new(rate: Rate, ours: i64, theirs: i64, now: Time) -> Self {
+        // A first sighting says little about a rate, so it is spread over some time.
+        let span = if theirs > 0 { rate.span() } else { rate.span() / 12 };
+        // Learning the rule pays most at the start, so the next two windows' credit is lent.
+        let credit = (2 * rate.units() + ours).min(MOST_CREDIT);
+        Self { units: theirs, span, last_seen: now, credit }
+    }
+
     /// Adds what a reading shows of the `elapsed` time since the one before.
-    pub(super) fn watch(
-        crowd: &mut Option<Self>,
-        rate: Rate,
-        units: i64,
-        elapsed: Time,
-        now: Time,
-    ) {
-        if units > 0 {
-            // The first sighting says little about a rate, so it is spread over some more time.
-            let span = rate.span() / 30;
-            crowd.get_or_insert(Self { units: 0, span, last_seen: now }).last_seen = now;
+    pub(super) fn watch(&mut self, rate: Rate, unseen: i64, elapsed: Time, now: Time) {
+        if unseen > 0 {
+            self.last_seen = now;
         }
-        let Some(crowd) = crowd else { return };
-        crowd.units += units.max(0);
-        crowd.span += elapsed.clamp(0, rate.span());
-        if crowd.span > 4 * rate.span() || crowd.units > 4 * rate.units() {
-            (crowd.units, crowd.span) = ((crowd.units + 1) / 2, crowd.span / 2);
+        // In a long gap quota may have run out or come back, and either hides what they asked for.
+        if elapsed > rate.span() / 6 && unseen <= self.expected(rate, elapsed) {
+            return;
+        }
+        self.units += unseen.max(0);
+        self.span += elapsed.clamp(0, rate.span());
+        // Their pace changes, so what is older than a few windows fades.
+        if self.span > 4 * rate.span() || self.units > 4 * rate.units() {
+            (self.units, self.span) = ((self.units + 1) / 2, self.span / 2);
         }
     }
 
+    pub(super) fn note_sent(&mut self, units: i64) {
+        self.credit = (self.credit + units).min(MOST_CREDIT);
+    }
+
+    pub(super) fn note_refusal(&mut self) {
+        self.credit = (self.credit - REFUSAL_PRICE).max(-MOST_CREDIT);
+    }
+
+    pub(super) fn may_risk_refusal(&self) -> bool {
+        self.credit >= REFUSAL_PRICE
+    }
+
+    /// What they are likely to spend in `span`.
     pub(super) fn expected(&self, rate: Rate, span: Time) -> i64 {
-        scale(self.units, span.clamp(0, rate.span()), self.span)
+        self.mean(rate, span).round() as i64
     }
 
-    /// The units to leave alone when the last count is `age` old. One always remains ours.
-    pub(super) fn allowance(&self, rate: Rate, age: Time) -> i64 {
-        let margin =
-            (1 + self.expected(rate, rate.span()).min(self.units).isqrt()).min(rate.units() / 4);
-        self.expected(rate, age).saturating_add(margin).min(rate.units() - 1)
+    /// What they are unlikely to exceed in `span`, if their calls come at random. The rounding
+    /// makes it one as soon as the chance of a call is one in twenty.
+    pub(super) fn at_most(&self, rate: Rate, span: Time) -> i64 {
+        let mean = self.mean(rate, span);
+        (mean + DEVIATIONS * mean.sqrt() + 0.6) as i64
     }
 
+    /// A person at a browser pauses for minutes, so it takes ten quiet windows for them to be gone.
     pub(super) fn expires_at(&self, rate: Rate) -> Time {
         self.last_seen + 10 * rate.span()
+    }
+
+    fn mean(&self, rate: Rate, span: Time) -> f64 {
+        (self.units as f64 * span.clamp(0, rate.span()) as f64 / self.span.max(1) as f64)
+            .min(rate.limit.into())
     }
 }

@@ -102,9 +102,20 @@ impl Findings {
         }
     }
 
-    /// After a refusal nothing learned is trusted, except that a declared rule was wrong.
-    pub(super) fn distrust(&mut self, policy: &Policy) {
+    /// Others have appeared, and may have been what made some candidates unlikely.
+    pub(super) fn reconsider(&mut self) {
+        self.likely = self.possible;
+    }
+
+    /// Prefers the candidates that pass `test`, and so explain a refusal. If none does, nothing
+    /// learned is trusted, except that a declared rule was wrong.
+    pub(super) fn explain(&mut self, policy: &Policy, test: impl FnOnce(Candidates) -> Candidates) {
         self.doubted_start = policy.window_start;
+        let explaining = test(self.possible);
+        if let Some(likely) = self.likely.and(explaining).non_empty().or(explaining.non_empty()) {
+            self.likely = likely;
+            return;
+        }
         let wrong = policy.counting.filter(|rule| !self.possible.has(*rule));
         self.possible = wrong.map_or(Candidates::ALL, Candidates::all_but);
         self.likely = self.possible;

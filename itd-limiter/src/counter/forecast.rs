@@ -50,7 +50,7 @@ impl<'a> Forecast<'a> {
     /// The most that can be used at `at`, apart from calls in flight and others' traffic.
     pub(super) fn used(&self, at: Time) -> i64 {
         let history = &self.counter.history;
-        if at < self.counter.frozen_until {
+        if self.is_frozen(at) {
             return history.cap;
         }
         history.cap.min(self.candidates.most(history, self.rate, at))
@@ -73,13 +73,16 @@ impl<'a> Forecast<'a> {
         }
         let available = self.available(now);
         if available < demand.units {
-            return Departure::at(self.time_of(demand.units), now);
+            let certain = self.time_of(demand.units);
+            return Departure::at(self.gamble(certain, demand).unwrap_or(certain), now);
         }
         // Without counts a probe shows nothing.
         if demand.backlog <= available || !self.has_count() {
             return Departure::Now;
         }
-        match probe::plan(counter, rate, candidates, available, self.reserve, demand) {
+        // Others would spend what is held back.
+        let probe = || probe::plan(counter, rate, candidates, available, self.reserve, demand);
+        match counter.crowd.is_none().then(probe).flatten().or(self.thaw_probe(available, demand)) {
             // A probe goes alone, or its count could be read two ways.
             Some(at) => after_reply
                 .unwrap_or(Departure::at(self.trial().map_or(at, |trial| trial.min(at)), now)),
@@ -131,8 +134,7 @@ impl<'a> Forecast<'a> {
             landed.history.record_unsure(rate, flight.units, flight.sent.max(now));
         }
         let forecast = Forecast { counter: &landed, ..*self };
-        let end = now + 2 * (rate.span() + rate.transit() + rate.slack());
-        let certain = first_time(now + 1, end, |at| forecast.room(at) >= units);
+        let certain = forecast.time_from(now + 1, units);
         // A trial is for the one unit that a reset promises, which is not for low work to take.
         match self.trial().filter(|_| units + self.reserve == 1) {
             Some(trial) => certain.min(trial.max(now)),
@@ -144,17 +146,63 @@ impl<'a> Forecast<'a> {
         let Self { counter, rate, .. } = *self;
         let mut room = AMPLE;
         if !self.policy.is_token_bucket() {
+            room = rate.units() - self.used(at);
             let age = counter.history.reading.map_or(0, |last| at - last.sent);
-            let others = counter.crowd.as_ref().map_or(0, |crowd| crowd.allowance(rate, age));
-            let unused = rate.units() - self.used(at);
-            // Nothing is certain in a crowd, so after a window of silence one call goes to look.
-            let look = age > rate.span() + rate.transit();
-            room = if look { unused } else { unused - others };
+            // Others may seem to take everything, so after a window of silence one call goes to look.
+            if let Some(crowd) =
+                counter.crowd.as_ref().filter(|_| age <= rate.span() + rate.transit())
+            {
+                room -= crowd.at_most(rate, age);
+            }
         }
         if self.accepted < rate.units() {
             room = room.min(self.accepted - sliding::most(&counter.history.log, rate.span(), at));
         }
         room - self.reserve
+    }
+
+    /// When one call should risk a refusal to find out whether quota is back, before it is `certain`.
+    /// In a crowd nothing else shows it, since others spend whatever is held back as a probe.
+    fn gamble(&self, certain: Time, demand: Demand) -> Option<Time> {
+        let Self { counter, rate, candidates, .. } = *self;
+        let last = counter.history.reading.filter(|_| counter.flights.awaited() == 0)?;
+        counter.crowd.as_ref().filter(|crowd| crowd.may_risk_refusal() && self.reserve == 0)?;
+        let looked = last.sent.max(counter.flights.last_sent);
+        let at = match candidates.only(Counting::Token) {
+            // A few spare tokens make the count fall by more than others could hide.
+            Some(token) => {
+                Forecast { candidates: token, ..*self }.time_from(looked, demand.units + 3)
+            }
+            // Each try halves the span in which quota can return.
+            None => {
+                let used = last.used.min(rate.units() - demand.units + 1);
+                candidates.soonest_below(&counter.history, rate, used, looked).midpoint(certain)
+            }
+        };
+        // A reset header has told already, and a small gain is not worth a refusal.
+        (counter.trial_at <= looked && certain - at > rate.span() / 8).then_some(at)
+    }
+
+    /// The first time from `from` on with room for `units`. Every rule forgets within two windows.
+    fn time_from(&self, from: Time, units: i64) -> Time {
+        let end = from + 2 * (self.rate.span() + self.rate.transit() + self.rate.slack());
+        first_time(from, end, |at| self.room(at) >= units)
+    }
+
+    /// A reset more than a window away is believed, unless the rule is known to be weighted.
+    fn is_frozen(&self, at: Time) -> bool {
+        let Self { counter, candidates, .. } = self;
+        at < counter.frozen_until
+            && (candidates.has(Counting::Fixed) || !candidates.has(Counting::Weighted))
+    }
+
+    /// Such a reset may only say when a weighted window has faded out. Then units come back from a
+    /// window before it, and the last call is kept to find out.
+    fn thaw_probe(&self, available: i64, demand: Demand) -> Option<Time> {
+        let is_last = available < 2 * demand.units;
+        let at = self.counter.frozen_until - self.rate.span() + self.rate.time_for(demand.units);
+        (is_last && self.is_frozen(self.now) && self.candidates.has(Counting::Weighted))
+            .then_some(at)
     }
 
     /// The room that there is when nothing is spent.

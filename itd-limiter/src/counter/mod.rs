@@ -10,7 +10,7 @@
 //! - `crowd`: what other programs spend of the same quota.
 //! - `lesson`: the lower burst and limit that refusals have shown.
 //! - `backlogs`: the calls that wait in other processes.
-//! - `observe`: how a reply changes all of these.
+//! - `observe` and `refused`: how a reply changes all of these.
 //!
 //! What follows from it:
 //! - `rules`: the least and the most that the server can have counted, under each rule.
@@ -29,6 +29,7 @@ mod log;
 mod observe;
 mod policy;
 mod probe;
+mod refused;
 mod rules;
 mod spacing;
 #[cfg(test)]
@@ -174,6 +175,7 @@ impl Counter {
             ahead: self.spacing.ahead(pace, self.flights.last_sent, now),
         };
         self.flights.depart(flight);
+        self.crowd.iter_mut().for_each(|crowd| crowd.note_sent(units));
         self.spacing.depart(pace, units, now);
         // Calls of other modes may run ahead of the schedule, but leave no debt beyond their own.
         let slot = self.next_slot(rate).clamp(now * 1000, now * 1000 + 999);
@@ -318,6 +320,7 @@ impl Counter {
         self.crowd.take_if(|crowd| crowd.expires_at(rate) <= self.clock);
         let full = Burst { size: self.capacity(policy).into(), rate };
         self.lesson = self.lesson.take().and_then(|lesson| lesson.eased(full, self.clock));
+        self.spacing.forgive(self.burst(policy).unwrap_or(Burst { size: 0, rate }), self.clock);
         self.clock
     }
 

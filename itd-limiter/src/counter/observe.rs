@@ -1,12 +1,11 @@
 //! What a reply changes.
 
-use super::lesson::Admitted;
 use super::spacing::Burst;
 use super::{
-    Counter, Crowd, Evidence, Feedback, Flight, Lesson, Policy, Queueing, Reading, Ticket,
+    Counter, Crowd, Evidence, Feedback, Findings, Flight, Policy, Queueing, Reading, Ticket,
 };
+use crate::Rate;
 use crate::time::Time;
-use crate::{Counting, Rate};
 
 /// What became of a call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -169,7 +168,12 @@ impl Counter {
 
     /// Enters a call that may not have been counted, or whose departure is forgotten. Its count can
     /// only be trusted to raise ours.
-    fn count_upwards(&mut self, policy: &Policy, flight: Option<Flight>, used: Option<i64>) {
+    pub(super) fn count_upwards(
+        &mut self,
+        policy: &Policy,
+        flight: Option<Flight>,
+        used: Option<i64>,
+    ) {
         let unknown = used.map_or(0, |used| used - self.history.cap - self.flights.units());
         let units = unknown.max(flight.map_or(0, |flight| flight.units));
         self.history.record_unsure(self.rate(policy), units, self.clock);
@@ -203,20 +207,20 @@ impl Counter {
             self.one_at_a_time_until = 0;
         }
         if judged {
-            let ours = (unseen <= 0 && self.crowd.is_none()).then_some(earlier);
+            let is_first_sighting = unseen > 0 && self.crowd.is_none();
+            let ours = (!is_first_sighting).then(|| earlier - self.excused(rate, &last));
             self.judge(rate, evidence, &reading, ours, counts.reset);
             self.history.measure_trickle(rate, &last, &reading);
         }
         // A fall in the count stays to be found until a reading is judged.
         let replaces = judged || reading.is_first() || used > last.used;
         let elapsed = if replaces { now - last.received } else { 0 };
-        Crowd::watch(&mut self.crowd, rate, unseen, elapsed, now);
-
-        if self.crowd.is_some() && elapsed > rate.span() / 4 && reading.returned_since(&last) > 0 {
-            // The return may have hidden much that others spent, so the units' age is unknown.
-            return self.history.restart_from(rate, reading);
-        }
-        self.history.record_unsure(rate, unseen, now);
+        self.watch_others(rate, evidence, unseen, elapsed);
+        // A return can hide what others spent, which then counts for longer than the units it replaced.
+        let may_hide = flight.expected < last.used || reading.returned_since(&last) > 0;
+        let crowd = self.crowd.as_ref().filter(|_| may_hide);
+        let hidden = crowd.map_or(0, |crowd| crowd.expected(rate, elapsed).min(earlier));
+        self.history.record_unsure(rate, unseen.max(hidden), now);
         self.history.record_reading(rate, reading, replaces);
     }
 
@@ -247,60 +251,28 @@ impl Counter {
         });
     }
 
-    /// A call was refused, and the count says why: more was spent than we knew.
-    fn exhausted(
+    /// Notes that a count held `unseen` units more than ours, `elapsed` after the one before.
+    pub(super) fn watch_others(
         &mut self,
-        policy: &Policy,
+        rate: Rate,
         evidence: &mut Evidence,
-        flight: Option<Flight>,
-        used: i64,
-        has_reset: bool,
+        unseen: i64,
+        elapsed: Time,
     ) {
-        let (now, rate) = (self.clock, self.rate(policy));
-        let candidates = evidence.get(rate.span(), now).candidates(policy);
-        let first = now >= self.one_at_a_time_until && self.crowd.is_none();
-        if let (Some(flight), Some(last)) = (flight, self.history.reading) {
-            let unseen = (used - flight.expected).max(1);
-            Crowd::watch(&mut self.crowd, rate, unseen, now - last.received, now);
-            evidence.update(rate.span(), now, |findings| findings.distrust(policy));
+        let now = self.clock;
+        if self.crowd.is_none() && unseen > 0 {
+            evidence.update(rate.span(), now, Findings::reconsider);
+            let (ours, theirs) = self.history.log.iter().fold((0, 0), |(ours, theirs), batch| {
+                (ours + batch.sure, theirs + batch.units - batch.sure)
+            });
+            self.crowd = Some(Crowd::new(rate, ours, theirs, now));
         }
-        self.history.restart_refused(rate, used, flight.map_or(0, |flight| flight.sent), now);
-
-        // Certainty may be a whole window away, so a first refusal earns one try when a token is due.
-        if has_reset {
-            self.frozen_until = self.trial_at;
-        } else if first && candidates.has(Counting::Token) {
-            self.trial_at = now + rate.time_for(1) + rate.slack();
-        }
+        self.crowd.iter_mut().for_each(|crowd| crowd.watch(rate, unseen, elapsed, now));
     }
 
-    /// A call was refused, and no count says why.
-    fn surprised(
-        &mut self,
-        policy: &Policy,
-        flight: Flight,
-        used: Option<i64>,
-        wait: Option<Time>,
-    ) {
-        let (now, rate) = (self.clock, self.rate(policy));
-        // Some servers count a refused call, so its token stays spent unless they say when to go on.
-        if wait.is_some() {
-            self.flights.undo(&flight);
-            self.spacing.refund(self.accepted_rate(policy), &flight);
-        }
-        let recent = || self.history.log.iter().filter(|batch| batch.last > now - rate.span());
-        // A server that admits nothing is not asking for another pace.
-        if let Some(oldest) = recent().map(|batch| batch.first).min() {
-            // The calls that left before this one may be admitted yet.
-            let before = self.flights.iter().filter(|other| other.position < flight.position);
-            let units = recent().map(|batch| batch.units).chain(before.map(|other| other.units));
-            let admitted = Admitted { units: units.sum(), span: now - oldest };
-            let full = Burst { size: self.capacity(policy).into(), rate };
-            let lesson = self.lesson.get_or_insert_with(|| Lesson::new(full, now));
-            lesson.tighten(full, &flight, admitted, wait, now);
-        }
-        if used.is_some() {
-            self.count_upwards(policy, Some(flight), used);
-        }
+    /// How much of a count others may have spent since the `last` reading. It takes one unit more to
+    /// speak against a rule.
+    pub(super) fn excused(&self, rate: Rate, last: &Reading) -> i64 {
+        self.crowd.as_ref().map_or(0, |crowd| crowd.at_most(rate, self.clock - last.sent) + 1)
     }
 }

@@ -25,9 +25,6 @@ pub(super) fn plan(
     reserve: i64,
     demand: Demand,
 ) -> Option<Time> {
-    if counter.crowd.is_some() {
-        return None;
-    }
     // From here on everything is in calls like this one.
     let (held, limit) = (available / demand.units, (rate.units() / demand.units).max(1));
     let excess = (demand.backlog / demand.units - held).max(1);

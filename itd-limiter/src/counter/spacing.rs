@@ -32,7 +32,6 @@ impl Spacing {
     pub(super) fn depart(&mut self, rate: Rate, units: i64, now: Time) {
         self.departed += units;
         self.full_at = self.full_at.max(now * 1000) + refill(rate, units);
-        self.forgive(rate, units, now);
     }
 
     pub(super) fn refund(&mut self, rate: Rate, flight: &Flight) {
@@ -55,6 +54,13 @@ impl Spacing {
         if missing > 0 && self.full_at < flight.sent * 1000 + burst.rate.micros_for(missing - 1) {
             self.full_at = now * 1000 + refill(burst.rate, missing);
         }
+    }
+
+    /// Calls that kept to no burst, or to a larger one, have run up a debt. No server remembers more
+    /// than two windows of it.
+    pub(super) fn forgive(&mut self, burst: Burst, now: Time) {
+        let most = refill(burst.rate, burst.size) + 2 * burst.rate.span() * 1000;
+        self.full_at = self.full_at.min(now * 1000 + most);
     }
 
     /// When the last of `units` has a token.
@@ -91,12 +97,6 @@ impl Spacing {
     fn full_after(&self, rate: Rate, flight: &Flight, now: Time) -> i64 {
         let since = (self.departed - flight.position).max(0);
         now.min(flight.sent + ARRIVAL) * 1000 + refill(rate, since)
-    }
-
-    /// A mode that keeps to no burst runs up a debt. No server remembers more than two windows of it.
-    fn forgive(&mut self, rate: Rate, units: i64, now: Time) {
-        let most = refill(rate, units) + 2 * rate.span() * 1000;
-        self.full_at = self.full_at.min(now * 1000 + most);
     }
 }
 

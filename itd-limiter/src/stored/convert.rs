@@ -28,7 +28,7 @@ macro_rules! paired {
 
 paired! {
     Opening = Opening { from = from, to = to, shown_by = shown_by }
-    Crowd = Crowd { units = units, span = span, last_seen = last_seen }
+    Crowd = Crowd { units = units, span = span, last_seen = last_seen, credit = credit }
     Lesson = Lesson {
         burst = burst, limit = limit, since = since, hold = hold, eased = eased, untried = untried
     }

@@ -87,7 +87,7 @@ format! {
         /// Absent for one unit.
         units: Option<i64>
     }
-    struct Crowd { units: i64, span: i64, last_seen: i64; }
+    struct Crowd { units: i64, span: i64, last_seen: i64; credit: i64 }
     struct Lesson { burst: i64, limit: i64, since: i64, hold: i64, eased: bool, untried: bool; }
     struct Tally { flying: Vec<(u64, i64)>, ended: Vec<(i64, u32)>; }
     struct Findings {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use itd_runtime::{Counting, Pacing};
+use itd_limiter::{Counting, Pacing};
 
 use crate::simulation::{Bucket, Knowledge, Run, Scenario, Workload};
 

@@ -1,5 +1,5 @@
-//! Every pacing mode against every counting rule, in virtual time. Also draws `docs/pacing.svg`,
-//! and with the argument `chart` does only that.
+//! Every pacing mode against every counting rule, in virtual time. Also draws `docs/pacing.svg`.
+//! The arguments `modes`, `rules`, `hardships`, `servers` and `chart` each choose one part.
 
 mod chart;
 mod simulation;
@@ -7,8 +7,8 @@ mod simulation;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use itd_runtime::{Counting, Pacing};
-use simulation::{Knowledge, Run, Scenario, Workload, geometric_mean};
+use itd_limiter::{Counting, Pacing};
+use simulation::{Knowledge, RealServer, Run, Scenario, Workload, geometric_mean};
 
 /// Each cell is run from this many phases of the server's window, each with its own seed.
 const PHASES: u64 = 10;
@@ -21,13 +21,17 @@ const REMEMBERED: Client = (Pacing::Adaptive, Knowledge::Remembered);
 
 fn main() -> std::io::Result<()> {
     let started = Instant::now();
-    if std::env::args().all(|argument| argument != "chart") {
-        modes();
-        rules();
-        hardships();
-    }
+    let chosen: Vec<_> = std::env::args().skip(1).filter(|name| !name.starts_with('-')).collect();
+    let is_chosen = |name| chosen.is_empty() || chosen.iter().any(|other| other == name);
+    let tables = [
+        ("modes", modes as fn()),
+        ("rules", rules),
+        ("hardships", hardships),
+        ("servers", servers),
+    ];
+    tables.iter().filter(|(name, _)| is_chosen(*name)).for_each(|(_, table)| table());
     let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs");
-    if docs.is_dir() {
+    if is_chosen("chart") && docs.is_dir() {
         std::fs::write(docs.join("pacing.svg"), chart::draw())?;
     }
     println!("Simulated in {:.1?}.", started.elapsed());
@@ -45,7 +49,8 @@ fn modes() {
         ("`Adaptive`, rule and window start declared", (Pacing::Adaptive, Knowledge::Known)),
         ("`Adaptive`, rule remembered", REMEMBERED),
     ] {
-        let Score { refused, wait, finish } = score(client, &Workload::ordinary(), Counting::ALL);
+        let Score { refused, wait, finish, .. } =
+            score(client, &Workload::ordinary(), Counting::ALL);
         println!("| {name} | {refused:.1} | {wait:.3} | {finish:.3} |");
     }
     println!();
@@ -71,7 +76,9 @@ fn hardships() {
         "| Refused per 100 calls / wait | `React` | `Adaptive`, unknown | `Adaptive`, remembered |"
     );
     println!("|---|---|---|---|");
-    for workload in [Workload::awkward(), Workload::unforeseeable()].concat().chunks(1) {
+    for workload in
+        [Workload::awkward(), Workload::crowded(), Workload::unforeseeable()].concat().chunks(1)
+    {
         let cells = [REACT, ADAPTIVE, REMEMBERED].map(|client| {
             let Score { refused, wait, .. } = score(client, workload, Counting::ALL);
             format!("{refused:.1} / {wait:.2}")
@@ -81,19 +88,35 @@ fn hardships() {
     println!();
 }
 
+fn servers() {
+    println!(
+        "| Server | Described by the spec and headers | Refused per 100 calls | Calls failed | Wait |"
+    );
+    println!("|---|---|---|---|---|");
+    for RealServer { name, is_told, counting, knowledge, workloads } in RealServer::all() {
+        let Score { refused, failures, wait, .. } =
+            score((Pacing::Adaptive, knowledge), &workloads, &[counting]);
+        let told = if is_told { "yes" } else { "no" };
+        println!("| {name} | {told} | {refused:.1} | {failures} | {wait:.2} |");
+    }
+    println!();
+}
+
 struct Score {
     /// Per 100 calls.
     refused: f64,
+    failures: usize,
     wait: f64,
     finish: f64,
 }
 
 fn score((pacing, knowledge): Client, workloads: &[Workload], rules: &[Counting]) -> Score {
     let phase = |seed| -> Vec<(Run, Run)> {
-        let phase = Duration::from_millis(2300 + seed * 60_000 / PHASES);
         let cells =
             workloads.iter().flat_map(|workload| rules.iter().map(move |rule| (workload, *rule)));
         let runs = cells.map(|(workload, counting)| {
+            let thousandths = 38 + seed * 1000 / PHASES;
+            let phase = workload.declared_window.mul_f64(thousandths as f64 / 1000.0);
             let scenario = Scenario { workload, pacing, knowledge, counting, phase, seed };
             (scenario.run(), scenario.ideal())
         });
@@ -107,6 +130,7 @@ fn score((pacing, knowledge): Client, workloads: &[Workload], rules: &[Counting]
     let refused: usize = runs.iter().map(|(run, _)| run.refused()).sum();
     Score {
         refused: 100.0 * refused as f64 / calls as f64,
+        failures: runs.iter().map(|(run, _)| run.failures).sum(),
         wait: geometric_mean(runs.iter().map(|(run, ideal)| run.wait_efficiency(ideal))),
         finish: geometric_mean(runs.iter().map(|(run, ideal)| run.finish_efficiency(ideal))),
     }

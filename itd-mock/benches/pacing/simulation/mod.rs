@@ -1,5 +1,6 @@
-//! Real clients against the mock's counters, in virtual time.
+//! The limiter against the mock's counters, in virtual time.
 
+mod real;
 mod server;
 mod workload;
 
@@ -8,33 +9,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use itd_runtime::table::{self, Api, Host};
-use itd_runtime::{
-    BoxFuture, BucketOverride, Change, Client, Counting, Error, MemoryStore, Method, Pacing,
-    QuotaStore, RateLimitOptions, Snapshot, Transport,
+use itd_limiter::{
+    Change, Charge, Counting, Limiter, Limits, MemoryStore, Options, Pacing, Snapshot, Store,
+    StoreFuture, Swap,
 };
 use tokio::time::{sleep_until, timeout};
 
+pub(crate) use real::RealServer;
 pub(crate) use server::Arrival;
 use server::{PRELUDE, Quota, Server};
-pub(crate) use workload::{Bucket, Millis, Workload};
+pub(crate) use workload::{Bucket, Headers, Millis, Workload};
 
 /// Requests in flight for each process.
 const CONCURRENCY: usize = 6;
-
-static API: Api = Api::new("simulation", &[Host::new("api", "http://simulation.invalid")], BUCKETS)
-    .window(workload::WINDOW)
-    .limit_header("x-ratelimit-limit")
-    .remaining_header("x-ratelimit-remaining");
-
-/// Each run sets the limits.
-const BUCKETS: &[table::Bucket] = &[
-    table::Bucket::new(table::DEFAULT_BUCKET, 1),
-    table::Bucket::new("1", 1),
-    table::Bucket::new("2", 1),
-    table::Bucket::new("3", 1),
-    table::Bucket::new("4", 1),
-];
 
 /// What the clients know of the counting rule at the start.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -65,6 +52,8 @@ pub(crate) struct Run {
     pub arrivals: Vec<Arrival>,
     /// When each call was made, and when it had its result.
     calls: Vec<(Millis, Millis)>,
+    /// How often a call was refused until the limiter gave it up.
+    pub failures: usize,
 }
 
 impl Run {
@@ -117,13 +106,13 @@ impl Scenario<'_> {
         let mut queues: Vec<VecDeque<Millis>> = vec![VecDeque::new(); buckets.len()];
         self.workload.calls().into_iter().for_each(|(at, bucket)| queues[bucket].push_back(at));
         let mut free_at = vec![0; CONCURRENCY * processes];
-        let mut run = Run { arrivals: Vec::new(), calls: Vec::new() };
+        let mut run = Run { arrivals: Vec::new(), calls: Vec::new(), failures: 0 };
         let mut now = 0;
         while queues.iter().any(|queue| !queue.is_empty()) {
             for (queue, quota) in queues.iter_mut().zip(&mut quotas) {
                 while let Some(slot) = free_at.iter_mut().find(|at| **at <= now)
                     && let Some(made) =
-                        queue.pop_front_if(|at| *at <= now && quota.spend(now + one_way))
+                        queue.pop_front_if(|at| *at <= now && quota.spend_if_left(now + one_way))
                 {
                     *slot = now + 2 * one_way;
                     run.arrivals.push(Arrival { at: now + one_way, admitted: true });
@@ -136,7 +125,7 @@ impl Scenario<'_> {
     }
 
     fn quotas(&self, buckets: &[Bucket]) -> Vec<Quota> {
-        let quota = |bucket| Quota::new(bucket, self.counting, self.workload.window, self.phase);
+        let quota = |bucket| Quota::new(bucket, self.workload, self.counting, self.phase);
         buckets.iter().map(quota).collect()
     }
 
@@ -147,22 +136,26 @@ impl Scenario<'_> {
         let clients = self.clients(&buckets, &server);
         let make = |calls: Vec<(Millis, usize)>| {
             let calls = calls.into_iter().zip(clients.iter().cycle());
-            join_all(calls.map(|((at, bucket), client)| call(client, &server, bucket, at)))
+            join_all(calls.map(|((at, bucket), client)| {
+                call(client, &server, (bucket, buckets[bucket].cost), at)
+            }))
         };
         if self.knowledge == Knowledge::Remembered {
             make(earlier.calls.iter().map(|at| (*at, buckets.len() - 1)).collect()).await;
             server.take_arrivals();
         }
         let calls = make(self.workload.calls()).await;
-        Run { arrivals: server.take_arrivals(), calls }
+        Run { arrivals: server.take_arrivals(), calls, failures: server.failures() }
     }
 
-    fn clients(&self, buckets: &[Bucket], server: &Arc<Server>) -> Vec<Client> {
-        let mut options = RateLimitOptions::default().pacing(self.pacing).concurrency(CONCURRENCY);
-        for (entry, bucket) in BUCKETS.iter().zip(buckets) {
-            options =
-                options.bucket_override(entry.name, BucketOverride::new().limit(bucket.declared));
+    fn clients(&self, buckets: &[Bucket], server: &Arc<Server>) -> Vec<Limiter> {
+        let mut limits = Limits::new("simulation").window(self.workload.declared_window);
+        for (index, bucket) in buckets.iter().enumerate() {
+            let mut declared = itd_limiter::Bucket::new(index.to_string(), bucket.declared);
+            declared.burst = self.workload.declared_burst;
+            limits = limits.bucket(declared);
         }
+        let mut options = Options::default().pacing(self.pacing).concurrency(CONCURRENCY);
         if matches!(self.knowledge, Knowledge::Declared | Knowledge::Known) {
             options = options.counting(self.counting);
         }
@@ -170,30 +163,52 @@ impl Scenario<'_> {
             let start = server.now() + (server.instant(0) - tokio::time::Instant::now());
             options = options.window_start(start - self.phase);
         }
-        if self.workload.processes > 1 {
-            options = options.store(Store(MemoryStore::new(), server.clone()));
-        }
-        let client = || Client::builder(&API).rate_limit(options.clone()).transport(server.clone());
-        (0..self.workload.processes).map(|_| client().build().expect("valid options")).collect()
+        let store = Arc::new(DatedStore(MemoryStore::new(), server.clone()));
+        let client = |_| {
+            let clock = server.clone();
+            let builder = Limiter::builder(limits.clone())
+                .options(options.clone())
+                .clock(move || clock.now());
+            let is_shared = self.workload.processes > 1;
+            if is_shared { builder.store(store.clone()) } else { builder }
+                .build()
+                .expect("valid limits")
+        };
+        (0..self.workload.processes).map(client).collect()
     }
 }
 
-async fn call(client: &Client, server: &Server, bucket: usize, at: Millis) -> (Millis, Millis) {
+/// Makes a call until it succeeds, and returns when it was made and when it had its result.
+async fn call(
+    limiter: &Limiter,
+    server: &Server,
+    (bucket, cost): (usize, u32),
+    at: Millis,
+) -> (Millis, Millis) {
     sleep_until(server.instant(at)).await;
-    let (path, name) = (format!("/{bucket}"), BUCKETS[bucket].name);
-    while client.request(Method::Get, &path).rate_limit_bucket(name).await.is_err() {}
-    (at, server.time())
+    let fresh = Charge::bucket(bucket.to_string()).cost(cost);
+    let mut charge = fresh.clone();
+    loop {
+        let permit = limiter.acquire(charge).await.expect("a call that fits");
+        charge = fresh.clone();
+        let Some((status, headers)) = server.request(bucket).await else { continue };
+        match permit.settle(status, &headers).map(|refusal| refusal.next_turn) {
+            None => return (at, server.time()),
+            Some(Some(turn)) => charge = charge.turn(turn),
+            Some(None) => server.note_failure(),
+        }
+    }
 }
 
 /// A store that goes by the simulation's date.
-struct Store(MemoryStore, Arc<Server>);
+struct DatedStore(MemoryStore, Arc<Server>);
 
-impl QuotaStore for Store {
-    fn load<'a>(&'a self, keys: &'a [&'a str]) -> BoxFuture<'a, Result<Snapshot, Error>> {
+impl Store for DatedStore {
+    fn load<'a>(&'a self, keys: &'a [&'a str]) -> StoreFuture<'a, Snapshot> {
         Box::pin(async move { Ok(Snapshot::new(self.1.now(), self.0.load(keys).await?.values)) })
     }
 
-    fn swap<'a>(&'a self, changes: &'a [Change]) -> BoxFuture<'a, Result<bool, Error>> {
-        self.0.swap(changes)
+    fn swap<'a>(&'a self, changes: &'a [Change], has_turn: bool) -> StoreFuture<'a, Swap> {
+        self.0.swap(changes, has_turn)
     }
 }

@@ -6,8 +6,7 @@ use std::time::Duration;
 /// Milliseconds since the start of a workload.
 pub(crate) type Millis = i64;
 
-/// The window that the clients are told of.
-pub(crate) const WINDOW: Duration = Duration::from_secs(60);
+const WINDOW: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Debug)]
 pub(crate) struct Workload {
@@ -21,8 +20,24 @@ pub(crate) struct Workload {
     pub loss: f64,
     /// The server's real window.
     pub window: Duration,
-    /// Whether the limit headers that the clients expect are sent.
-    pub headers: bool,
+    /// The window that the clients are told of.
+    pub declared_window: Duration,
+    /// The size of a server that is a token bucket, and the one that the clients are told of.
+    pub burst: Option<u32>,
+    pub declared_burst: Option<u32>,
+    pub counts_refusals: bool,
+    pub headers: Headers,
+}
+
+/// What the server says of its quota.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Headers {
+    None,
+    /// Only a refusal says anything: how long to wait.
+    RetryAfter,
+    Counts,
+    /// The reset is the epoch time, rounded up to a second, at which the whole quota is back.
+    CountsAndReset,
 }
 
 #[derive(Clone, Debug)]
@@ -33,6 +48,8 @@ pub(crate) struct Bucket {
     /// A new limit from some time on.
     pub change: Option<(Millis, u32)>,
     pub calls: Vec<Millis>,
+    /// The units of each call.
+    pub cost: u32,
     /// Requests of other programs on the same address.
     pub others: Vec<Millis>,
 }
@@ -40,7 +57,7 @@ pub(crate) struct Bucket {
 impl Bucket {
     pub(crate) fn new(limit: u32, calls: impl IntoIterator<Item = Millis>) -> Self {
         let calls = calls.into_iter().collect();
-        Self { limit, declared: limit, change: None, calls, others: Vec::new() }
+        Self { limit, declared: limit, change: None, calls, cost: 1, others: Vec::new() }
     }
 
     /// All the calls at the start.
@@ -63,7 +80,11 @@ impl Workload {
             one_way: 10..=50,
             loss: 0.0,
             window: WINDOW,
-            headers: true,
+            declared_window: WINDOW,
+            burst: None,
+            declared_burst: None,
+            counts_refusals: false,
+            headers: Headers::Counts,
         }
     }
 
@@ -96,6 +117,7 @@ impl Workload {
         let forty = |name| Self::new(name, [Bucket::backlog(40, 100)]);
         let trickle = (0..12).map(|call| call * 7000).chain([85_000; 100]);
         vec![
+            Self::new("2 a minute", [Bucket::backlog(2, 8)]),
             Self::new("3 a minute", [Bucket::backlog(3, 10)]),
             Self::new("300 a minute", [Bucket::backlog(300, 800)]),
             Self::new("trickle, then backlog", [Bucket::new(40, trickle)]),
@@ -109,21 +131,37 @@ impl Workload {
         ]
     }
 
+    /// Work beside another program on the same address.
+    pub(crate) fn crowded() -> Vec<Self> {
+        let sixty = || Bucket::backlog(60, 200);
+        let every = |gap: Millis| (-90_000 / gap..1_800_000 / gap).map(move |call| call * gap + 77);
+        let bursty = (0..300).map(|call| call / 15 * 83_000 + 17_000);
+        let mut rng = fastrand::Rng::with_seed(1);
+        let mut random =
+            |calls| (0..calls).map(|_| rng.i64(-90_000..1_710_000)).collect::<Vec<_>>();
+        let in_waves = [0, 70_000, 140_000].into_iter().flat_map(|at| [at; 30]);
+        vec![
+            Self::new("others, steady", [sixty().others(every(3000))]),
+            Self::new("others, random", [sixty().others(random(600))]),
+            Self::new("others, in bursts", [sixty().others(bursty)]),
+            Self::new("others, rare", [sixty().others(every(20_000))]),
+            Self::new("others, small bucket", [Bucket::backlog(14, 45).others(random(90))]),
+            Self::new("others, large bucket", [Bucket::backlog(300, 900).others(random(1500))]),
+            Self::new(
+                "others, our calls in waves",
+                [Bucket::new(40, in_waves).others(random(150))],
+            ),
+        ]
+    }
+
     /// Work in which the server does what no reply could have foretold.
     pub(crate) fn unforeseeable() -> Vec<Self> {
         let sixty = || Bucket::backlog(60, 200);
-        let steady = (-30..600).map(|call| call * 3000 + 77);
-        let bursty = (0..300).map(|call| call / 15 * 83_000 + 17_000);
-        let mut rng = fastrand::Rng::with_seed(1);
-        let random = (0..600).map(|_| rng.i64(-90_000..1_710_000));
         let window = |name, seconds| Self {
             window: Duration::from_secs(seconds),
             ..Self::new(name, [sixty()])
         };
         vec![
-            Self::new("others, steady", [sixty().others(steady)]),
-            Self::new("others, random", [sixty().others(random)]),
-            Self::new("others, in bursts", [sixty().others(bursty)]),
             Self::new("limit cut", [Bucket { change: Some((45_000, 30)), ..sixty() }]),
             window("90 s window", 90),
             window("40 s window", 40),
