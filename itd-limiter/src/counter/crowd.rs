@@ -80,8 +80,10 @@ impl Crowd {
         self.last_seen + 10 * rate.span()
     }
 
+    /// More than half of the quota is taken for a passing burst, so that we always keep a share.
     fn mean(&self, rate: Rate, span: Time) -> f64 {
-        (self.units as f64 * span.clamp(0, rate.span()) as f64 / self.span.max(1) as f64)
-            .min(rate.limit.into())
+        let pace = self.units as f64 / self.span.max(1) as f64;
+        pace.min(f64::from(rate.limit) / 2.0 / rate.span() as f64)
+            * span.clamp(0, rate.span()) as f64
     }
 }

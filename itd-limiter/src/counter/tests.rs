@@ -373,9 +373,8 @@ fn a_host_without_headers_gets_full_concurrency_at_once() {
 }
 
 #[test]
-fn after_a_refusal_one_call_tries_early_and_then_the_wait_is_certain() {
+fn after_a_refused_first_call_one_tries_early_and_then_the_wait_is_certain() {
     let mut bench = Bench::new(Pacing::Adaptive, 60);
-    bench.calls([59]);
     bench.call(Outcome::Refused(bench.left(0), None));
     assert_eq!(bench.wait(99), 1);
     let trial = bench.send_later(99);
@@ -394,12 +393,14 @@ fn after_a_refusal_with_no_count_calls_go_one_at_a_time() {
 }
 
 #[test]
-fn units_that_others_spend_leave_a_margin_until_they_have_stopped() {
+fn others_are_left_what_they_may_have_spent_since_the_last_count_until_they_have_stopped() {
     let mut bench = Bench::declared(Counting::Fixed, 60);
     bench.calls([59]);
     bench.now += 10_000;
     bench.calls([53]);
-    assert!((45..53).contains(&bench.available()));
+    assert_eq!(bench.available(), 53);
+    bench.now += 10_000;
+    assert!((45..50).contains(&bench.available()));
     bench.now += 11 * WINDOW;
     bench.calls([59]);
     assert_eq!(bench.available(), 59);

@@ -1,4 +1,4 @@
-//! `Pacing::Adaptive` in the real client, against each counting rule.
+//! `Pacing::Adaptive` against each counting rule.
 
 #[path = "../../benches/pacing/simulation/mod.rs"]
 mod simulation;
@@ -6,8 +6,10 @@ mod simulation;
 use std::time::Duration;
 
 use fastrand::Rng;
-use itd_runtime::{Counting, Pacing};
-use simulation::{Bucket, Knowledge, Millis, Scenario, Workload, geometric_mean};
+use itd_limiter::{Counting, Pacing};
+use simulation::{
+    Bucket, Headers, Knowledge, Millis, RealServer, Scenario, Workload, geometric_mean,
+};
 
 /// One scenario for each rule.
 fn scenarios(workload: &Workload, knowledge: Knowledge) -> impl Iterator<Item = Scenario<'_>> {
@@ -29,7 +31,8 @@ fn random_bucket(rng: &mut Rng) -> Bucket {
         }
         at += [rng.i64(0..5000), rng.i64(59_900..60_200), rng.i64(0..150_000)][rng.usize(..3)];
     }
-    Bucket { declared: rng.u32(1..100), ..Bucket::new(limit, calls) }
+    let cost = [1, 1, 1, 2][rng.usize(..4)].min(limit);
+    Bucket { declared: rng.u32(cost..100), cost, ..Bucket::new(limit, calls) }
 }
 
 #[test]
@@ -43,13 +46,16 @@ fn a_sole_client_is_never_refused() {
             if loss > 0.0 {
                 bucket.declared = bucket.limit;
             } else {
-                bucket.others = (0..rng.u32(..bucket.limit)).map(|_| rng.i64(-70_000..0)).collect();
+                bucket.others = (0..rng.u32(..=bucket.limit - bucket.cost))
+                    .map(|_| rng.i64(-70_000..0))
+                    .collect();
             }
         }
         let workload = &Workload {
             processes: if seed % 20 == 0 { 3 } else { 1 },
             one_way: [0..=0, 0..=2, 10..=50, 5..=2000][rng.usize(..4)].clone(),
             loss,
+            headers: [Headers::Counts, Headers::CountsAndReset][usize::from(seed % 3 == 0)],
             ..Workload::new("random", buckets)
         };
         let scenario = Scenario {
@@ -114,9 +120,41 @@ fn what_cannot_be_foreseen_costs_a_few_refusals_and_never_stalls() {
 }
 
 #[test]
+fn beside_another_program_the_pace_holds_and_few_calls_are_refused() {
+    for workload in &Workload::crowded()[..3] {
+        let runs: Vec<_> =
+            scenarios(workload, Knowledge::Unknown).map(|s| (s.run(), s.ideal())).collect();
+        let refused: usize = runs.iter().map(|(run, _)| run.refused()).sum();
+        let wait = geometric_mean(runs.iter().map(|(run, ideal)| run.wait_efficiency(ideal)));
+        assert!(
+            refused <= 20 && wait > 0.67,
+            "{}: {refused} of 1,000 refused, {wait}",
+            workload.name
+        );
+    }
+}
+
+#[test]
+fn a_real_limiter_refuses_nothing_if_it_is_described_and_little_if_not() {
+    for RealServer { name, is_told, counting, knowledge, workloads } in RealServer::all() {
+        for (workload, seed) in workloads[1..4].iter().zip(0..) {
+            let (pacing, phase) = (Pacing::Adaptive, workload.window * 2 / 5);
+            let scenario = Scenario { workload, pacing, knowledge, counting, phase, seed };
+            let run = scenario.run();
+            let (refused, wait) = (run.refused(), run.wait_efficiency(&scenario.ideal()));
+            let allowed = if is_told { 0 } else { 15 };
+            assert!(
+                refused <= allowed && run.failures == 0 && wait > 0.65,
+                "{name}: {refused}, {wait}"
+            );
+        }
+    }
+}
+
+#[test]
 fn when_the_headers_do_not_come_the_declared_limit_is_kept() {
     let workload =
-        Workload { headers: false, ..Workload::new("silent", [Bucket::backlog(13, 50)]) };
+        Workload { headers: Headers::None, ..Workload::new("silent", [Bucket::backlog(13, 50)]) };
     for scenario in scenarios(&workload, Knowledge::Declared) {
         let run = scenario.run();
         assert_eq!(run.refused(), 0, "{scenario:?}");

@@ -1,0 +1,8 @@
+//! The limiter through its public API, on a paused clock.
+
+mod bursts;
+mod headers;
+mod priorities;
+mod refusals;
+mod routes;
+mod support;

@@ -1,0 +1,89 @@
+use std::time::Duration;
+
+use itd_limiter::*;
+use tokio::time::sleep;
+
+use crate::support::*;
+
+fn at(priority: Priority) -> Charge {
+    Charge::default().priority(priority)
+}
+
+/// A limit of 90 a minute in each of its forms, with a server that fits it.
+fn rigs() -> Vec<(&'static str, Rig)> {
+    let quick = |_| ok().after(Duration::from_millis(20));
+    let ceiling = Ceiling::new("address", Scope::Address, [Rate::new(90, MINUTE)]).host("api");
+    let counted = |pacing| {
+        let mut window = fixed_window(90, MINUTE);
+        Rig::new(limit(90).pacing(pacing), move |seen| window(seen, 1))
+    };
+    vec![
+        ("ceiling", Rig::new(limit(1000).ceiling(ceiling), quick)),
+        ("silent", Rig::new(limit(90), quick)),
+        (
+            "burst",
+            Rig::new(Limits::new("test").bucket(Bucket::new(DEFAULT_BUCKET, 90).burst(5)), quick),
+        ),
+        ("adaptive", counted(Pacing::Adaptive)),
+        ("react", counted(Pacing::React)),
+    ]
+}
+
+#[tokio::test(start_paused = true)]
+async fn beside_endless_low_work_a_rare_normal_call_leaves_at_once() {
+    for workers in [1, 120] {
+        for (name, rig) in rigs() {
+            let start = rig.now();
+            rig.endlessly("low", &at(Priority::Low), workers);
+            for _ in 0..20 {
+                sleep(Duration::from_millis(23_700)).await;
+                let asked = rig.now();
+                rig.call().await;
+                assert!(
+                    rig.now() - asked < 0.15,
+                    "{name}, {workers}: waited from {asked} to {}",
+                    rig.now()
+                );
+            }
+            let share = rig.times("low").len() as f64 / ((rig.now() - start) * 1.5);
+            assert!(share >= 0.8, "{name}, {workers}: {share}");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn nothing_starves_under_endless_work_of_a_higher_priority() {
+    for (name, rig) in rigs().into_iter().take(4) {
+        for (label, priority) in
+            [("high", Priority::High), ("normal", Priority::Normal), ("low", Priority::Low)]
+        {
+            rig.endlessly(label, &at(priority), 20);
+        }
+        sleep(5 * MINUTE).await;
+        let share = |label| rig.times(label).len() as f64 / rig.seen().len() as f64;
+        let shares = ["high", "normal", "low"].map(share);
+        assert!(shares[0] > 0.7 && shares[1] > 0.05 && shares[2] > 0.01, "{name}: {shares:?}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_higher_priority_goes_ahead_of_the_calls_that_wait() {
+    let rig = Rig::new(limit(60).pacing(Pacing::Smooth), |_| ok());
+    let (normal, high) = (at(Priority::Normal), at(Priority::High));
+    tokio::join!(rig.backlog("normal", &normal, 3), async {
+        sleep(Duration::from_millis(500)).await;
+        rig.backlog("high", &high, 2).await;
+    });
+    assert_eq!((rig.times("high"), rig.times("normal")), (vec![1., 2.], vec![0., 3., 4.]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn slow_low_work_leaves_a_slot_free() {
+    let limits = limit(1000).host(Host::new("api", "").limit_headers(false));
+    let rig =
+        Rig::new(limits, |seen| if seen.label == "low" { ok().after(secs(20)) } else { ok() });
+    rig.endlessly("low", &at(Priority::Low), 20);
+    sleep(secs(1)).await;
+    rig.call().await;
+    assert_eq!((rig.now(), rig.times("low").len()), (1., 5));
+}

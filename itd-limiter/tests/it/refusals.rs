@@ -1,0 +1,153 @@
+use std::time::Duration;
+
+use itd_limiter::*;
+
+use crate::support::*;
+
+fn signals(signals: Signals) -> Limits {
+    limit(100).bucket(Bucket::new("other", 100)).signals(signals)
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_limits_say_which_statuses_are_refusals() {
+    let declared = Signals::default()
+        .refused_with(RefusalStatus::Always(503))
+        .refused_with(RefusalStatus::WhenLimited(403));
+    for (answer, when_declared, by_default) in [
+        (status(429), 200, 200),
+        (status(503), 200, 503),
+        (status(403).header("retry-after", 3), 200, 403),
+        (status(403).quota(100, 0), 200, 403),
+        (status(403).quota(100, 7), 403, 403),
+        (status(500).header("retry-after", 3), 500, 500),
+    ] {
+        assert_eq!(
+            Rig::first(signals(declared.clone()), answer.clone()).call().await,
+            when_declared
+        );
+        assert_eq!(Rig::first(limit(100), answer).call().await, by_default);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_final_refusal_is_not_repeated_and_pauses_nothing() {
+    let rig = Rig::first(
+        signals(Signals::default().final_code("NO_CREDIT")),
+        status(429).code("NO_CREDIT"),
+    );
+    assert_eq!((rig.call().await, rig.call().await, rig.now()), (429, 200, 0.));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wait_is_read_from_the_named_header_in_its_unit_and_in_every_form_of_retry_after() {
+    let header = TimeHeader::new("wait-ms").unit(TimeUnit::Milliseconds);
+    for answer in [
+        status(429).header("wait-ms", 41_000).header("retry-after", 50),
+        status(429).header("retry-after", "41.0"),
+        status(429).header("retry-after", "Friday, 15-Jan-27 08:00:41 GMT"),
+        status(429).header("retry-after", "Fri Jan 15 08:00:41 2027"),
+    ] {
+        let rig = Rig::first(signals(Signals::default().wait_header(header.clone())), answer);
+        assert_eq!((rig.call().await, rig.now()), (200, 41.));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn waits_of_nothing_or_next_to_nothing_do_not_use_up_the_delays() {
+    for wait in ["0", "0.01", "Wed, 21 Oct 2015 07:28:00 GMT"] {
+        let rig = Rig::new(limit(100), move |seen| {
+            if seen.at < 20. { status(429).header("retry-after", wait) } else { ok() }
+        });
+        assert_eq!(rig.call().await, 200, "{wait}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn adaptive_pacing_waits_up_to_a_window_however_short_the_delays() {
+    for (wait, expected) in [(45, 200), (600, 429)] {
+        let rig =
+            Rig::first(limit(100).retry_delays([secs(2)]), status(429).header("retry-after", wait));
+        assert_eq!(rig.call().await, expected);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_scope_header_says_which_calls_a_refusal_pauses() {
+    let header = ScopeHeader::new("scope")
+        .value("chat", RefusalScope::Counter)
+        .value("strangers", RefusalScope::Action)
+        .value("flood", RefusalScope::Host);
+    let ceiling = Ceiling::new("writes", Scope::Account, [Rate::new(100, MINUTE)]);
+    let limits = signals(Signals::default().scope_header(header)).ceiling(ceiling);
+    let write = Charge::default().ceiling("writes");
+    let others =
+        [Charge::default(), Charge::bucket("other").ceiling("writes"), Charge::bucket("other")];
+    for (scope, paused) in
+        [("chat", [true, false, false]), ("strangers", [false, true, false]), ("Flood", [true; 3])]
+    {
+        let rig = Rig::first(
+            limits.clone(),
+            status(429).header("scope", scope).header("retry-after", 30),
+        );
+        rig.send("", write.clone().max_wait(secs(1))).await.unwrap_err();
+        for (charge, is_paused) in others.iter().zip(paused) {
+            assert_eq!(
+                rig.send("", charge.clone().max_wait(secs(1))).await.is_err(),
+                is_paused,
+                "{scope}"
+            );
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_503_or_403_that_names_a_wait_holds_its_queue_and_a_success_does_not() {
+    for (first, wait) in [(503, 20.), (403, 20.), (200, 0.), (404, 0.)] {
+        let rig = Rig::first(limit(100), status(first).header("retry-after", 20));
+        assert_eq!((rig.call().await, rig.call().await, rig.now()), (first, 200, wait));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_of_ban_pages_holds_the_whole_host_for_longer_and_longer() {
+    let page = || status(403).header("content-type", "text/html; charset=utf-8");
+    let rig = Rig::new(
+        signals(Signals::default()),
+        move |seen| if seen.index == 5 { ok() } else { page() },
+    );
+    for bucket in ["default", "other"].into_iter().cycle().take(8) {
+        rig.send("", Charge::bucket(bucket)).await.unwrap();
+    }
+    assert_eq!(rig.times(""), [0., 0., 0., 1., 6., 36., 36., 36.]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_server_with_no_burst_costs_a_few_refusals_and_then_gets_an_even_pace() {
+    let mut last = f64::MIN;
+    let rig = Rig::new(limit(240), move |seen| {
+        let is_admitted = seen.at - last >= 0.25;
+        last = if is_admitted { seen.at } else { last };
+        status(if is_admitted { 200 } else { 429 }).after(Duration::from_millis(2))
+    });
+    rig.backlog("", &Charge::default(), 2000).await;
+    assert!(rig.seen().len() <= 2010 && rig.now() < 530., "{} in {}", rig.seen().len(), rig.now());
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_pace_recovers_from_a_refusal_whose_cause_has_passed() {
+    let rig =
+        Rig::new(limit(60), |seen| status(if (2..8).contains(&seen.index) { 429 } else { 200 }));
+    rig.backlog("", &Charge::default(), 20).await;
+    tokio::time::sleep(20 * MINUTE).await;
+    let before = rig.now();
+    rig.backlog("", &Charge::default(), 60).await;
+    assert_eq!(rig.now(), before);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_fails_only_when_the_server_admits_nothing() {
+    let rig = Rig::new(limit(600), |seen| status(if seen.index % 3 == 2 { 200 } else { 429 }));
+    rig.backlog("", &Charge::default(), 30).await;
+    let rig = Rig::new(limit(600), |_| status(429));
+    assert_eq!((rig.call().await, rig.times("")), (429, vec![0., 1., 6., 36., 96., 186.]));
+}
