@@ -133,8 +133,26 @@ impl Records {
             .fold(false, |any, target| self.rewind(target, now + longest_lease, now) | any);
         let learned = self.settle_all(round, now);
         let verdicts = round.judge(|claim| self.grant(claim, round.process, longest_lease, now));
-        let granted = verdicts.iter().any(|verdict| matches!(verdict, Verdict::Granted));
-        Decision { verdicts, learned, changed: rewound || granted || !round.reports.is_empty() }
+        let mut changed = rewound || !round.reports.is_empty();
+        for (claim, verdict) in round.claims.iter().zip(&verdicts) {
+            changed |= match verdict {
+                Verdict::Granted => true,
+                _ if claim.class.priority == Priority::Low => {
+                    self.note_low_wait(&claim.class.target)
+                }
+                _ => false,
+            };
+        }
+        Decision { verdicts, learned, changed }
+    }
+
+    /// Starts counting the calls that overtake low work. Returns whether that is news to a record.
+    fn note_low_wait(&mut self, target: &Target) -> bool {
+        let bucket = self.buckets.get_mut(&target.key).is_some_and(Record::note_low_wait);
+        let limiting = target.ceilings.iter().filter(|ceiling| !ceiling.rates.is_empty());
+        limiting.fold(bucket, |any, ceiling| {
+            self.ceilings.get_mut(&ceiling.key).is_some_and(Record::note_low_wait) | any
+        })
     }
 
     /// Charges the call to its counter and all its ceilings, or to none.
@@ -203,6 +221,7 @@ impl Records {
         let (target, known) = (&class.target, self.evidence(&class.target));
         let mut evidence = known.clone();
         let record = self.buckets.entry(target.key.clone()).or_default();
+        let before = record.state.of(&class.operation).accepted_rate(&target.policy());
         record.state.settle(
             &target.policy(),
             &mut evidence,
@@ -212,6 +231,7 @@ impl Records {
             now,
         );
         record.keep_for(target, now);
+        let accepted = record.state.of(&class.operation).accepted_rate(&target.policy());
         let learned = evidence != known;
         if learned {
             let record = self.hosts.entry(target.host_key.clone()).or_default();
@@ -225,7 +245,14 @@ impl Records {
         }
         if let Some((key, pause)) = pause {
             let kind = if *key == target.key { Kind::Bucket } else { Kind::Ceiling };
-            self.pause(kind, key, pause, now);
+            let mut pause = pause.clone();
+            // A retry delay is a blind guess. A refusal that taught a lower limit has told when to go on.
+            let is_guess =
+                matches!(outcome, Outcome::Refused(counts, None) if counts.limit.is_none());
+            if is_guess && accepted.limit < before.limit {
+                pause.length = pause.length.min(accepted.time_for(1));
+            }
+            self.pause(kind, key, &pause, now);
         }
         learned
     }

@@ -42,8 +42,8 @@ pub(crate) struct Record<T> {
     pub expires: Time,
     /// The pause, and when it began.
     pub pause: Option<(Time, Pause)>,
-    /// The grants since the last one of low priority, up to [`Priority::MOST_OVERTAKES`].
-    pub overtakes: u8,
+    /// While low work waits, how many other calls have been granted.
+    pub overtakes: Option<u8>,
 }
 
 /// A pause that a reply asked for.
@@ -111,7 +111,7 @@ impl<T> Record<T> {
 
     /// Low work that has been overtaken often enough may take from the reserve, or it would starve.
     pub(super) fn rank(&self, priority: Priority) -> Priority {
-        if self.overtakes < Priority::MOST_OVERTAKES {
+        if self.overtakes < Some(Priority::MOST_OVERTAKES) {
             priority
         } else {
             priority.max(Priority::Normal)
@@ -120,9 +120,16 @@ impl<T> Record<T> {
 
     pub(super) fn note_grant(&mut self, priority: Priority) {
         self.overtakes = match priority {
-            Priority::Low => 0,
-            _ => self.overtakes.saturating_add(1).min(Priority::MOST_OVERTAKES),
+            Priority::Low => None,
+            _ => self.overtakes.map(|count| count.min(Priority::MOST_OVERTAKES - 1) + 1),
         };
+    }
+
+    /// Returns whether it is news.
+    pub(super) fn note_low_wait(&mut self) -> bool {
+        let is_news = self.overtakes.is_none();
+        self.overtakes.get_or_insert(0);
+        is_news
     }
 
     pub(super) fn extend_pause(&mut self, pause: &Pause, now: Time) {

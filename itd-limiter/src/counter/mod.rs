@@ -273,7 +273,7 @@ impl Counter {
     }
 
     /// The rate, less what refusals have shown to be too much.
-    fn accepted_rate(&self, policy: &Policy) -> Rate {
+    pub(crate) fn accepted_rate(&self, policy: &Policy) -> Rate {
         let rate = self.rate(policy);
         self.lesson(policy).map_or(rate, |lesson| rate.at_most(lesson.limit))
     }

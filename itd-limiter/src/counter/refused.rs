@@ -21,7 +21,9 @@ impl Counter {
         if has_reset {
             self.frozen_until = self.trial_at;
         }
-        let (Some(flight), Some(last)) = (flight, self.history.reading) else {
+        // Until a call has been admitted, a refusal does not show that others are still spending.
+        let last = self.history.reading.filter(|last| last.units > 0 || self.crowd.is_some());
+        let (Some(flight), Some(last)) = (flight, last) else {
             self.history.restart_refused(rate, used, flight.map_or(0, |flight| flight.sent), now);
             // Certainty may be a whole window away, so one call tries when a token is due.
             let candidates = evidence.get(rate.span(), now).candidates(policy);

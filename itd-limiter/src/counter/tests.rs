@@ -340,7 +340,8 @@ fn a_declared_start_of_the_window_is_believed_until_a_call_is_refused() {
     bench.settle(ticket, Outcome::Refused(bench.left(0), None));
     bench.now += 11 * WINDOW - 10_000;
     bench.calls((0..6).rev());
-    assert_eq!(bench.wait(1), 60);
+    // All that is known now is that no window ended between the first calls and the refusal.
+    assert_eq!(bench.wait(1), 49);
 }
 
 #[test]

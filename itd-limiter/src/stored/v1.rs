@@ -31,7 +31,7 @@ format! {
     struct Record {
         expires: i64;
         pause: Option<Pause>,
-        overtakes: u8,
+        overtakes: Option<u8>,
         pacer: Pacer,
         witness: Option<String>,
         sides: Vec<(Vec<String>, Pacer)>,

@@ -133,10 +133,11 @@ async fn operations_that_report_different_limits_are_on_different_counters() {
     let mut windows = [fixed_window(30, MINUTE), fixed_window(90, MINUTE)];
     let rig = Rig::new(limit(30), move |seen| windows[usize::from(seen.label == "b")](seen, 1));
     let [a, b] = ["a", "b"].map(|name| Charge::default().operation(name));
-    tokio::join!(rig.backlog("a", &a, 90), rig.backlog("b", &b, 180));
+    tokio::join!(rig.backlog("a", &a, 1), rig.backlog("b", &b, 1));
+    tokio::join!(rig.backlog("a", &a, 89), rig.backlog("b", &b, 179));
     assert_eq!(rig.seen().len(), 270);
     let last = |label| *rig.times(label).last().unwrap();
-    assert!(last("a") < 125. && last("b") < 65., "{:?} {:?}", rig.times("a"), rig.times("b"));
+    assert!(last("a") < 125. && last("b") < 65., "{} {}", last("a"), last("b"));
 }
 
 #[tokio::test(start_paused = true)]

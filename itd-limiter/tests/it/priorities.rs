@@ -78,6 +78,14 @@ async fn a_higher_priority_goes_ahead_of_the_calls_that_wait() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn low_work_leaves_the_reserve_alone_however_many_calls_came_before_it() {
+    let rig = Rig::new(limit(20), |_| ok());
+    rig.backlog("normal", &at(Priority::Normal), 18).await;
+    rig.backlog("low", &at(Priority::Low), 1).await;
+    assert_eq!(rig.times("low"), [60.1]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn slow_low_work_leaves_a_slot_free() {
     let limits = limit(1000).host(Host::new("api", "").limit_headers(false));
     let rig =
