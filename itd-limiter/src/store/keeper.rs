@@ -18,6 +18,8 @@ use crate::{Event, WaitReason, lock};
 const TIMEOUT: Duration = Duration::from_secs(3);
 /// A killed process holds others up until its leases end. A slower request has arrived by then.
 const LONGEST_LEASE: Time = 10_000;
+/// A refund or a flush of the store can end any wait early, and is noticed within this time.
+const LONGEST_POLL: Duration = Duration::from_secs(10);
 
 pub(crate) struct Keeper {
     store: Option<Arc<dyn Store>>,
@@ -34,6 +36,8 @@ struct Memory {
     outage: Outage,
     /// How many rounds in a row have met a conflict.
     conflicts: u32,
+    /// How long the line for a turn has lately been.
+    line: Duration,
 }
 
 pub(crate) enum Ruling {
@@ -47,11 +51,11 @@ impl Keeper {
     pub(crate) const LONGEST_ROUND: Duration = TIMEOUT.saturating_mul(2);
 
     pub(crate) fn new(store: Option<Arc<dyn Store>>, listener: Listener, clock: Clock) -> Self {
-        let (records, encoded, outage) = Default::default();
+        let (records, encoded, outage, conflicts, line) = Default::default();
         Self {
             store,
             listener,
-            memory: Mutex::new(Memory { records, clock, encoded, outage, conflicts: 0 }),
+            memory: Mutex::new(Memory { records, clock, encoded, outage, conflicts, line }),
         }
     }
 
@@ -146,7 +150,9 @@ impl Keeper {
             && let Swap::Conflict { retry_after } =
                 within(store.swap(&changes, conflicts > 0)).await?
         {
-            lock(&self.memory).conflicts = conflicts.saturating_add(1);
+            let mut memory = lock(&self.memory);
+            (memory.conflicts, memory.line) =
+                (conflicts.saturating_add(1), memory.line.max(retry_after));
             let delay = if retry_after.is_zero() { back_off(conflicts) } else { retry_after };
             return Ok(Ruling::Postponed(delay));
         }
@@ -160,8 +166,13 @@ impl Keeper {
         memory.encoded = values.collect();
         for verdict in &mut decision.verdicts {
             if let Verdict::Held(hold) = verdict {
-                hold.recheck = hold.recheck.min(poll_interval(hold, round_trip));
+                // If all came back when quota does, each would queue for a turn and most find nothing.
+                let stagger = memory.line.min(LONGEST_POLL).mul_f64(fastrand::f64());
+                hold.recheck = hold.recheck.min(poll_interval(hold, round_trip)) + stagger;
             }
+        }
+        if conflicts == 0 && !changes.is_empty() {
+            memory.line /= 2;
         }
         Ok(Ruling::Made(decision))
     }
@@ -253,7 +264,7 @@ fn poll_interval(hold: &Hold, round_trip: Duration) -> Duration {
         WaitReason::Quota => Duration::from_secs(1).max(100 * round_trip),
         _ => Duration::MAX,
     }
-    .min(Duration::from_secs(10))
+    .min(LONGEST_POLL)
 }
 
 async fn within<T>(work: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
