@@ -1,12 +1,13 @@
 //! Keeps any HTTP client inside a server's rate limits, without wasting quota.
 //!
-//! Ask for a permit, send the request, and show the permit the reply:
+//! On a tokio runtime, ask for a permit, send the request, and show the permit the reply:
 //!
 //! ```no_run
 //! use itd_limiter::{Bucket, Charge, Limiter, Limits};
 //!
 //! # async fn search(client: reqwest::Client) -> Result<(), Box<dyn std::error::Error>> {
-//! let limiter = Limiter::new(Limits::new("acme").bucket(Bucket::new("search", 30)))?; // a minute
+//! // The API allows 30 searches a minute.
+//! let limiter = Limiter::new(Limits::new("acme").bucket(Bucket::new("search", 30)))?;
 //! for page in 1..=100 {
 //!     let permit = limiter.acquire(Charge::bucket("search")).await?;
 //!     let reply = client.get(format!("https://api.example.com/search/{page}")).send().await?;
@@ -36,7 +37,10 @@
 //! - `tower`: `LimiterLayer`, which paces any tower service that sends HTTP requests.
 //! - `reqwest-middleware`: `LimiterMiddleware`, which paces a reqwest client.
 
-// Each module uses only those above it. The first five read no clock and do no I/O.
+// Each module uses only those above it. From `limits` to `reply` they read no clock and do no I/O.
+
+// Arithmetic on times, and the clock.
+mod time;
 
 // What the user declares.
 mod limits;
@@ -68,9 +72,6 @@ mod limiter;
 
 // The handle, fitted into other libraries' clients.
 mod middleware;
-
-// Arithmetic for all of them.
-mod time;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

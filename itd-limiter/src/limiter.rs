@@ -1,6 +1,7 @@
 //! The handle.
 
 use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
@@ -51,7 +52,7 @@ impl Limiter {
 
     /// Waits until a request with this charge may be sent.
     ///
-    /// The call joins the queue at once. Dropping the future frees its place, and charges nothing.
+    /// Dropping the future frees its place, and charges nothing.
     ///
     /// # Errors
     ///
@@ -60,10 +61,10 @@ impl Limiter {
         &self,
         charge: Charge,
     ) -> impl Future<Output = Result<Permit, Error>> + Send + use<> {
-        let mut waiting = Waiting::join(&self.0, charge);
-        // Borrowed, as the future would keep room for each place that it is moved to.
+        // Boxed, so that the charge takes no room in the future while the call waits.
+        let (shared, charge) = (self.0.clone(), Box::new(charge));
         async move {
-            let waiting = waiting.as_mut().map_err(|error| error.clone())?;
+            let mut waiting = Waiting::join(&shared, charge)?;
             waiting.granted().await
         }
     }
@@ -99,7 +100,8 @@ impl Limiter {
             return Ok(Duration::ZERO);
         }
         shared.catch_up().await;
-        let (calls_ahead, units_ahead) = shared.inspect(|queues| queues.ahead_of(&class, u64::MAX));
+        let (calls_ahead, units_ahead) =
+            shared.inspect(|queues| queues.ahead_of(&class, (u64::MAX, 0)));
         let calls = i64::from(u32::try_from(calls).unwrap_or(u32::MAX));
         let backlog = calls.saturating_mul(units).saturating_add(units_ahead).min(i64::MAX / 2);
         let (demand, calls) = (Demand { units, backlog, priority }, calls + calls_ahead);
@@ -146,7 +148,9 @@ impl Limiter {
         let may_leave =
             |class: &Class| self.0.keeper.last_seen(|records, now| records.is_ready(class, now));
         let mut queues = self.0.inspect(|queues| queues.state(&self.limits().hosts, may_leave));
-        queues.sort_unstable();
+        queues.sort_by_cached_key(|q| {
+            (q.url.clone(), q.host.clone(), q.bucket.clone(), q.key.clone())
+        });
         queues
     }
 
@@ -195,6 +199,8 @@ impl LimiterBuilder {
     /// Calls `listener` for each wait, refusal and outage, in place of [logging](Event::log) it. It
     /// should return quickly.
     pub fn on_event(self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
+        // Its panic has been reported, and must not end the task that every call waits for.
+        let listener = move |event: &Event| _ = catch_unwind(AssertUnwindSafe(|| listener(event)));
         Self { listener: Arc::new(listener), ..self }
     }
 

@@ -73,7 +73,7 @@ impl Counters {
                 let counter = Counter { limit: Some(limit), ..Counter::default() };
                 self.sides.push(SideCounter { operations: vec![operation.to_owned()], counter });
             }
-            // A side with this limit only saw the change first.
+            // The limit has changed. A side counter that saw it first is merged back.
             _ => {
                 self.sides.retain(|side| side.counter.limit != Some(limit));
                 self.witness = Some(operation.to_owned());

@@ -41,12 +41,14 @@ pub(crate) struct Class {
     pub priority: Priority,
 }
 
+/// A place in line: the order of a call's turn, and then of its joining, as a turn can be copied.
+pub(crate) type Place = (u64, u64);
+
 /// A waiting call that asks to leave.
 #[derive(Debug)]
 pub(crate) struct Claim {
     pub class: Arc<Class>,
-    /// Its place in line.
-    pub order: u64,
+    pub place: Place,
     pub ticket: Ticket,
     pub units: i64,
     /// The units that wait in this process, this call's included.
@@ -234,7 +236,7 @@ impl Records {
         let accepted = record.state.of(&class.operation).accepted_rate(&target.policy());
         let learned = evidence != known;
         if learned {
-            let record = self.hosts.entry(target.host_key.clone()).or_default();
+            let record = self.rules.entry(target.rule_key.clone()).or_default();
             record.state = evidence;
             record.keep(now + EVIDENCE_LIFETIME);
         }
@@ -262,7 +264,7 @@ impl Records {
         match kind {
             Kind::Bucket => self.buckets.entry(key.clone()).or_default().extend_pause(pause, now),
             Kind::Ceiling => self.ceilings.entry(key.clone()).or_default().extend_pause(pause, now),
-            Kind::Host => {}
+            Kind::Rule => {}
         }
     }
 
@@ -288,7 +290,7 @@ impl Records {
     /// Pulls back what a clock that stepped back has left in the future. Returns whether there was any.
     fn rewind(&mut self, target: &Target, last_lease_end: Time, now: Time) -> bool {
         let mut rewound = self.buckets.get_mut(&target.key).is_some_and(|record| {
-            record.rewind_pause(now) | record.state.main.is_ahead_of(&target.policy(), now)
+            record.rewind_pause(now) | record.state.main.clock_stepped_back(&target.policy(), now)
         });
         for ceiling in &target.ceilings {
             rewound |= self.ceilings.get_mut(&ceiling.key).is_some_and(|record| {

@@ -1,4 +1,4 @@
-//! The records of buckets, ceilings and hosts.
+//! The records of buckets, ceilings and counting rules.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -17,14 +17,15 @@ pub(crate) type Key = Arc<str>;
 pub(crate) struct Records {
     pub buckets: HashMap<Key, Record<Counters>>,
     pub ceilings: HashMap<Key, Record<Tally>>,
-    pub hosts: HashMap<Key, Record<Evidence>>,
+    pub rules: HashMap<Key, Record<Evidence>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Kind {
     Bucket,
     Ceiling,
-    Host,
+    /// What is known of a host's counting rule.
+    Rule,
 }
 
 /// A record on its way to or from a store.
@@ -32,7 +33,7 @@ pub(crate) enum Kind {
 pub(crate) enum AnyRecord {
     Bucket(Box<Record<Counters>>),
     Ceiling(Record<Tally>),
-    Host(Record<Evidence>),
+    Rule(Record<Evidence>),
 }
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -59,7 +60,7 @@ impl Records {
         Some(match kind {
             Kind::Bucket => AnyRecord::Bucket(Box::new(self.buckets.get(key)?.clone())),
             Kind::Ceiling => AnyRecord::Ceiling(self.ceilings.get(key)?.clone()),
-            Kind::Host => AnyRecord::Host(self.hosts.get(key)?.clone()),
+            Kind::Rule => AnyRecord::Rule(self.rules.get(key)?.clone()),
         })
     }
 
@@ -67,14 +68,14 @@ impl Records {
         match record {
             AnyRecord::Bucket(record) => drop(self.buckets.insert(key, *record)),
             AnyRecord::Ceiling(record) => drop(self.ceilings.insert(key, record)),
-            AnyRecord::Host(record) => drop(self.hosts.insert(key, record)),
+            AnyRecord::Rule(record) => drop(self.rules.insert(key, record)),
         }
     }
 
     pub(crate) fn extend(&mut self, newer: Self) {
         self.buckets.extend(newer.buckets);
         self.ceilings.extend(newer.ceilings);
-        self.hosts.extend(newer.hosts);
+        self.rules.extend(newer.rules);
     }
 
     /// Forgets what has expired, apart from the buckets `in_use`, which keep the limit that they
@@ -90,7 +91,7 @@ impl Records {
     }
 
     pub(super) fn evidence(&self, target: &Target) -> Evidence {
-        self.hosts.get(&target.host_key).map(|record| record.state.clone()).unwrap_or_default()
+        self.rules.get(&target.rule_key).map(|record| record.state.clone()).unwrap_or_default()
     }
 }
 
@@ -99,7 +100,7 @@ impl AnyRecord {
         match self {
             Self::Bucket(record) => record.expires,
             Self::Ceiling(record) => record.expires,
-            Self::Host(record) => record.expires,
+            Self::Rule(record) => record.expires,
         }
     }
 }

@@ -32,7 +32,7 @@ pub(crate) struct Target {
     pub label: Option<String>,
     /// The counter is one of many in its bucket, which come and go.
     pub is_keyed: bool,
-    pub host_key: Key,
+    pub rule_key: Key,
     /// The last has no rates, and only takes a pause of the whole host.
     pub ceilings: Vec<CeilingTarget>,
     policy: Policy,
@@ -70,9 +70,14 @@ impl Target {
         }
     }
 
+    /// The record that takes a pause of the whole host.
+    pub(crate) fn host_pause_key(&self) -> &Key {
+        self.ceilings.last().map_or(&self.key, |ceiling| &ceiling.key)
+    }
+
     pub(crate) fn keys(&self) -> impl Iterator<Item = (Kind, &Key)> {
         let ceilings = self.ceilings.iter().map(|ceiling| (Kind::Ceiling, &ceiling.key));
-        [(Kind::Bucket, &self.key), (Kind::Host, &self.host_key)].into_iter().chain(ceilings)
+        [(Kind::Bucket, &self.key), (Kind::Rule, &self.rule_key)].into_iter().chain(ceilings)
     }
 }
 
@@ -105,6 +110,9 @@ impl Targets {
     pub(crate) fn new(mut limits: Limits, options: Options) -> Result<Self, InvalidLimits> {
         if limits.hosts.is_empty() {
             limits.hosts.push(Host::new("api", ""));
+        }
+        for Host { url, .. } in &mut limits.hosts {
+            url.truncate(url.trim_end_matches('/').len());
         }
         check(&limits, &options)?;
         let hosts = limits.hosts.iter().map(|Host { name, url, .. }| {
@@ -169,7 +177,7 @@ impl Targets {
             key: key.into(),
             is_keyed: !owners.is_empty() || !label.is_empty(),
             label: (!label.is_empty()).then_some(label),
-            host_key: keys.key.clone(),
+            rule_key: keys.key.clone(),
             ceilings,
             policy: self.policy(declared, &bucket),
             bucket,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{CeilingTarget, Class, Extent, Hold, Records, Target, Wait, WaitReason};
-use crate::counter::{Demand, Estimate};
+use crate::counter::{Counter, Demand, Estimate};
 use crate::time::{Time, duration};
 use crate::{Priority, Scope};
 
@@ -27,9 +27,12 @@ pub struct Quota {
 
 impl Records {
     /// The most that one call of this class can cost.
-    pub(crate) fn capacity(&mut self, class: &Class) -> u32 {
-        let record = self.buckets.entry(class.target.key.clone()).or_default();
-        record.state.of(&class.operation).capacity(&class.target.policy())
+    pub(crate) fn capacity(&mut self, class: &Class, now: Time) -> u32 {
+        // A limit that turns every call away could never be corrected, so it is believed only a while.
+        let record = self.buckets.get_mut(&class.target.key).filter(|record| record.expires > now);
+        let mut unused = Counter::default();
+        let counter = record.map_or(&mut unused, |record| record.state.of(&class.operation));
+        counter.capacity(&class.target.policy())
     }
 
     /// The longest of the waits before the last of `calls` could leave, which make up `demand`.

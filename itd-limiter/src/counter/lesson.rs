@@ -15,7 +15,7 @@ pub(crate) struct Lesson {
     /// When it was last tightened or eased.
     pub since: Time,
     /// How long after that it is eased.
-    pub hold: Time,
+    pub eases_after: Time,
     /// Its last change was an easing.
     pub eased: bool,
     /// The limit was lowered, and no call has been admitted since.
@@ -29,18 +29,19 @@ pub(super) struct Admitted {
     pub span: Time,
 }
 
-/// In windows. The first hold is long enough to show that the new pace is accepted. At the longest,
+/// In windows after a refusal. The first is long enough to show that the new pace is accepted. At the latest,
 /// trying again costs about one refusal an hour at a window of a minute.
-const FIRST_HOLD: i64 = 2;
-const LONGEST_HOLD: i64 = 64;
+const FIRST_EASING: i64 = 2;
+const LATEST_EASING: i64 = 64;
 /// `Retry-After` is rounded up to a second.
 const ROUNDING: Time = 1000;
 
 impl Lesson {
     /// One that allows everything that `full` does.
     pub(super) fn new(full: Burst, now: Time) -> Self {
-        let (burst, limit, hold) = (full.size, full.rate.units(), FIRST_HOLD * full.rate.span());
-        Self { burst, limit, since: now, hold, eased: false, untried: false }
+        let (burst, limit, eases_after) =
+            (full.size, full.rate.units(), FIRST_EASING * full.rate.span());
+        Self { burst, limit, since: now, eases_after, eased: false, untried: false }
     }
 
     /// Learns from a call that was refused, perhaps with a `wait`.
@@ -72,7 +73,7 @@ impl Lesson {
             self.untried = true;
         }
         if std::mem::take(&mut self.eased) {
-            self.hold = (4 * self.hold).min(LONGEST_HOLD * window);
+            self.eases_after = (4 * self.eases_after).min(LATEST_EASING * window);
         }
         self.since = now;
     }
@@ -92,6 +93,6 @@ impl Lesson {
     }
 
     pub(super) fn next_easing(&self) -> Time {
-        self.since + self.hold
+        self.since + self.eases_after
     }
 }

@@ -115,7 +115,7 @@ pub(crate) struct Counter {
     /// `React` and `Smooth` wait until this time, as a reply said that nothing was left.
     pub paused_until: Time,
     /// The last unit's place on the even schedule of `Smooth`, in microseconds.
-    pub slot: Option<i64>,
+    pub smooth_at: Option<i64>,
     /// After a refusal, calls leave one at a time until a reply has a count, or until this time.
     pub one_at_a_time_until: Time,
     /// One call may leave at this time whatever the forecast says, to find out what is left.
@@ -178,8 +178,8 @@ impl Counter {
         self.crowd.iter_mut().for_each(|crowd| crowd.note_sent(units));
         self.spacing.depart(pace, units, now);
         // Calls of other modes may run ahead of the schedule, but leave no debt beyond their own.
-        let slot = self.next_slot(rate).clamp(now * 1000, now * 1000 + 999);
-        self.slot = Some(slot + rate.micros_for(units - 1));
+        let at = self.next_smooth(rate).clamp(now * 1000, now * 1000 + 999);
+        self.smooth_at = Some(at + rate.micros_for(units - 1));
     }
 
     /// The limit and window as reported, or else as declared.
@@ -247,7 +247,7 @@ impl Counter {
     }
 
     /// Whether the clock has stepped back since the counter was last used.
-    pub(crate) fn is_ahead_of(&self, policy: &Policy, now: Time) -> bool {
+    pub(crate) fn clock_stepped_back(&self, policy: &Policy, now: Time) -> bool {
         now + self.rate(policy).slack() < self.clock
     }
 
@@ -262,7 +262,7 @@ impl Counter {
             Pacing::Adaptive => spaced,
             Pacing::React => spaced.max(self.paused_until),
             Pacing::Smooth => {
-                spaced.max(self.paused_until).max(self.next_slot(self.rate(policy)) / 1000)
+                spaced.max(self.paused_until).max(self.next_smooth(self.rate(policy)) / 1000)
             }
         }
     }
@@ -295,8 +295,8 @@ impl Counter {
         }
     }
 
-    fn next_slot(&self, rate: Rate) -> i64 {
-        self.slot.map_or(0, |slot| slot + rate.micros_for(1))
+    fn next_smooth(&self, rate: Rate) -> i64 {
+        self.smooth_at.map_or(0, |at| at + rate.micros_for(1))
     }
 
     fn at(&self, policy: &Policy, now: Time) -> Self {
@@ -308,7 +308,7 @@ impl Counter {
     /// Ends the leases and forgets the calls whose time is up.
     fn advance(&mut self, policy: &Policy, now: Time) -> Time {
         let rate = self.rate(policy);
-        if self.is_ahead_of(policy, now) {
+        if self.clock_stepped_back(policy, now) {
             self.rewind(rate, now);
         }
         self.clock = self.clock.max(now);
@@ -331,7 +331,7 @@ impl Counter {
         self.flights.rewind(step);
         self.history.restart_blind(rate, self.history.cap, now);
         self.crowd = None;
-        for micros in self.slot.iter_mut().chain([&mut self.spacing.full_at]) {
+        for micros in self.smooth_at.iter_mut().chain([&mut self.spacing.full_at]) {
             *micros -= step * 1000;
         }
         let times = [

@@ -74,7 +74,7 @@ impl Counter {
                 self.flights.undo(&flight);
                 self.spacing.refund(pace, &flight);
                 let period = self.rate(policy).micros_for(flight.units);
-                self.slot = self.slot.map(|slot| slot - period);
+                self.smooth_at = self.smooth_at.map(|at| at - period);
             }
             (Outcome::Lost, Some(flight)) => self.flights.abandon(flight, now + pace.transit()),
             (Outcome::Admitted(counts), _) => {

@@ -72,7 +72,7 @@ impl Charge {
     }
 
     /// How long one [`acquire`](crate::Limiter::acquire) may wait. It fails as soon as it is known
-    /// to need longer.
+    /// to need longer. The time that a store takes to answer, 6 s at most, does not count.
     pub fn max_wait(self, max_wait: Duration) -> Self {
         Self { max_wait: Some(max_wait), ..self }
     }

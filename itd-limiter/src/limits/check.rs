@@ -1,6 +1,8 @@
 //! Mistakes in the limits and the options.
 
-use super::{Limits, Options};
+use std::collections::HashSet;
+
+use super::{DEFAULT_BUCKET, Limits, Options};
 
 /// A mistake in the limits, the options or a charge.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -9,7 +11,9 @@ pub struct InvalidLimits(pub(crate) String);
 
 pub(crate) fn check(limits: &Limits, options: &Options) -> Result<(), InvalidLimits> {
     let Limits { hosts, buckets, ceilings, routes, .. } = limits;
-    let mut named_buckets = options.bucket_overrides.keys().filter(|_| !options.custom_buckets);
+    let mut named_buckets = (options.bucket_overrides.keys())
+        .chain(routes.iter().map(|route| &route.bucket).filter(|name| *name != DEFAULT_BUCKET))
+        .filter(|_| !options.custom_buckets);
     let mut named_ceilings =
         options.ceiling_overrides.keys().chain(routes.iter().flat_map(|r| &r.ceilings));
     let mut named_hosts =
@@ -25,6 +29,10 @@ pub(crate) fn check(limits: &Limits, options: &Options) -> Result<(), InvalidLim
     if let Some(error) = missing.into_iter().find_map(|(what, name)| Some(unknown(what, name?))) {
         return Err(error);
     }
+
+    unique("host", hosts.iter().map(|host| &host.name))?;
+    unique("bucket", buckets.iter().map(|bucket| &bucket.name))?;
+    unique("ceiling", ceilings.iter().map(|ceiling| &ceiling.name))?;
 
     let changes = || options.bucket_overrides.values();
     let rates =
@@ -53,6 +61,16 @@ pub(crate) fn check(limits: &Limits, options: &Options) -> Result<(), InvalidLim
         Some((what, _)) => Err(InvalidLimits(format!("{what} must be above zero"))),
         None => Ok(()),
     }
+}
+
+fn unique<'a>(
+    what: &str,
+    mut names: impl Iterator<Item = &'a String>,
+) -> Result<(), InvalidLimits> {
+    let mut seen = HashSet::new();
+    let repeated = names.find(|name| !seen.insert(*name));
+    repeated
+        .map_or(Ok(()), |name| Err(InvalidLimits(format!("the {what} {name:?} is declared twice"))))
 }
 
 pub(crate) fn unknown(what: &str, name: &str) -> InvalidLimits {

@@ -36,7 +36,7 @@ pub use self::signals::{RefusalScope, RefusalStatus, ScopeHeader, Signals, TimeH
 /// The bucket of every call that names no other.
 pub const DEFAULT_BUCKET: &str = "default";
 
-/// The facts of an API's rate limits.
+/// The facts of an API's rate limits. Their serde form is read only by the release that wrote it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[must_use]
 #[non_exhaustive]
@@ -121,7 +121,7 @@ impl Limits {
 pub struct Host {
     /// What charges, routes and ceilings call it.
     pub name: String,
-    /// Where it is, with no slash at the end. It keeps a test server's quota apart from the real one's.
+    /// Where it is. It keeps a test server's quota apart from the real one's.
     pub url: String,
     /// Whether to read the limit headers of its replies. The default is yes.
     pub limit_headers: bool,

@@ -47,7 +47,7 @@ pub enum Counting {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Priority {
-    /// Background work. It leaves a tenth of each limit and one connection unused, so that a rare
+    /// Background work. It leaves a tenth of each limit and one slot to the others, so that a rare
     /// call of another priority need not wait.
     Low,
     /// Ordinary work.

@@ -58,12 +58,13 @@ impl Drop for Drivers {
 }
 
 impl Shared {
-    /// Sees to it that a task runs on the caller's runtime.
-    pub(super) fn drive_here(self: &Arc<Self>) {
-        let Ok(runtime) = Handle::try_current() else { return };
+    /// Sees to it that a task runs on the caller's runtime. Returns whether one runs anywhere.
+    pub(super) fn drive_here(self: &Arc<Self>) -> bool {
         let tasks = &mut lock(&self.state).drivers.tasks;
         tasks.retain(|(_, task, _)| !task.is_finished());
-        if tasks.iter().all(|(id, ..)| *id != runtime.id()) {
+        if let Ok(runtime) = Handle::try_current()
+            && tasks.iter().all(|(id, ..)| *id != runtime.id())
+        {
             let bell = Arc::new(Notify::new());
             tasks.push((
                 runtime.id(),
@@ -71,6 +72,7 @@ impl Shared {
                 bell,
             ));
         }
+        !tasks.is_empty()
     }
 
     /// Waits until the records have heard of every call that has ended, and been asked about every
@@ -118,7 +120,8 @@ impl Shared {
                     }
                     drivers.busy_until = None;
                     drivers.is_costly = self.keeper.has_store() && now - began > CHEAP_ROUND;
-                    drivers.next_sweep.get_or_insert(now + SWEEP_INTERVAL);
+                    let sweep = now + SWEEP_INTERVAL;
+                    drivers.next_sweep = Some(drivers.next_sweep.map_or(sweep, |at| at.min(sweep)));
                     scheduler.finish_round(round, decision, now);
                 }
                 Some((round, Ruling::Postponed(delay))) => {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use crate::admission::{Claim, Class, Extent, Hold};
+use crate::admission::{Claim, Class, Extent, Hold, Place};
 use crate::counter::{Counts, Ticket};
 use crate::time::{Time, after};
 use crate::{Priority, Wait, WaitReason};
@@ -40,9 +40,9 @@ pub(super) struct Queue {
 struct Lane {
     class: Arc<Class>,
     closed_until: Option<Instant>,
-    waiters: BTreeMap<u64, Waiter>,
+    waiters: BTreeMap<Place, Waiter>,
     units: i64,
-    deadlines: BTreeSet<(Instant, u64)>,
+    deadlines: BTreeSet<(Instant, Place)>,
 }
 
 /// Holds back a bucket or a host.
@@ -53,19 +53,41 @@ pub(super) struct Gate {
     /// The earliest next start under an `rps` option.
     pub next_start: Option<Instant>,
     pub flying: usize,
+    /// Those of them that are of low priority.
+    flying_low: usize,
+    /// For each priority, how many calls of a higher one have left since its last.
+    overtakes: [u8; 3],
     /// The last wait that was announced, so that asking again does not repeat it.
-    pub announced: Option<(u64, WaitReason)>,
+    pub announced: Option<(Place, WaitReason)>,
 }
 
 impl Gate {
-    /// How many more calls it lets through. Low work leaves a slot to the others.
+    /// How many more calls it lets through. Low work never has all the slots to itself.
     pub(super) fn free_slots(&self, slots: usize, priority: Priority, now: Instant) -> usize {
-        let slots = if priority == Priority::Low { (slots - 1).max(1) } else { slots };
-        if is_open(self.closed_until[priority as usize], now) {
-            slots.saturating_sub(self.flying)
-        } else {
-            0
+        let free = slots.saturating_sub(self.flying);
+        match priority {
+            _ if !is_open(self.closed_until[priority as usize], now) => 0,
+            Priority::Low => free.min((slots - 1).max(1).saturating_sub(self.flying_low)),
+            _ => free,
         }
+    }
+
+    pub(super) fn enter(&mut self, priority: Priority, next_start: Instant) {
+        self.flying += 1;
+        self.flying_low += usize::from(priority == Priority::Low);
+        self.next_start = Some(next_start);
+        self.overtakes[..priority as usize].iter_mut().for_each(|n| *n = n.saturating_add(1));
+        self.overtakes[priority as usize] = 0;
+    }
+
+    pub(super) fn exit(&mut self, priority: Priority) {
+        self.flying -= 1;
+        self.flying_low -= usize::from(priority == Priority::Low);
+    }
+
+    /// Whether a priority has been overtaken so often that one of its calls is next.
+    pub(super) fn is_due(&self, priority: Priority) -> bool {
+        self.overtakes[priority as usize] >= Priority::MOST_OVERTAKES
     }
 }
 
@@ -90,7 +112,11 @@ impl Queue {
     }
 
     /// Adds a call, and returns the lane's copy of its class so that all can share one.
-    pub(super) fn push(&mut self, class: Arc<Class>, order: u64, waiter: Waiter) -> Arc<Class> {
+    pub(super) fn push(&mut self, class: Arc<Class>, place: Place, waiter: Waiter) -> Arc<Class> {
+        // Only a call that waits can be overtaken.
+        if self.lanes().all(|(other, _)| other.priority != class.priority) {
+            self.gate.overtakes[class.priority as usize] = 0;
+        }
         let lane =
             match self.lanes.iter().position(|lane| Extent::Class.covers(&lane.class, &class)) {
                 Some(index) => &mut self.lanes[index],
@@ -100,17 +126,17 @@ impl Queue {
                 }
             };
         lane.units += waiter.units;
-        lane.deadlines.extend(waiter.deadline.map(|deadline| (deadline, order)));
-        lane.waiters.insert(order, waiter);
+        lane.deadlines.extend(waiter.deadline.map(|deadline| (deadline, place)));
+        lane.waiters.insert(place, waiter);
         lane.class.clone()
     }
 
-    pub(super) fn has(&self, order: u64) -> bool {
-        self.lanes.iter().any(|lane| lane.waiters.contains_key(&order))
+    pub(super) fn has(&self, place: Place) -> bool {
+        self.lanes.iter().any(|lane| lane.waiters.contains_key(&place))
     }
 
-    pub(super) fn remove(&mut self, order: u64) -> Option<Waiter> {
-        let waiter = self.lanes.iter_mut().find_map(|lane| lane.remove(order));
+    pub(super) fn remove(&mut self, place: Place) -> Option<Waiter> {
+        let waiter = self.lanes.iter_mut().find_map(|lane| lane.remove(place));
         self.lanes.retain(|lane| !lane.waiters.is_empty());
         waiter
     }
@@ -119,8 +145,34 @@ impl Queue {
         self.gate.free_slots(self.class.target.bucket.concurrency, priority, now)
     }
 
-    /// Up to `most` calls of this priority that could leave next, in order.
-    pub(super) fn claims(&self, priority: Priority, most: usize, now: Instant) -> Vec<Claim> {
+    /// Up to `most` calls of this priority that could leave next, or one of a lower priority that
+    /// is due and that the host `lets_through`.
+    pub(super) fn claims(
+        &self,
+        priority: Priority,
+        most: usize,
+        lets_through: impl Fn(Priority) -> bool,
+        now: Instant,
+    ) -> Vec<Claim> {
+        let lower = Priority::ALL.iter().filter(|&&lower| lower < priority);
+        let due = lower.filter(|&&lower| self.gate.is_due(lower) && lets_through(lower));
+        let mut instead = due.map(|&lower| self.first(lower, 1, now));
+        instead.find(|claims| !claims.is_empty()).unwrap_or_else(|| self.first(priority, most, now))
+    }
+
+    /// Closes the bucket to calls of this priority. Cheaper calls must not take the units that a
+    /// costly one waits for as they come back, unless they outrank it.
+    pub(super) fn close(&mut self, claim: &Claim, until: Instant) {
+        let priority = claim.class.priority;
+        let is_due = self.gate.is_due(priority) && self.lanes().any(|(c, _)| c.priority > priority);
+        for &other in Priority::ALL {
+            if other == priority || claim.units > 1 && (other < priority || is_due) {
+                self.gate.closed_until[other as usize] = Some(until);
+            }
+        }
+    }
+
+    fn first(&self, priority: Priority, most: usize, now: Instant) -> Vec<Claim> {
         let most = most.min(self.free_slots(priority, now));
         let open = || {
             self.lanes
@@ -130,14 +182,14 @@ impl Queue {
         let waiters =
             open().flat_map(|lane| lane.waiters.iter().take(most).map(move |entry| (lane, entry)));
         let mut waiters: Vec<_> = waiters.collect();
-        waiters.sort_unstable_by_key(|(_, (order, _))| **order);
+        waiters.sort_unstable_by_key(|(_, (place, _))| **place);
         let mut left: i64 = open().map(|lane| lane.units).sum();
-        let claims = waiters.into_iter().take(most).map(|(lane, (&order, waiter))| {
+        let claims = waiters.into_iter().take(most).map(|(lane, (&place, waiter))| {
             let (Waiter { units, lease, .. }, backlog) = (waiter, left);
             left -= units;
             Claim {
                 class: lane.class.clone(),
-                order,
+                place,
                 ticket: Ticket::random(),
                 units: *units,
                 backlog,
@@ -167,8 +219,8 @@ impl Queue {
     pub(super) fn give_up(&mut self, held: &Class, hold: &Hold, now: Instant) {
         let until = after(now, hold.wait.delay);
         for lane in self.lanes.iter_mut().filter(|lane| hold.extent.covers(held, &lane.class)) {
-            while let Some(&(_, order)) = lane.deadlines.first().filter(|first| first.0 < until)
-                && let Some(waiter) = lane.remove(order)
+            while let Some(&(_, place)) = lane.deadlines.first().filter(|first| first.0 < until)
+                && let Some(waiter) = lane.remove(place)
             {
                 _ = waiter.answer.send(Err(Box::new(hold.wait.clone())));
             }
@@ -190,13 +242,13 @@ impl Queue {
     }
 
     /// The calls, and their units, that would leave before a call of `class` with this place in line.
-    pub(super) fn ahead_of(&self, class: &Class, order: u64) -> (i64, i64) {
+    pub(super) fn ahead_of(&self, class: &Class, place: Place) -> (i64, i64) {
         let lanes = self.lanes.iter().filter(|lane| lane.class.target == class.target);
         let ahead = lanes.map(|lane| match lane.waiters.last_key_value() {
             _ if lane.class.priority < class.priority => (0, 0),
             // A new call is the last and a repeated one near the front, so neither is a long count.
-            Some((&last, _)) if last >= order && lane.class.priority == class.priority => {
-                let earlier = lane.waiters.range(..order);
+            Some((&last, _)) if last >= place && lane.class.priority == class.priority => {
+                let earlier = lane.waiters.range(..place);
                 earlier
                     .fold((0, 0), |(calls, units), (_, waiter)| (calls + 1, units + waiter.units))
             }
@@ -212,11 +264,11 @@ impl Queue {
 }
 
 impl Lane {
-    fn remove(&mut self, order: u64) -> Option<Waiter> {
-        let waiter = self.waiters.remove(&order)?;
+    fn remove(&mut self, place: Place) -> Option<Waiter> {
+        let waiter = self.waiters.remove(&place)?;
         self.units -= waiter.units;
         if let Some(deadline) = waiter.deadline {
-            self.deadlines.remove(&(deadline, order));
+            self.deadlines.remove(&(deadline, place));
         }
         Some(waiter)
     }

@@ -11,17 +11,18 @@ use tokio::time::{Instant, sleep_until};
 
 use super::Shared;
 use super::lanes::Waiter;
-use crate::admission::{Class, Report};
+use crate::admission::{Class, Place, Report};
 use crate::counter::{Demand, Outcome, Ticket};
 use crate::reply::{Consequence, Reply, Streaks};
 use crate::time::{after, duration, millis};
-use crate::{Charge, Error, Event, Pacing, Turn, Wait};
+use crate::{Charge, Error, Event, InvalidLimits, Pacing, Turn, Wait};
 
 /// A call in a queue. Dropping it frees its place, and gives back a grant that it never took.
 pub(crate) struct Waiting {
     shared: Arc<Shared>,
     class: Arc<Class>,
     turn: Turn,
+    place: Place,
     since: Instant,
     deadline: Option<Instant>,
     answer: oneshot::Receiver<Result<Ticket, Box<Wait>>>,
@@ -29,20 +30,21 @@ pub(crate) struct Waiting {
 
 impl Waiting {
     /// Queues a call, unless it can never fit or is known to need longer than its `max_wait`.
-    pub(crate) fn join(shared: &Arc<Shared>, charge: Charge) -> Result<Self, Error> {
+    pub(crate) fn join(shared: &Arc<Shared>, charge: Box<Charge>) -> Result<Self, Error> {
         let target = shared.targets.find(&charge)?;
-        let Charge { operation, priority, cost, max_wait, timeout, turn, .. } = charge;
+        let Charge { operation, priority, cost, max_wait, timeout, turn, .. } = *charge;
         let class = Arc::new(Class { target, operation, priority });
         let (turn, units) = (turn.unwrap_or_else(Turn::last), i64::from(cost));
+        let place = (turn.order, Turn::last().order);
         if cost > 1 {
-            let capacity = shared.keeper.last_seen(|records, _| records.capacity(&class));
+            let capacity = shared.keeper.last_seen(|records, now| records.capacity(&class, now));
             if cost > capacity {
                 return Err(Error::TooCostly { cost, capacity });
             }
         }
         shared.change(|scheduler, now| {
             if let Some(max_wait) = max_wait {
-                let (calls, ahead) = scheduler.ahead_of(&class, turn.order);
+                let (calls, ahead) = scheduler.ahead_of(&class, place);
                 let demand = Demand { units, backlog: ahead + units, priority };
                 // The first in line is asked about at once, with records that are up to date.
                 let wait = shared.keeper.last_seen(|records, now| {
@@ -55,13 +57,15 @@ impl Waiting {
             let (deadline, (sender, answer)) =
                 (max_wait.map(|wait| after(now, wait)), oneshot::channel());
             let waiter = Waiter { units, lease: millis(timeout), deadline, answer: sender };
-            let class = scheduler.join(class, turn.order, waiter, now);
-            Ok(Self { shared: shared.clone(), class, turn, since: now, deadline, answer })
+            let class = scheduler.join(class, place, waiter, now);
+            Ok(Self { shared: shared.clone(), class, turn, place, since: now, deadline, answer })
         })
     }
 
     pub(crate) async fn granted(&mut self) -> Result<Permit, Error> {
-        self.shared.drive_here();
+        if !self.shared.drive_here() {
+            return Err(InvalidLimits("the limiter needs a tokio runtime".to_owned()).into());
+        }
         let answer = match self.deadline {
             None => (&mut self.answer).await.ok(),
             // Boxed, to keep the many calls that have no deadline small.
@@ -74,6 +78,7 @@ impl Waiting {
             shared,
             class,
             turn: self.turn,
+            granted: Instant::now(),
             ticket: Some(ticket),
             progress: Progress::Sent,
         })
@@ -83,7 +88,7 @@ impl Waiting {
     async fn answer_by(&mut self, deadline: Instant) -> Option<Result<Ticket, Box<Wait>>> {
         let overdue = async {
             sleep_until(deadline).await;
-            // The time that it takes to be told that there is no wait is not one.
+            // One last round is allowed, so that a `max_wait` of zero can succeed.
             self.shared.catch_up().await;
         };
         tokio::select! {
@@ -104,7 +109,7 @@ impl Drop for Waiting {
             Ok(Ok(ticket)) => {
                 scheduler.release(Report::unsent(self.class.clone(), ticket, now));
             }
-            _ => scheduler.leave(&self.class, self.turn.order),
+            _ => scheduler.leave(&self.class, self.place),
         });
     }
 }
@@ -117,6 +122,7 @@ pub struct Permit {
     shared: Arc<Shared>,
     class: Arc<Class>,
     turn: Turn,
+    granted: Instant,
     /// Absent once the permit is released.
     ticket: Option<Ticket>,
     progress: Progress,
@@ -169,7 +175,9 @@ impl Permit {
 
     /// Says whether the request may have reached the server. It is assumed to have.
     pub fn note_sent(&mut self, is_sent: bool) {
-        self.progress = if is_sent { Progress::Sent } else { Progress::Unsent };
+        if self.reply().is_none() {
+            self.progress = if is_sent { Progress::Sent } else { Progress::Unsent };
+        }
     }
 
     /// Reads the reply's head and keeps the slot, for a caller that has the body still to read.
@@ -233,20 +241,24 @@ impl Permit {
         };
 
         let (repeat, pause) = shared.change(|scheduler, now| {
-            if let Some(queue) = scheduler.queue(class) {
+            let has_moved = scheduler.queue(class).is_some_and(|queue| {
                 queue.admitted = queue.admitted.wrapping_add((!is_refused).into());
-                // While the server admits other calls, this one was unlucky and starts afresh.
-                let has_moved =
-                    std::mem::replace(&mut turn.admitted, queue.admitted) != queue.admitted;
-                if has_moved && class.target.policy().mode() == Pacing::Adaptive {
-                    turn.refusals = 0;
-                }
+                std::mem::replace(&mut turn.admitted, queue.admitted) != queue.admitted
+            });
+            let (host, is_ban_page) = (class.target.host, reply.is_ban_page(signals));
+            let ban_pages = scheduler.count_ban_pages(host, is_ban_page, self.granted, now);
+            let after = |refusals| {
+                reply.consequence(signals, delays, &class.target, Streaks { refusals, ban_pages })
+            };
+            // While its counter admits other calls, this one was unlucky and starts afresh.
+            if has_moved
+                && turn.refusals > 0
+                && class.target.policy().mode() == Pacing::Adaptive
+                && matches!(after(0).outcome, Outcome::Refused(..))
+            {
+                turn.refusals = 0;
             }
-            let ban_pages =
-                scheduler.count_ban_pages(class.target.host, reply.is_ban_page(signals));
-            let streaks = Streaks { refusals: turn.refusals, ban_pages };
-            let Consequence { outcome, pause, repeat } =
-                reply.consequence(signals, delays, &class.target, streaks);
+            let Consequence { outcome, pause, repeat } = after(turn.refusals);
             let length = pause.as_ref().map(|(_, pause)| duration(pause.length));
             scheduler.release(report(outcome, pause, now));
             (repeat, length)

@@ -9,14 +9,15 @@ use tokio::time::Instant;
 
 use super::lanes::{Gate, Queue, Waiter};
 use crate::admission::{
-    Claim, Class, Decision, Extent, Hold, Key, Report, Round, Targets, Verdict,
+    Claim, Class, Decision, Extent, Hold, Key, Place, Report, Round, Targets, Verdict,
 };
 use crate::counter::Outcome;
+use crate::reply::PAGES_OF_A_BAN;
 use crate::time::after;
 use crate::{Event, Host, Priority, WaitReason};
 
 /// One counter's queue in this process.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct QueueState {
     /// The host's URL.
@@ -57,11 +58,11 @@ pub(crate) struct Scheduler {
 struct HostQueue {
     /// For each priority, the queues that may have a call ready.
     ready: [VecDeque<Key>; 3],
-    /// For each priority, how many calls of a higher one have left since its last.
-    overtakes: [u8; 3],
     gate: Gate,
     /// Its replies in a row that were ban pages.
     ban_pages: u32,
+    /// When the last of them was counted.
+    last_ban_page: Option<Instant>,
 }
 
 impl Scheduler {
@@ -81,7 +82,7 @@ impl Scheduler {
     pub(super) fn join(
         &mut self,
         class: Arc<Class>,
-        order: u64,
+        place: Place,
         waiter: Waiter,
         now: Instant,
     ) -> Arc<Class> {
@@ -89,20 +90,20 @@ impl Scheduler {
         let queue = queue.or_insert_with(|| Queue::new(class.clone(), now));
         queue.last_used = now;
         // The first in line learns only by asking whether it can afford a hold that began earlier.
-        if waiter.deadline.is_some() && queue.ahead_of(&class, order).0 == 0 {
+        if waiter.deadline.is_some() && queue.ahead_of(&class, place).0 == 0 {
             queue.reopen(|lane| lane.target == class.target);
             self.hosts[class.target.host].gate.closed_until[class.priority as usize] = None;
         }
-        let class = queue.push(class, order, waiter);
+        let class = queue.push(class, place, waiter);
         self.enlist(&class.target.key);
         class
     }
 
     /// Takes out a call that is still waiting.
-    pub(super) fn leave(&mut self, class: &Class, order: u64) {
+    pub(super) fn leave(&mut self, class: &Class, place: Place) {
         let Some(queue) = self.queue(class) else { return };
         // The calls behind a costly one may fit already.
-        if queue.remove(order).is_some_and(|waiter| waiter.units > 1) {
+        if queue.remove(place).is_some_and(|waiter| waiter.units > 1) {
             queue.reopen(|_| true);
             self.enlist(&class.target.key);
         }
@@ -117,22 +118,33 @@ impl Scheduler {
     }
 
     /// The calls, and their units, that would leave before a call of `class` with this place in line.
-    pub(crate) fn ahead_of(&self, class: &Class, order: u64) -> (i64, i64) {
-        self.queues.get(&class.target.key).map_or((0, 0), |queue| queue.ahead_of(class, order))
+    pub(crate) fn ahead_of(&self, class: &Class, place: Place) -> (i64, i64) {
+        self.queues.get(&class.target.key).map_or((0, 0), |queue| queue.ahead_of(class, place))
     }
 
     /// Notes whether a host's reply was a ban page, and returns how many in a row have been.
-    pub(super) fn count_ban_pages(&mut self, host: usize, is_ban_page: bool) -> u32 {
-        let pages = &mut self.hosts[host].ban_pages;
-        *pages = if is_ban_page { pages.saturating_add(1) } else { 0 };
-        *pages
+    pub(super) fn count_ban_pages(
+        &mut self,
+        host: usize,
+        is_ban_page: bool,
+        sent: Instant,
+        now: Instant,
+    ) -> u32 {
+        let HostQueue { ban_pages, last_ban_page, .. } = &mut self.hosts[host];
+        if !is_ban_page {
+            *ban_pages = 0;
+        // The calls that were in flight when the pause began do not make it longer.
+        } else if *ban_pages < PAGES_OF_A_BAN || *last_ban_page < Some(sent) {
+            (*ban_pages, *last_ban_page) = (ban_pages.saturating_add(1), Some(now));
+        }
+        *ban_pages
     }
 
     /// Frees the slots of a call that was granted.
     pub(super) fn release(&mut self, report: Report) {
-        self.hosts[report.class.target.host].gate.flying -= 1;
+        self.hosts[report.class.target.host].gate.exit(report.class.priority);
         if let Some(queue) = self.queue(&report.class) {
-            queue.gate.flying -= 1;
+            queue.gate.exit(report.class.priority);
             queue.last_used = report.ended;
             queue.note_counts(report.outcome.counts());
         }
@@ -260,16 +272,17 @@ impl Scheduler {
 
     /// The next calls of one host, all of one priority.
     fn claims(&mut self, host: usize, now: Instant) -> Vec<Claim> {
-        let HostQueue { overtakes, gate, .. } = &mut self.hosts[host];
+        let gate = &mut self.hosts[host].gate;
         gate.closed_until.iter_mut().for_each(|until| _ = until.take_if(|until| *until <= now));
-        let overtakes = *overtakes;
-        let is_due =
-            |priority: &&Priority| overtakes[**priority as usize] >= Priority::MOST_OVERTAKES;
+        let is_due: [bool; 3] = std::array::from_fn(|rank| gate.is_due(Priority::ALL[rank]));
         // A priority that is due gets one call, and then the highest goes first again.
-        let due = Priority::ALL.iter().filter(is_due).map(|&priority| (priority, 1));
-        let mut order =
+        let due = Priority::ALL
+            .iter()
+            .filter(|&&priority| is_due[priority as usize])
+            .map(|&priority| (priority, 1));
+        let mut ranking =
             due.chain(Priority::ALL.iter().rev().map(|&priority| (priority, MOST_CLAIMS)));
-        let found = order.find_map(|(priority, most)| {
+        let found = ranking.find_map(|(priority, most)| {
             loop {
                 let mut claims = self.claims_of(host, priority, most, now);
                 let first = claims.first()?;
@@ -303,7 +316,8 @@ impl Scheduler {
         while index < most
             && let Some(queue) = ready.get(index).and_then(|key| self.queues.get_mut(key))
         {
-            let claims = queue.claims(priority, most, now);
+            let lets_through = |other| gate.free_slots(self.concurrency, other, now) > 0;
+            let claims = queue.claims(priority, most, lets_through, now);
             if !claims.is_empty() {
                 ranked.extend(claims.into_iter().enumerate());
                 index += 1;
@@ -331,17 +345,14 @@ impl Scheduler {
     fn grant(&mut self, claim: &Claim, now: Instant) -> Option<()> {
         let Class { target, priority, .. } = &*claim.class;
         let (queue, host) = (self.queues.get_mut(&target.key)?, &mut self.hosts[target.host]);
-        queue.remove(claim.order)?.answer.send(Ok(claim.ticket)).ok()?;
+        queue.remove(claim.place)?.answer.send(Ok(claim.ticket)).ok()?;
         for (gate, gap) in [(&mut queue.gate, target.bucket.gap), (&mut host.gate, self.gap)] {
-            gate.flying += 1;
-            gate.next_start = Some(after(now, gap));
+            gate.enter(*priority, after(now, gap));
         }
-        let (rank, ready) = (*priority as usize, &mut host.ready[*priority as usize]);
+        let ready = &mut host.ready[*priority as usize];
         let served =
             ready.iter().position(|key| *key == target.key).and_then(|at| ready.remove(at));
         ready.extend(served);
-        host.overtakes[..rank].iter_mut().for_each(|count| *count = count.saturating_add(1));
-        host.overtakes[rank] = 0;
         Some(())
     }
 
@@ -350,16 +361,16 @@ impl Scheduler {
             (&*claim.class, after(now, hold.recheck.max(Duration::from_millis(1))));
         let (host, rank) = (&mut self.hosts[class.target.host], class.priority as usize);
         // If the caller has left, the next call may cost less.
-        let queue = self.queues.get_mut(&class.target.key).filter(|queue| queue.has(claim.order));
+        let queue = self.queues.get_mut(&class.target.key).filter(|queue| queue.has(claim.place));
         let Some(queue) = queue else { return };
         match hold.extent {
             Extent::Class | Extent::Target => queue.close_lanes(class, hold.extent, until),
-            Extent::Bucket => queue.gate.closed_until[rank] = Some(until),
+            Extent::Bucket => queue.close(claim, until),
             Extent::Host => host.gate.closed_until[rank] = Some(until),
         }
 
         let gate = if hold.extent == Extent::Host { &mut host.gate } else { &mut queue.gate };
-        let said = Some((claim.order, hold.wait.reason.clone()));
+        let said = Some((claim.place, hold.wait.reason.clone()));
         if !hold.wait.delay.is_zero() && gate.announced != said {
             gate.announced = said;
             let (operation, bucket) = (class.operation.clone(), class.target.bucket.name.clone());

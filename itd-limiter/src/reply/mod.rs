@@ -13,12 +13,12 @@ use http::{HeaderMap, StatusCode};
 
 use crate::admission::{Key, Pause, Target};
 use crate::counter::{Counts, Outcome, Queueing};
-use crate::time::millis;
+use crate::time::{duration, millis};
 use crate::{Pacing, RefusalScope, RefusalStatus, Scope, Signals, TimeUnit};
 
 /// This many web pages in a row, in place of the API's replies, are taken for a ban. One or two
 /// may be a wrong path or a hiccup.
-const PAGES_OF_A_BAN: u32 = 3;
+pub(crate) const PAGES_OF_A_BAN: u32 = 3;
 /// `Retry-After` is rounded up to a second.
 const ROUNDING: Duration = Duration::from_secs(1);
 
@@ -123,8 +123,8 @@ impl Reply {
             let length = millis(length).min(millis(longest_delay).max(window + millis(ROUNDING)));
             Some((key.clone(), Pause { length, status: self.status, code: self.code.clone() }))
         };
-        let window = policy.rate.span();
-        let whole_host = target.ceilings.last().map_or(&target.key, |ceiling| &ceiling.key);
+        let window = counts.window.unwrap_or(policy.rate.span());
+        let whole_host = target.host_pause_key();
 
         if !self.is_refusal(signals) {
             let pause = match (streaks.ban_pages.checked_sub(PAGES_OF_A_BAN), self.wait()) {
@@ -148,7 +148,7 @@ impl Reply {
         let (length, is_on_ladder) = self.step(delays, streaks.refusals as usize);
         // An adaptive client would wait a window for quota of its own accord.
         let tolerated = match policy.mode() {
-            Pacing::Adaptive => longest_delay.max(policy.rate.window.saturating_add(ROUNDING)),
+            Pacing::Adaptive => longest_delay.max(duration(window) + ROUNDING),
             _ => longest_delay,
         };
         // An account's limit names its wait in the body, and strikes while the bucket has quota left.

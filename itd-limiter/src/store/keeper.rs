@@ -1,7 +1,11 @@
 //! Runs the records wherever they are: in memory, or in a store that other processes share.
 
 use std::collections::HashMap;
+use std::future::poll_fn;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::pin;
 use std::sync::{Arc, Mutex};
+use std::task::Poll;
 use std::time::Duration;
 
 use tokio::time::{Instant, timeout};
@@ -148,7 +152,7 @@ impl Keeper {
         }
         if !changes.is_empty()
             && let Swap::Conflict { retry_after } =
-                within(store.swap(&changes, conflicts > 0)).await?
+                within(async { store.swap(&changes, conflicts > 0).await }).await?
         {
             let mut memory = lock(&self.memory);
             (memory.conflicts, memory.line) =
@@ -185,7 +189,7 @@ impl Keeper {
         keys: &[(Kind, &Key)],
     ) -> Result<(Records, Vec<Option<Vec<u8>>>, Time), StoreError> {
         let names: Vec<&str> = keys.iter().map(|(_, key)| &***key).collect();
-        let Snapshot { now, mut values } = within(store.load(&names)).await?;
+        let Snapshot { now, mut values } = within(async { store.load(&names).await }).await?;
         values.resize(keys.len(), None);
         let (mut records, now, memory) = (Records::default(), since_epoch(now), lock(&self.memory));
         for (&(kind, key), value) in keys.iter().zip(&values) {
@@ -256,8 +260,9 @@ fn back_off(earlier_conflicts: u32) -> Duration {
     Duration::from_millis(fastrand::u64(0..=2 << earlier_conflicts.min(5)))
 }
 
-/// Other processes send no word, so a held call asks again: soon while one of them awaits a reply,
-/// and now and then in case one finds that quota is back. A slow store is asked less often.
+/// Other processes send no word, so a held call asks again. While one of them awaits a reply, that
+/// is about as often as a reply takes; for quota, every second, in case another finds that it is
+/// back. With a slow store, asking takes no more than a tenth and a hundredth of the time.
 fn poll_interval(hold: &Hold, round_trip: Duration) -> Duration {
     match hold.wait.reason {
         _ if hold.tentative => Duration::from_millis(40).max(10 * round_trip),
@@ -268,5 +273,11 @@ fn poll_interval(hold: &Hold, round_trip: Duration) -> Duration {
 }
 
 async fn within<T>(work: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
+    // A panic in a user's store must not end the task that every call waits for.
+    let mut work = pin!(work);
+    let work = poll_fn(|context| {
+        let polled = catch_unwind(AssertUnwindSafe(|| work.as_mut().poll(context)));
+        polled.unwrap_or_else(|_| Poll::Ready(Err("the quota store panicked".into())))
+    });
     timeout(TIMEOUT, work).await.map_err(|_| "the quota store did not answer in time")?
 }

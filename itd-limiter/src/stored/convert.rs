@@ -30,7 +30,7 @@ paired! {
     Opening = Opening { from = from, to = to, shown_by = shown_by }
     Crowd = Crowd { units = units, span = span, last_seen = last_seen, credit = credit }
     Lesson = Lesson {
-        burst = burst, limit = limit, since = since, hold = hold, eased = eased, untried = untried
+        burst = burst, limit = limit, since = since, eases_after = hold, eased = eased, untried = untried
     }
     Findings = Findings {
         window = window, possible = possible, likely = likely, as_of = as_of,
@@ -61,7 +61,7 @@ impl From<AnyRecord> for v1::Record {
                 let flying = flying.into_iter().map(|(ticket, until)| (ticket.0, until)).collect();
                 Self { tally: v1::Tally { flying, ended }, ..stored }
             }
-            AnyRecord::Host(record) => {
+            AnyRecord::Rule(record) => {
                 let (Evidence(findings), stored) = common(record);
                 Self { evidence: findings.into_iter().map(Into::into).collect(), ..stored }
             }
@@ -89,9 +89,9 @@ impl v1::Record {
                 let state = Tally { flying: flying.collect(), ended: tally.ended };
                 AnyRecord::Ceiling(Record { state, expires, pause, overtakes })
             }
-            Kind::Host => {
+            Kind::Rule => {
                 let state = Evidence(evidence.into_iter().map(Into::into).collect());
-                AnyRecord::Host(Record { state, expires, pause, overtakes })
+                AnyRecord::Rule(Record { state, expires, pause, overtakes })
             }
         }
     }
@@ -112,7 +112,7 @@ impl From<Counter> for v1::Pacer {
             lesson: counter.lesson.map(Into::into),
             backlogs: counter.backlogs.0.iter().map(|b| (b.process, b.units, b.until)).collect(),
             paused_until: counter.paused_until,
-            slot: counter.slot,
+            slot: counter.smooth_at,
             wary_until: counter.one_at_a_time_until,
             trial_at: counter.trial_at,
             frozen_until: counter.frozen_until,
@@ -141,7 +141,7 @@ impl From<v1::Pacer> for Counter {
                 backlogs.map(|(process, units, until)| Backlog { process, units, until }).collect(),
             ),
             paused_until: stored.paused_until,
-            slot: stored.slot,
+            smooth_at: stored.slot,
             one_at_a_time_until: stored.wary_until,
             trial_at: stored.trial_at,
             frozen_until: stored.frozen_until,

@@ -56,7 +56,7 @@ mod tests {
         for (key, stored) in sample["records"].as_object().unwrap() {
             let kind = match key.split('|').nth(3).unwrap() {
                 "bucket" => Kind::Bucket,
-                "rule" => Kind::Host,
+                "rule" => Kind::Rule,
                 _ => Kind::Ceiling,
             };
             let record = decode(kind, stored.to_string().as_bytes()).unwrap();

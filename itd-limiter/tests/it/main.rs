@@ -2,6 +2,7 @@
 
 mod bursts;
 mod headers;
+mod misuse;
 mod priorities;
 mod refusals;
 mod routes;

@@ -95,3 +95,41 @@ async fn slow_low_work_leaves_a_slot_free() {
     rig.call().await;
     assert_eq!((rig.now(), rig.times("low").len()), (1., 5));
 }
+
+#[tokio::test(start_paused = true)]
+async fn low_work_gets_a_slot_when_the_others_end_one_at_a_time() {
+    let rig = Rig::new(limit(100_000), |seen| {
+        ok().after(Duration::from_millis(1000 + seen.index as u64 * 37 % 900))
+    });
+    rig.endlessly("normal", &at(Priority::Normal), 20);
+    sleep(secs(10)).await;
+    rig.backlog("low", &at(Priority::Low), 5).await;
+    assert!(rig.now() < 30., "{}", rig.now());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_costly_call_is_not_starved_by_cheap_ones_of_any_priority() {
+    for (costly, cheap) in [(Priority::High, Priority::Normal), (Priority::Normal, Priority::High)]
+    {
+        let rig =
+            Rig::new(Limits::new("test").bucket(Bucket::new(DEFAULT_BUCKET, 60).burst(10)), |_| {
+                ok()
+            });
+        rig.endlessly("cheap", &at(cheap), 20);
+        sleep(secs(5)).await;
+        let call = tokio::time::timeout(secs(25), rig.send("costly", at(costly).cost(8)));
+        assert!(call.await.is_ok(), "{costly}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn calls_in_another_bucket_do_not_use_up_the_turn_of_one_that_is_overtaken() {
+    let limits = limit(6000).bucket(Bucket::new("slow", 60).burst(1));
+    let rig = Rig::new(limits, |_| ok().after(Duration::from_millis(70)));
+    rig.endlessly("other", &at(Priority::Normal), 2);
+    rig.endlessly("high", &Charge::bucket("slow").priority(Priority::High), 20);
+    sleep(secs(1)).await;
+    assert!(
+        tokio::time::timeout(secs(15), rig.send("normal", Charge::bucket("slow"))).await.is_ok()
+    );
+}

@@ -151,3 +151,34 @@ async fn a_call_fails_only_when_the_server_admits_nothing() {
     let rig = Rig::new(limit(600), |_| status(429));
     assert_eq!((rig.call().await, rig.times("")), (429, vec![0., 1., 6., 36., 96., 186.]));
 }
+
+#[tokio::test(start_paused = true)]
+async fn ban_pages_that_were_in_flight_together_make_one_short_pause() {
+    let page = status(503).header("content-type", "text/html").after(secs(1));
+    let limits = limit(100).host(Host::new("api", "").limit_headers(false));
+    let rig = Rig::new(limits, move |seen| if seen.index < 6 { page.clone() } else { ok() });
+    futures_util::future::join_all((0..7).map(|_| rig.call())).await;
+    assert_eq!(rig.now(), 2.);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_accounts_refusals_climb_the_delays_while_other_accounts_are_admitted() {
+    let ceiling = Ceiling::new("writes", Scope::Account, [Rate::new(100, MINUTE)]);
+    let rig = Rig::new(limit(6000).ceiling(ceiling), |seen| match seen.label {
+        "blocked" => status(429).quota(6000, 5000),
+        _ => ok().after(secs(1)),
+    });
+    rig.endlessly("other", &Charge::default(), 1);
+    assert_eq!(rig.send("blocked", Charge::default().ceiling("writes")).await.unwrap(), 429);
+    assert_eq!(rig.times("blocked").len(), 6);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_wait_within_the_window_that_a_header_gives_is_waited_out() {
+    let answer = status(429).header("ratelimit", "limit=100, remaining=0, reset=600");
+    let rig = Rig::first(
+        limit(100),
+        answer.header("ratelimit-policy", "100;w=3600").header("retry-after", 600),
+    );
+    assert_eq!((rig.call().await, rig.now()), (200, 600.));
+}

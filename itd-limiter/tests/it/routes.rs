@@ -5,7 +5,7 @@ use crate::support::*;
 fn limits() -> Limits {
     let route = |path| Route::new("get", path).bucket("posts");
     limit(10)
-        .host(Host::new("api", "https://example.com/v1"))
+        .host(Host::new("api", "https://example.com/v1/"))
         .host(Host::new("files", "https://files.example.com"))
         .bucket(Bucket::new("posts", 10).per([KeyPart::Param("id".to_owned())]))
         .route(route("/posts/{id}"))
@@ -53,6 +53,14 @@ async fn mistakes_are_named() {
     assert_eq!(
         error(limit(1).route(Route::new("GET", "/").ceiling("x"))),
         r#"the API has no ceiling "x""#
+    );
+    assert_eq!(
+        error(limit(1).route(Route::new("GET", "/").bucket("x"))),
+        r#"the API has no bucket "x""#
+    );
+    assert_eq!(
+        error(limit(1).bucket(Bucket::new("default", 2))),
+        r#"the bucket "default" is declared twice"#
     );
     let refused = Limiter::new(limit(1)).unwrap().acquire(Charge::default().host("x")).await;
     assert_eq!(refused.unwrap_err().to_string(), r#"the API has no host "x""#);

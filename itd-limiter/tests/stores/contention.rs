@@ -46,7 +46,8 @@ async fn a_ceiling_counts_a_call_from_its_end_however_late_the_store_hears_of_it
     admit(permit);
     let ended = Instant::now();
     call(&limiter).await;
-    assert!((secs(60)..secs(60) + ms(10)).contains(&ended.elapsed()), "{:?}", ended.elapsed());
+    // A limiter that has met a line for turns comes back up to one turn's wait late.
+    assert!((secs(60)..secs(61) + ms(10)).contains(&ended.elapsed()), "{:?}", ended.elapsed());
 }
 
 #[tokio::test(start_paused = true)]

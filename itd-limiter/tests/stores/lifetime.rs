@@ -60,7 +60,7 @@ async fn a_call_in_a_paused_bucket_is_not_active() {
         let permit = limiter.acquire(Charge::default()).await.unwrap();
         assert_eq!(calls(), [(1, 0)]);
         refuse(permit, 30);
-        let _waiting = limiter.acquire(Charge::default());
+        let _waiting = tokio::spawn(limiter.acquire(Charge::default()));
         sleep(secs(1)).await;
         assert_eq!(calls(), [(0, 1)]);
     }
