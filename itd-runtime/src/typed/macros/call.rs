@@ -92,7 +92,8 @@ macro_rules! define_call {
                 $crate::typed::Pages::new(self.client, self.request, self.options)
             }
 
-            /// The items of this page and of those after it, each once.
+            /// The items of this page and of those after it. If the spec says what makes an item
+            /// unique, each comes once.
             pub fn items(self) -> $crate::typed::Items<R::Item> {
                 self.pages().items()
             }
