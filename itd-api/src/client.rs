@@ -5,7 +5,8 @@ use std::sync::Arc;
 use itd_runtime::{Client, ClientBuilder};
 
 use crate::login::{Login, LoginEvent, LoginStore, Settings};
-use crate::{API, Call, Error, Operation, Secret};
+use crate::models::UserId;
+use crate::{API, Call, Error, ErrorKind, Operation, Secret};
 
 /// DDoS-Guard, in front of the site, may drop a request whose agent does not have this form.
 const USER_AGENT: &str =
@@ -33,6 +34,24 @@ impl ItdClient {
     /// Signing in and out, and the stored login.
     pub fn login(&self) -> Login {
         self.login.clone()
+    }
+
+    /// The id of the signed-in user.
+    ///
+    /// A login with a refresh token usually knows it. An access token alone proves nothing of
+    /// itself, so the server is asked each time, with one `auth.check`.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Unauthorized`] if nobody is signed in, or the error of that request.
+    pub async fn user_id(&self) -> Result<UserId, Error> {
+        let status = self.login.status().await?;
+        if let Some(id) = status.user_id.filter(|_| status.renewable) {
+            return Ok(id);
+        }
+        let state = self.auth().check().await?;
+        let id = state.user.map(|user| user.id).or(state.user_id);
+        id.ok_or_else(|| Error::new(ErrorKind::Unauthorized, "not signed in"))
     }
 }
 
