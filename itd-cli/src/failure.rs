@@ -1,5 +1,6 @@
 //! How a command ends badly: its message, its JSON form and its exit code.
 
+use std::collections::BTreeMap;
 use std::error::Error as _;
 use std::{io, iter};
 
@@ -138,6 +139,9 @@ pub(crate) struct ErrorReport<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     json_path: Option<&'a str>,
     pub outcome_unknown: bool,
+    /// The ids that the call sent, as the arguments that would send them again.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    generated: BTreeMap<&'static str, serde_json::Value>,
 }
 
 impl<'a> ErrorReport<'a> {
@@ -152,6 +156,9 @@ impl<'a> ErrorReport<'a> {
             field_errors: error.field_errors(),
             json_path: error.json_path(),
             outcome_unknown: error.outcome_unknown(),
+            generated: (error.generated_fields())
+                .filter_map(|field| Some((field, error.generated(field)?)))
+                .collect(),
         }
     }
 

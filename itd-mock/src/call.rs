@@ -48,15 +48,15 @@ impl<'a> Call<'a> {
         let (method, uri) = (request.method().clone(), request.uri().clone());
         let headers = request.headers().clone();
         let content_type = headers.get(header::CONTENT_TYPE);
-        let (body, upload) = if content_type
-            .is_some_and(|v| v.as_bytes().starts_with(b"multipart/"))
-        {
+        let (route, params) = routes.find(method.as_str(), uri.path()).unzip();
+        let (body, upload) = if route.is_some_and(|route| route.takes_bytes) {
+            drain_bytes(request).await?
+        } else if content_type.is_some_and(|v| v.as_bytes().starts_with(b"multipart/")) {
             (Bytes::new(), drain_upload(request).await?)
         } else {
             let body = Bytes::from_request(request, &()).await.map_err(|error| error.status())?;
             (body, Upload::default())
         };
-        let (route, params) = routes.find(method.as_str(), uri.path()).unzip();
         let (operation, at) = (route.map(|route| route.id.clone()), clock.elapsed());
         let request = Request { operation, method, uri, headers, body, at, status: None };
         let Upload { file, parts } = upload;
@@ -107,6 +107,24 @@ impl<'a> Call<'a> {
     pub(crate) fn token(&self) -> Option<&str> {
         self.route?.auth.iter().find_map(|auth| self.credential(&auth.credential))
     }
+}
+
+/// Counts the bytes of a body that is a file, and keeps them if they are few.
+async fn drain_bytes(request: axum::extract::Request) -> Result<(Bytes, Upload), StatusCode> {
+    const MOST_KEPT: u64 = 2 * 1024 * 1024;
+    let content_type = request.headers().get(header::CONTENT_TYPE).and_then(|v| v.to_str().ok());
+    let content_type = content_type.unwrap_or_default().to_owned();
+    let (mut chunks, mut kept, mut size) = (request.into_body().into_data_stream(), Vec::new(), 0);
+    while let Some(chunk) = chunks.next().await {
+        let chunk = chunk.map_err(|_| StatusCode::BAD_REQUEST)?;
+        size += chunk.len() as u64;
+        if size <= MOST_KEPT {
+            kept.extend_from_slice(&chunk);
+        }
+    }
+    let body = if size <= MOST_KEPT { kept.into() } else { Bytes::new() };
+    let file = Some(FilePart { name: String::new(), content_type, size });
+    Ok((body, Upload { file, ..Upload::default() }))
 }
 
 /// Counts an upload's bytes, holding one chunk at a time.

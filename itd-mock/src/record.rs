@@ -22,7 +22,7 @@ pub struct Request {
     pub uri: Uri,
     /// All its headers.
     pub headers: HeaderMap,
-    /// Its body. Empty for an upload, which is not kept.
+    /// Its body. Empty for a multipart upload and for raw bytes over 2 MiB, which are not kept.
     pub body: Bytes,
     /// When it had arrived in full, counted from the mock's creation.
     pub at: Duration,

@@ -113,7 +113,7 @@ impl Cache {
             credentials: job.plan.client.credentials().to_vec(),
             uri: job.plan.uri.clone(),
             headers: job.plan.headers.clone(),
-            body: job.plan.json_body().cloned(),
+            body: job.plan.plain_body(),
         };
         let terms = (job.patience(), job.priority());
         let mut entries = lock(&self.0.1);

@@ -10,6 +10,7 @@ use itd_limiter::Signals;
 pub use itd_limiter::{DEFAULT_BUCKET, Rate, Scope};
 
 pub use crate::error::{ErrorCase, ErrorShape};
+pub use crate::request::Generated;
 use crate::{Counting, Pacing};
 
 /// Defines a `const` setter for each field; `=> expr` wraps the argument.
@@ -271,6 +272,8 @@ pub struct Endpoint {
     pub headers: &'static [(&'static str, &'static str)],
     /// A header that gets a fresh UUID for each call, the same for all its attempts.
     pub idempotency_key: Option<&'static str>,
+    /// The keys of its JSON body that get a fresh id.
+    pub generated: &'static [Generated],
     /// The key of a list in the JSON body, and the most items of it that go in one request.
     pub split: Option<(&'static str, usize)>,
 }
@@ -291,6 +294,7 @@ impl Endpoint {
             timeout: None,
             headers: &[],
             idempotency_key: None,
+            generated: &[],
             split: None,
         }
     }
@@ -306,6 +310,7 @@ impl Endpoint {
         host: &'static str => Some,
         bucket: &'static str,
         cost: Cost,
+        generated: &'static [Generated],
         ceilings: &'static [&'static str],
         auth: &'static [Credential],
         retry: RetryClass,

@@ -112,6 +112,9 @@ pub struct Route {
     pub ceilings: Vec<String>,
     /// The credentials that it carries.
     pub auth: Vec<Auth>,
+    /// Whether the request's body is a file, of any size.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub takes_bytes: bool,
     /// Whether the reply is a stream of server-sent events.
     pub stream: bool,
     /// A whole reply, or the data of one event. `None` for a reply that needs no body. A page is

@@ -4,7 +4,7 @@ use itd_limiter::{Bucket, Cost, Counting, Limits};
 
 use super::{Checker, copied};
 use crate::diagnostics::At;
-use crate::model::{Operation, Param, Type};
+use crate::model::{Operation, Param, Style, Type};
 use crate::parse::format::Key;
 
 impl Checker<'_> {
@@ -13,7 +13,14 @@ impl Checker<'_> {
         if let Cost::Items(name) = cost {
             let fields = params.iter().map(|param| &param.field);
             let lists: Vec<_> = fields.filter(|field| matches!(field.ty, Type::List(_))).collect();
+            // A mock or a proxy could not count the items.
+            let is_countable =
+                |style| matches!(style, Style::Repeat | Style::Comma | Style::Brackets);
             match lists.iter().filter(|list| list.wire == *name).count() {
+                1 if lists.iter().any(|list| list.wire == *name && !is_countable(list.style)) => {
+                    let message = format!("the items of `{name}` cannot be counted in its style");
+                    self.report.error(*at, message, "use `repeat`, `comma` or `brackets`");
+                }
                 1 => {}
                 0 if lists.is_empty() => {
                     let message = format!("`{name}` is not a list argument of this operation");

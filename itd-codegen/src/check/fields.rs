@@ -62,6 +62,9 @@ impl Checker<'_> {
         let is_list = matches!(ty, Type::List(_));
         let unwanted = |key: &str| key == "max_items" && !is_list || key == "mime" && !has_file(ty);
         raw.keys.refuse(unwanted, "on a field of this type", self.report);
+        if !matches!(namespace, Namespace::Param) {
+            raw.keys.refuse(|key| key == "style" || key == "generate", "in a model", self.report);
+        }
         let default = self.default(notation);
         Some(Field {
             wire: wire.value.clone(),
@@ -74,6 +77,8 @@ impl Checker<'_> {
             also,
             max_items: copied(&raw.max_items).map(NonZeroU32::get),
             mime: raw.mime.iter().map(|mime| mime.to_ascii_lowercase()).collect(),
+            style: copied(&raw.style).unwrap_or_default(),
+            generate: None,
         })
     }
 
@@ -136,7 +141,7 @@ impl Checker<'_> {
             self.report.error(
                 at,
                 "JSON cannot hold a file",
-                "a file is a part of an operation's `multipart`",
+                "a file is a part of an operation's `multipart`, or the whole of `body: bytes`",
             );
         }
     }
@@ -159,7 +164,7 @@ impl Checker<'_> {
         }
     }
 
-    fn is_text(&self, ty: &Type) -> bool {
+    pub(super) fn is_text(&self, ty: &Type) -> bool {
         *ty == Type::String
             || self.model_of(ty).is_some_and(|model| copied(&model.id) == Some(IdKind::String))
             || self.enum_values(ty).first().is_some_and(|(_, wire)| wire.is_string())
@@ -247,11 +252,11 @@ impl Checker<'_> {
     }
 }
 
-fn has_file(ty: &Type) -> bool {
+pub(super) fn has_file(ty: &Type) -> bool {
     *innermost(ty) == Type::File
 }
 
-fn is_media_type(text: &str) -> bool {
+pub(super) fn is_media_type(text: &str) -> bool {
     let is_name = |name: &str| {
         !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "+-._".contains(c))
     };

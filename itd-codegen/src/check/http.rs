@@ -151,7 +151,7 @@ impl Checker<'_> {
         let check = |(name, value): (_, &At<String>)| {
             let name = self.claim_header(&name, others);
             if name == "content-type" && !value.to_ascii_lowercase().contains("json") {
-                let hint = "remove it; a `body` is sent as JSON, and a form needs `multipart`";
+                let hint = "remove it; a `body` is sent as JSON, unless it is `bytes` or `text`";
                 self.report.error(value.at, "no body is sent in this format", hint);
             }
             (name, self.header_value(value))

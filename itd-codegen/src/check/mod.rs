@@ -3,10 +3,12 @@
 //! After an error each step goes on with what it has, so that one run finds them all. The model
 //! is kept only if there were none.
 
+mod bodies;
 mod costs;
 mod cycles;
 mod errors;
 mod fields;
+mod generated;
 mod http;
 mod limits;
 mod models;

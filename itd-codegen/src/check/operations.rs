@@ -116,7 +116,7 @@ impl<'a> Checker<'a> {
             let (header, owner) = ("the header `content-type`", at.holds("multipart".to_owned()));
             headers.claim(header.to_owned(), &owner, "remove one", self.report);
         }
-        let static_headers = self.static_headers(&raw.static_headers, &mut headers);
+        let mut static_headers = self.static_headers(&raw.static_headers, &mut headers);
         let idempotency_key =
             raw.idempotency_key.as_ref().map(|name| self.claim_header(name, &mut headers));
         for (name, _) in raw.headers.iter() {
@@ -124,6 +124,7 @@ impl<'a> Checker<'a> {
         }
 
         let (mut params, body) = self.params(raw, in_path);
+        static_headers.extend(self.content_type(raw, body, &mut headers));
         let cost = self.cost(&raw.cost, &params.list);
         let response = self.response(raw, &mut params)?;
         let envelope = setting(&raw.envelope, &spec.defaults.envelope);

@@ -1,12 +1,13 @@
 //! What the caller gives: path, query, headers and body.
 
+use super::Checker;
+use super::fields::has_file;
 use super::names::Claims;
-use super::{Checker, copied};
 use crate::diagnostics::At;
-use crate::model::{Body, Field, Method, Namespace, Param, Position, Type};
+use crate::model::{Body, Field, Namespace, Param, Position, Type};
 use crate::parse::format;
 use crate::parse::notation::Notation;
-use crate::parse::shape::{Either, Map};
+use crate::parse::shape::Map;
 
 /// The parameters of one operation, and the names that they have taken.
 #[derive(Default)]
@@ -40,34 +41,39 @@ impl Checker<'_> {
     ) -> Option<Field> {
         raw.keys.refuse(|key| key == "also", "on a parameter", self.report);
         let field = self.field(wire, raw, Namespace::Param)?;
-        let item = if let Type::List(item) = &field.ty { item } else { &field.ty };
-        let (fits, takes) = match position {
-            Position::Path => (
-                self.is_scalar(&field.ty) && field.is_required(),
-                "a path takes one required scalar",
-            ),
-            Position::Header => (self.is_scalar(&field.ty), "a header takes one scalar"),
-            Position::Query => (self.is_scalar(item), "a query takes a scalar or a list of them"),
-            Position::Body if body == Body::Multipart => (
-                self.is_scalar(item) || *item == Type::File,
-                "a form takes a file, a scalar or a list of either",
-            ),
-            Position::Body => {
-                self.refuse_file(&field.ty, raw.type_.as_ref()?.at);
-                return Some(field);
+        let (at, ty) = (raw.type_.as_ref()?.at, &field.ty);
+        let is_part = body == Body::Multipart;
+        let is_styled =
+            position == Position::Query || body == Body::Form || is_part && !has_file(ty);
+        let unwanted =
+            |key: &str| key == "style" && !is_styled || key == "generate" && body != Body::Object;
+        raw.keys.refuse(unwanted, "on this parameter", self.report);
+
+        const SCALAR: &str =
+            "a scalar is a string, secret, number, boolean, timestamp, cursor, id or enum";
+        let item = if let Type::List(item) = ty { item } else { ty };
+        let fault = match position {
+            Position::Path if !self.is_scalar(ty) || !field.is_required() => {
+                Some(("a path takes one required scalar", SCALAR))
             }
-        };
-        let at = raw.type_.as_ref()?.at;
-        if !fits {
-            let hint =
-                "a scalar is a string, secret, number, boolean, timestamp, cursor, id or enum";
-            self.report.error(at, takes, hint);
-        } else if field.nullable {
-            self.report.error(
-                at,
-                "only JSON can hold null",
+            Position::Header if !self.is_scalar(ty) => Some(("a header takes one scalar", SCALAR)),
+            _ if field.nullable && (position == Position::Header || is_part) => Some((
+                "only JSON, a query and a `form` can hold null",
                 "use `?` for a value that may be left out",
-            );
+            )),
+            _ if has_file(ty) && is_styled => Some((
+                "a query or a `form` cannot hold a file",
+                "a file is a part of an operation's `multipart`",
+            )),
+            _ if has_file(ty) && is_part && *item != Type::File => {
+                Some(("files cannot be nested", "write `file` or `list<file>`"))
+            }
+            _ => None,
+        };
+        if let Some((message, hint)) = fault {
+            self.report.error(at, message, hint);
+        } else if position == Position::Body && !is_part && body != Body::Bytes {
+            self.refuse_file(ty, at);
         }
         Some(field)
     }
@@ -84,7 +90,7 @@ impl Checker<'_> {
         params.list.push(Param { position, field });
     }
 
-    fn add_params(
+    pub(super) fn add_params(
         &mut self,
         fields: &Map<format::Field>,
         position: Position,
@@ -126,49 +132,5 @@ impl Checker<'_> {
         self.add_params(&raw.headers, Position::Header, Body::None, &mut params);
         let body = self.body(raw, &mut params);
         (params, body)
-    }
-
-    fn body(&mut self, raw: &format::Operation, params: &mut Params) -> Body {
-        if let Some(method @ (Method::Get | Method::Head)) = copied(&raw.method) {
-            let context = format!("on a {} request", method.as_str());
-            raw.keys.refuse(|key| key == "body" || key == "multipart", &context, self.report);
-        }
-        if let Some(at) = raw.keys.at("multipart") {
-            raw.keys.refuse(|key| key == "body", "beside `multipart`", self.report);
-            if raw.multipart.is_empty() {
-                self.report.error(
-                    at,
-                    "this form has no parts",
-                    "list them as `name: type`, such as `file: file`",
-                );
-            }
-            self.add_params(&raw.multipart, Position::Body, Body::Multipart, params);
-            return Body::Multipart;
-        }
-        let Some(body) = &raw.body else { return Body::None };
-        match &body.value {
-            Either::Mapping(fields) => {
-                self.add_params(fields, Position::Body, Body::Object, params);
-                Body::Object
-            }
-            Either::Short(notation) => {
-                if !notation.is_bare() {
-                    self.report.error(
-                        body.at,
-                        "a whole body is a plain type",
-                        "drop the `?`, `| null` or default",
-                    );
-                }
-                let wire = body.at.holds("body".to_owned());
-                let field = self.param(
-                    &wire,
-                    &implied(&wire, notation.clone()),
-                    Position::Body,
-                    Body::Whole,
-                );
-                self.add_param(&wire, field, Position::Body, params);
-                Body::Whole
-            }
-        }
     }
 }

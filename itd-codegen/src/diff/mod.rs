@@ -264,6 +264,8 @@ fn operation(op: &Operation) -> Thing {
             .promise("type", &param.field.ty)
             .promise("required", param.field.is_required())
             .fact("position", word(param.position))
+            .fact("style", word(param.field.style))
+            .fact("generate", list(&param.field.generate))
             .offers("setter", clears.then(|| format!("clear_{}", param.field.ident)));
         (&param.field.wire, thing)
     });

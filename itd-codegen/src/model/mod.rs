@@ -7,6 +7,7 @@ mod graph;
 mod ident;
 mod limits;
 mod operation;
+mod sending;
 mod types;
 
 use std::collections::HashSet;
@@ -23,6 +24,7 @@ pub(crate) use self::operation::{
     ASSUMED, Assumption, Auth, Body, Method, Names, Operation, Pagination, Param, Position,
     Response, Retry, Scheme, Step,
 };
+pub(crate) use self::sending::{Generate, Generator, Style};
 pub(crate) use self::types::{EnumValue, Field, IdKind, Model, Place, Shape, Type, Variant};
 
 /// The word that a spec has for a variant with no data: its name in snake case.

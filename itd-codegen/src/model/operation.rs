@@ -25,6 +25,7 @@ pub(crate) struct Operation {
     pub auth: Vec<Auth>,
     pub retry: Retry,
     pub timeout: Option<Duration>,
+    /// With the `content_type`, if the spec has one.
     pub static_headers: Vec<(String, String)>,
     /// The header that gets a fresh UUID for each call.
     pub idempotency_key: Option<String>,
@@ -146,12 +147,12 @@ pub(crate) struct Param {
 /// Where a parameter travels.
 ///
 /// A scalar is a string, secret, integer, number, boolean, timestamp, cursor, id or enum. Only in
-/// the body can a parameter be nullable.
+/// the query, a JSON body or a URL-encoded one can a parameter be nullable.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Position {
     /// A required scalar.
     Path,
-    /// A scalar, or a list of them, which repeats the key.
+    /// Anything but a file.
     Query,
     /// A scalar.
     Header,
@@ -168,8 +169,16 @@ pub(crate) enum Body {
     Object,
     /// There is one, required and named `body`: the whole JSON document.
     Whole,
-    /// They are the parts of a form: files, scalars, or lists of either.
+    /// They are the parts of a form: a file, a list of files, or anything without one.
     Multipart,
+    /// They are the fields of a URL-encoded form, which is empty if there are none.
+    Form,
+    /// There is one, required and named `body`: an object whose keys are the fields of such a form.
+    WholeForm,
+    /// There is one, a required file named `file`.
+    Bytes,
+    /// There is one, a required string named `body`.
+    Text,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Ident, word};
+use super::{Generate, Ident, Style, word};
 
 /// The keys that lead to a value in a JSON document; none for the document itself. No key holds
 /// a dot.
@@ -19,7 +19,7 @@ pub(crate) enum Type {
     Timestamp,
     /// A string or a number, sent back as it came.
     Cursor,
-    /// Only in a multipart body.
+    /// Only in a multipart body, or as a whole one.
     File,
     Json,
     List(Box<Type>),
@@ -67,6 +67,10 @@ pub(crate) struct Field {
     pub also: Vec<Place>,
     pub max_items: Option<u32>,
     pub mime: Vec<String>,
+    /// Only in a query or a form is it not the default.
+    pub style: Style,
+    /// Only on an optional key of a JSON body.
+    pub generate: Option<Generate>,
 }
 
 impl Field {

@@ -1,6 +1,7 @@
 //! The export to OpenAPI 3.1. What OpenAPI has no words for goes into `x-` extensions.
 
 mod limits;
+mod requests;
 mod schemas;
 
 use std::collections::HashMap;
@@ -10,7 +11,7 @@ use itd_limiter::Host;
 use serde_json::{Map, Value, json};
 
 use crate::Spec;
-use crate::model::{Api, Body, Credential, Operation, Position, Response, Scheme, word};
+use crate::model::{Api, Credential, Operation, Response, Scheme, word};
 
 impl Spec {
     /// The API as an OpenAPI 3.1 document in JSON. Its limits are under `x-rate-limit`.
@@ -132,8 +133,8 @@ fn operation(api: &Api, op: &Operation, path: &str) -> Value {
         "description": op.doc,
         "servers": is_elsewhere.then(|| servers(api, Some(&op.host))),
         "security": (!op.auth.is_empty()).then_some(security),
-        "parameters": parameters(api, op, path),
-        "requestBody": request_body(op),
+        "parameters": requests::parameters(api, op, path),
+        "requestBody": requests::body(api, op),
         "responses": object(responses),
         "x-rate-limit-bucket": op.bucket,
         "x-rate-limit-cost": op.unusual_cost().map(limits::cost),
@@ -142,52 +143,6 @@ fn operation(api: &Api, op: &Operation, path: &str) -> Value {
         "x-pagination": pagination(op),
         "x-assume": op.assumptions.iter().map(ToString::to_string).collect::<Vec<_>>(),
     })
-}
-
-fn parameters(api: &Api, op: &Operation, path: &str) -> Vec<Value> {
-    let mut path_names = path.split(['{', '}']).skip(1).step_by(2);
-    let given = op.params.iter().filter(|param| param.position != Position::Body).map(|param| {
-        let field = &param.field;
-        let name = if param.position == Position::Path { path_names.next() } else { None };
-        tidy(json!({
-            "name": name.unwrap_or(&field.wire),
-            "in": word(param.position),
-            "required": !field.optional,
-            "description": field.doc,
-            "schema": schemas::field(field, false),
-        }))
-    });
-    let mut all: Vec<_> = given.collect();
-    let header =
-        |name, schema| json!({ "name": name, "in": "header", "required": true, "schema": schema });
-    let key = op
-        .idempotency_key
-        .iter()
-        .map(|name| header(name, json!({ "type": "string", "format": "uuid" })));
-    let fixed = op
-        .static_headers
-        .iter()
-        .chain(&api.headers)
-        .map(|(name, value)| header(name, json!({ "type": "string", "const": value })));
-    for extra in key.chain(fixed) {
-        let name = |param: &Value| param["name"].as_str().map(str::to_lowercase);
-        if !all.iter().any(|param| param["in"] == "header" && name(param) == name(&extra)) {
-            all.push(extra);
-        }
-    }
-    all
-}
-
-fn request_body(op: &Operation) -> Option<Value> {
-    let mut fields =
-        op.params.iter().filter(|param| param.position == Position::Body).map(|param| &param.field);
-    let (media_type, schema) = match op.body {
-        Body::None => return None,
-        Body::Object => ("application/json", schemas::fields(fields, true)),
-        Body::Whole => ("application/json", schemas::of(&fields.next()?.ty)),
-        Body::Multipart => ("multipart/form-data", schemas::fields(fields, true)),
-    };
-    Some(json!({ "required": true, "content": { media_type: { "schema": schema } } }))
 }
 
 fn success(op: &Operation) -> Value {

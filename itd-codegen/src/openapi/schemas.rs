@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{object, tidy};
-use crate::model::{Field, IdKind, Model, Pagination, Place, Shape, Type};
+use crate::model::{Field, IdKind, Model, Pagination, Place, Shape, Type, word};
 
 pub(super) fn of(ty: &Type) -> Value {
     match ty {
@@ -56,6 +56,9 @@ pub(super) fn field(field: &Field, nullable: bool) -> Value {
     let extras = json!({
         "maxItems": field.max_items,
         "x-media-types": field.mime,
+        "x-generate": field.generate.as_ref().map(|generate| {
+            tidy(json!({ "value": word(generate.value), "for-each": generate.for_each }))
+        }),
         "x-also": paths(&field.also),
     });
     if let (Value::Object(schema), Value::Object(extras)) = (&mut schema, tidy(extras)) {

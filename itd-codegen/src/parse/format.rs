@@ -12,7 +12,7 @@ use super::section::{self, Keys, define, words};
 use super::shape::{Either, Map, Scalar, Shape};
 use super::yaml::{Node, Value};
 use crate::diagnostics::{At, Report};
-use crate::model::{IdKind, Method, Retry};
+use crate::model::{Generator, IdKind, Method, Retry, Style};
 
 /// A key with one value.
 pub(crate) type Key<T> = Option<At<T>>;
@@ -185,8 +185,12 @@ define! {
         static_headers: Map<At<String>>,
         /// A header that gets a fresh UUID for each call, the same for all its attempts.
         idempotency_key: Key<String>,
-        /// Its JSON body: the fields of an object, or one type for all of it.
+        /// Its body: the fields of a JSON object, one type for all the JSON, `bytes` or `text`.
         body: Key<Either<Notation, Map<Field>>>,
+        /// Its URL-encoded body: the fields, or one model that has them.
+        form: Key<Either<Notation, Map<Field>>>,
+        /// The media type of `bytes`, of `text` or of another kind of JSON.
+        content_type: Key<String>,
         /// A list in its body that is sent in several requests if it is over its `max_items`.
         split: Key<String>,
         /// The parts of a multipart form.
@@ -238,6 +242,19 @@ define! {
         max_items: Key<NonZeroU32>,
         /// The media types that the server takes for this file.
         mime: Words,
+        /// How a list or an object is written in a query or a form.
+        style: Key<Style>,
+        /// The id that a key of a JSON body gets unless the caller gives one.
+        generate: Key<Generate>,
+    }
+}
+
+define! {
+    Generate or value, needs "value" {
+        /// The kind of id.
+        value: Key<Generator>,
+        /// A list in the same body. The field is then a map from each of its items to an id.
+        for_each: Key<String>,
     }
 }
 
@@ -301,6 +318,12 @@ pub(crate) enum Scheme {
 words!(Bearer, "kind of credential", "bearer" => Bearer);
 words!(Stream, "kind of stream", "sse" => Sse);
 words!(Scheme, "scheme", "cursor" => Cursor, "page" => Page, "offset" => Offset);
+words!(Generator, "kind of generated id", "uuid_v4" => UuidV4, "uuid_v7" => UuidV7);
+words!(
+    Style, "style",
+    "repeat" => Repeat, "comma" => Comma, "space" => Space, "pipe" => Pipe,
+    "brackets" => Brackets, "flat" => Flat, "json" => Json
+);
 words!(IdKind, "kind of id", "string" => String, "integer" => Integer);
 words!(Retry, "retry class", "safe" => Safe, "idempotent" => Idempotent, "unsafe" => Unsafe);
 words!(

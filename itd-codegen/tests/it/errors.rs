@@ -6,7 +6,7 @@ use crate::support::{HEAD, folder, load};
 
 /// Expects an error at each mark and nowhere else, with the matching text in its message or hint.
 #[track_caller]
-fn check(marked: &str, expected: &[&str]) {
+pub(crate) fn check(marked: &str, expected: &[&str]) {
     let mut marks = Vec::new();
     for (line, text) in (1..).zip(marked.lines()) {
         let columns = (1..).zip(text.chars()).filter(|(_, c)| *c == '»').enumerate();
@@ -23,7 +23,7 @@ fn check(marked: &str, expected: &[&str]) {
 }
 
 #[track_caller]
-fn operation(keys: &str, expected: &str) {
+pub(crate) fn operation(keys: &str, expected: &str) {
     let models = "models: { Post: { fields: { id: string } } }";
     check(&format!("{HEAD}{models}\noperations:\n  a.b: {{ {keys} }}"), &[expected]);
 }
@@ -142,8 +142,8 @@ fn bad_paths_are_refused() {
 fn keys_that_make_no_sense_together_are_refused() {
     for (keys, expected) in [
         ("params: { »id: string }", "no parameter `id`"),
-        ("query: { a: »Post }", "a query takes a scalar"),
-        ("query: { a: »string | null }", "only JSON can hold null"),
+        ("query: { a: »file }", "cannot hold a file"),
+        ("headers: { a: »string | null }", "can hold null"),
         ("query: { a: { type: string, »also: b } }", "on a parameter"),
         ("query: { a: { type: string, »max_items: 2 } }", "on a field of this type"),
         ("query: { »имя: string }", "give it one with `name:`"),

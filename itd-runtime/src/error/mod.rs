@@ -12,12 +12,14 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
+use serde::de::DeserializeOwned;
 
 pub(crate) use self::body::ErrorBody;
 pub use self::body::FieldError;
 pub use self::kind::ErrorKind;
 pub(crate) use self::secrets::Secrets;
 pub use self::shape::{ErrorCase, ErrorShape};
+use crate::request::Ids;
 
 pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
@@ -36,6 +38,7 @@ pub(crate) struct Details {
     pub wait: Option<Duration>,
     pub json_path: Option<String>,
     pub outcome_unknown: bool,
+    pub ids: Ids,
     pub headers: Option<HeaderMap>,
     pub body: Option<Bytes>,
     pub source: Option<Arc<dyn std::error::Error + Send + Sync>>,
@@ -54,6 +57,7 @@ impl Error {
             wait: None,
             json_path: None,
             outcome_unknown: false,
+            ids: Ids::default(),
             headers: None,
             body: None,
             source: None,
@@ -139,6 +143,22 @@ impl Error {
         self.0.outcome_unknown
     }
 
+    /// What was sent in the generated field with this wire name, whether the client made it or the
+    /// caller gave it. After an [unknown outcome](Self::outcome_unknown), use it to look for what
+    /// the call made, or to send the same id again.
+    ///
+    /// `T` is the field's type: a string or an id, or a map of them. `None` if the call failed
+    /// before its first attempt, or has no such field of that type.
+    pub fn generated<T: DeserializeOwned>(&self, field: &str) -> Option<T> {
+        let (_, value) = self.0.ids.iter().find(|(name, _)| *name == field)?;
+        T::deserialize(value).ok()
+    }
+
+    /// The fields for which [`generated`](Self::generated) has a value.
+    pub fn generated_fields(&self) -> impl Iterator<Item = &'static str> {
+        self.0.ids.iter().map(|(name, _)| *name)
+    }
+
     /// The reply's headers.
     pub fn headers(&self) -> Option<&HeaderMap> {
         self.0.headers.as_ref()
@@ -173,6 +193,9 @@ impl fmt::Display for Error {
         }
         if self.outcome_unknown() {
             f.write_str("; the outcome is unknown: the server may have carried it out")?;
+            for (field, value) in self.0.ids.iter() {
+                write!(f, "; {field} was {}", Printable(&value.to_string()))?;
+            }
         }
         Ok(())
     }

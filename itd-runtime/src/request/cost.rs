@@ -13,11 +13,13 @@ impl Draft {
     pub(crate) fn cost(&self) -> u32 {
         match self.endpoint.cost {
             Cost::Units(units) => units,
-            Cost::Items(list) => self.items(list).try_into().unwrap_or(u32::MAX),
+            Cost::Items(list) => {
+                self.items.unwrap_or_else(|| self.count(list)).try_into().unwrap_or(u32::MAX)
+            }
         }
     }
 
-    fn items(&self, list: &str) -> usize {
+    fn count(&self, list: &str) -> usize {
         let query = url::form_urlencoded::parse(self.query.as_bytes());
         match (query.filter(|(name, _)| name == list).count(), &self.payload) {
             (0, Payload::Json(json)) => json_items(json, list).unwrap_or(0),

@@ -36,6 +36,8 @@ pub struct Draft {
     pub(crate) query: String,
     pub(crate) headers: Vec<(HeaderName, HeaderValue)>,
     pub(crate) payload: Payload,
+    /// The length of the list that sets the cost, where the payload no longer shows it.
+    pub(crate) items: Option<usize>,
     pub(crate) secrets: Vec<Secret>,
     pub(crate) error: Option<Error>,
 }
@@ -54,6 +56,9 @@ pub(crate) enum Payload {
     Empty,
     Json(Bytes),
     Multipart(Multipart),
+    UrlEncoded(String),
+    Text(Bytes),
+    File(Box<Upload>),
 }
 
 impl Draft {
@@ -69,6 +74,7 @@ impl Draft {
             query: String::new(),
             headers: Vec::new(),
             payload: Payload::Empty,
+            items: None,
             secrets: Vec::new(),
             error: None,
         }
@@ -119,6 +125,11 @@ impl Draft {
     /// Adds a text field to a multipart body.
     pub fn text_part(&mut self, name: &str, value: &str) {
         self.part(Part::text(name, value));
+    }
+
+    /// Adds a JSON document to a multipart body.
+    pub(crate) fn json_part(&mut self, name: &str, json: &str) {
+        self.part(Part::json(name, json));
     }
 
     /// Keeps a secret of this request out of the error, should the server repeat it.

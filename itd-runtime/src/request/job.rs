@@ -116,9 +116,12 @@ impl Job {
     /// `None` means that the call goes back into the queue.
     async fn attempt(&mut self, mut pass: Pass) -> Result<Option<Success>, Error> {
         let patience = self.patience();
+        let ids = self.plan.ids.clone();
         let outgoing = Outgoing::new(&mut self.plan, patience).await?;
         if outgoing.signed == Signed::Stale && self.history.stale < STALE_LIMIT {
             self.history.stale += 1;
+            // Ids that have not left would only grow old.
+            self.plan.ids = ids;
             return Ok(None);
         }
         self.history.stale = 0;
@@ -173,6 +176,7 @@ impl Job {
     fn conclude(&self, error: Error) -> Error {
         error.in_operation(self.plan.endpoint.id).with(|error| {
             error.outcome_unknown = self.history.uncertain && self.plan.class != RetryClass::Safe;
+            error.ids = self.plan.ids.clone();
             if let Some(replied) = &self.history.replied
                 && error.status.is_none()
             {

@@ -1,21 +1,11 @@
 //! A `multipart/form-data` body that can be streamed more than once, over any transport.
 
-use std::fmt::Display;
-use std::path::Path;
-use std::time::SystemTime;
-
 use bytes::Bytes;
-use futures_util::{StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, stream};
 use percent_encoding::{CONTROLS, percent_encode_byte, utf8_percent_encode};
-use tokio::fs::File;
-use tokio::io::AsyncReadExt;
-use tokio_util::io::ReaderStream;
 use uuid::Uuid;
 
-use super::upload::{Progress, Source};
-use crate::{Body, Error, ErrorKind, Upload};
-
-const CHUNK: usize = 64 * 1024;
+use crate::{Body, Error, Upload};
 
 #[derive(Clone)]
 pub(crate) struct Multipart(Vec<Part>);
@@ -24,8 +14,6 @@ pub(crate) struct Multipart(Vec<Part>);
 pub(crate) struct Part {
     headers: String,
     content: Upload,
-    /// The size and age of a file on disk when the call began.
-    seen: Option<(u64, Option<SystemTime>)>,
 }
 
 /// A body that is ready to leave.
@@ -37,11 +25,13 @@ pub(crate) struct Encoded {
 
 impl Part {
     pub(crate) fn text(name: &str, value: &str) -> Self {
-        Self {
-            headers: disposition(name),
-            content: Upload::bytes("", value.to_owned()),
-            seen: None,
-        }
+        Self { headers: disposition(name), content: Upload::bytes("", value.to_owned()) }
+    }
+
+    pub(crate) fn json(name: &str, json: &str) -> Self {
+        let mut part = Self::text(name, json);
+        part.headers += "\r\nContent-Type: application/json";
+        part
     }
 
     pub(crate) fn file(name: &str, file: Upload) -> Self {
@@ -51,25 +41,7 @@ impl Part {
             quoted(if file.file_name.is_empty() { "file" } else { &file.file_name }),
             utf8_percent_encode(&file.content_type, CONTROLS),
         );
-        Self { headers, content: file, seen: None }
-    }
-
-    async fn open(&mut self) -> Result<(u64, Body), Error> {
-        let (total, body) = match &self.content.source {
-            Source::Bytes(bytes) => (bytes.len() as u64, Body::from(bytes.clone())),
-            Source::Path(path) => {
-                let size = look(path, &mut self.seen)?;
-                let file = File::open(path).await.map_err(|cause| unreadable(path, cause))?;
-                (size, Body::from_stream(ReaderStream::with_capacity(file.take(size), CHUNK)))
-            }
-        };
-        let Some(report) = self.content.on_progress.clone() else { return Ok((total, body)) };
-        let mut sent = 0;
-        let body = body.inspect_ok(move |chunk| {
-            sent += chunk.len() as u64;
-            report(Progress { sent, total });
-        });
-        Ok((total, Body::from_stream(body)))
+        Self { headers, content: file }
     }
 }
 
@@ -90,10 +62,7 @@ impl Multipart {
 
     /// Notes the state of the files, and fails if one is missing.
     pub(crate) fn check(&mut self) -> Result<(), Error> {
-        for Part { content, seen, .. } in &mut self.0 {
-            content.as_path().map(|path| look(path, seen)).transpose()?;
-        }
-        Ok(())
+        self.0.iter_mut().try_for_each(|part| part.content.check().map(drop))
     }
 
     /// Opens the files. It fails if one has changed since it was checked.
@@ -103,7 +72,7 @@ impl Multipart {
         let mut pieces = Vec::new();
         for part in &mut self.0 {
             pieces.push(text(format!("--{boundary}\r\n{}\r\n\r\n", part.headers)));
-            pieces.push(part.open().await?);
+            pieces.push(part.content.open().await?);
             pieces.push(text("\r\n".to_owned()));
         }
         pieces.push(text(format!("--{boundary}--\r\n")));
@@ -114,24 +83,6 @@ impl Multipart {
             body: Body::from_stream(stream::iter(bodies).flatten()),
         })
     }
-}
-
-/// Returns the file's size. One quick blocking call, as an await before the queue would let a later
-/// upload overtake this one.
-fn look(path: &Path, seen: &mut Option<(u64, Option<SystemTime>)>) -> Result<u64, Error> {
-    let metadata = path.metadata().map_err(|cause| unreadable(path, cause))?;
-    if !metadata.is_file() {
-        return Err(unreadable(path, "it is not a regular file"));
-    }
-    let state = (metadata.len(), metadata.modified().ok());
-    if *seen.get_or_insert(state) != state {
-        return Err(unreadable(path, "it has changed since the call began"));
-    }
-    Ok(metadata.len())
-}
-
-fn unreadable(path: &Path, cause: impl Display) -> Error {
-    Error::new(ErrorKind::Storage, format!("cannot send {}: {cause}", path.display()))
 }
 
 fn disposition(name: &str) -> String {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, RANGE};
 use http::{HeaderMap, HeaderName, HeaderValue};
 
@@ -13,6 +14,8 @@ use crate::table::{Credential, Method};
 use crate::{Body, Error, Signed};
 
 pub(super) const JSON: HeaderValue = HeaderValue::from_static("application/json");
+const TEXT: HeaderValue = HeaderValue::from_static("text/plain; charset=utf-8");
+const URL_ENCODED: HeaderValue = HeaderValue::from_static("application/x-www-form-urlencoded");
 const EVENT_STREAM: HeaderValue = HeaderValue::from_static("text/event-stream");
 const GZIP: HeaderValue = HeaderValue::from_static("gzip");
 
@@ -66,8 +69,16 @@ async fn open_body(plan: &mut Plan, headers: &mut HeaderMap) -> Result<Body, Err
             Ok(Body::default())
         }
         Payload::Json(json) => {
-            headers.insert(CONTENT_TYPE, JSON);
-            Ok(json.clone().into())
+            let json = plan.ids.fill(plan.endpoint.generated, json, plan.client.transport())?;
+            Ok(whole(JSON, json, headers))
+        }
+        Payload::UrlEncoded(pairs) => Ok(whole(URL_ENCODED, pairs.clone().into(), headers)),
+        Payload::Text(text) => Ok(whole(TEXT, text.clone(), headers)),
+        Payload::File(file) => {
+            headers.insert(CONTENT_TYPE, parse_header("content-type", file.media_type())?.1);
+            let (length, body) = file.open().await?;
+            headers.insert(CONTENT_LENGTH, length.into());
+            Ok(body)
         }
         Payload::Multipart(parts) => {
             let encoded = parts.open().await?;
@@ -76,6 +87,14 @@ async fn open_body(plan: &mut Plan, headers: &mut HeaderMap) -> Result<Body, Err
             Ok(encoded.body)
         }
     }
+}
+
+fn whole(content_type: HeaderValue, bytes: Bytes, headers: &mut HeaderMap) -> Body {
+    headers.insert(CONTENT_TYPE, content_type);
+    if bytes.is_empty() {
+        headers.insert(CONTENT_LENGTH, 0.into());
+    }
+    bytes.into()
 }
 
 fn ask_for_format(plan: &Plan, headers: &mut HeaderMap) {

@@ -7,6 +7,7 @@ use http::{HeaderName, HeaderValue, Uri};
 use uuid::Uuid;
 
 use super::draft::{Origin, Payload};
+use super::generated::Ids;
 use super::options::{Overrides, parse_header};
 use crate::table::{Credential, Endpoint, Method, RetryClass};
 use crate::{Attempt, Client, Draft, Error, ErrorKind, Secret};
@@ -25,6 +26,7 @@ pub(crate) struct Plan {
     /// The call's own headers. Of two with one name, the later counts.
     pub headers: Box<[(HeaderName, HeaderValue)]>,
     pub payload: Payload,
+    pub ids: Ids,
     pub secrets: Box<[Secret]>,
     pub timeout: Duration,
 }
@@ -70,6 +72,7 @@ impl Plan {
             params: draft.params.into(),
             headers: headers.into(),
             payload: draft.payload,
+            ids: Ids::default(),
             secrets: draft.secrets.into(),
             timeout: options.timeout.or(endpoint.timeout).unwrap_or(config.timeout),
         })
@@ -77,8 +80,10 @@ impl Plan {
 
     /// Finds out before any wait what would keep the request from leaving.
     pub(super) fn check_inputs(&mut self) -> Result<(), Error> {
-        if let Payload::Multipart(parts) = &mut self.payload {
-            parts.check()?;
+        match &mut self.payload {
+            Payload::Multipart(parts) => parts.check()?,
+            Payload::File(file) => drop(file.check()?),
+            _ => {}
         }
         match self.client.authenticator() {
             Some(_) => Ok(()),
@@ -129,13 +134,16 @@ impl Plan {
     /// Whether its reply may stand for that of an equal request. The spec cannot vouch for an
     /// unknown route, and files are not compared.
     pub(crate) fn is_cacheable(&self) -> bool {
-        self.origin == Origin::Spec && !matches!(self.payload, Payload::Multipart(_))
+        self.origin == Origin::Spec
+            && !matches!(self.payload, Payload::Multipart(_) | Payload::File(_))
     }
 
-    pub(crate) fn json_body(&self) -> Option<&Bytes> {
+    /// The body, unless it has files.
+    pub(crate) fn plain_body(&self) -> Option<Bytes> {
         match &self.payload {
-            Payload::Json(json) => Some(json),
-            Payload::Empty | Payload::Multipart(_) => None,
+            Payload::Json(text) | Payload::Text(text) => Some(text.clone()),
+            Payload::UrlEncoded(pairs) => Some(pairs.clone().into()),
+            Payload::Empty | Payload::Multipart(_) | Payload::File(_) => None,
         }
     }
 }

@@ -10,8 +10,8 @@ use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 use serde::de::{Deserialize, DeserializeSeed};
 
-use super::Plan;
 use super::incoming::Success;
+use super::{Ids, Plan};
 use crate::error::Secrets;
 use crate::table::RetryClass;
 use crate::{Error, ErrorKind, surrogates, without_bom};
@@ -37,13 +37,15 @@ struct Context {
     operation: &'static str,
     class: RetryClass,
     secrets: Secrets,
+    ids: Ids,
     waited: Duration,
 }
 
 impl Reply {
     pub(super) fn new(plan: &Plan, success: Success, waited: Duration) -> Self {
         let Success { status, headers, body, secrets, .. } = success;
-        let context = Context { operation: plan.endpoint.id, class: plan.class, secrets, waited };
+        let (operation, ids) = (plan.endpoint.id, plan.ids.clone());
+        let context = Context { operation, class: plan.class, secrets, ids, waited };
         Self::from_parts(context, status, headers, body)
     }
 
@@ -117,6 +119,7 @@ impl Reply {
         let Context { operation, class, secrets, .. } = &self.0.context;
         let error = error.in_operation(operation).with(|error| {
             error.outcome_unknown = *class != RetryClass::Safe;
+            error.ids = self.0.context.ids.clone();
             error.status = Some(self.status());
             error.headers = Some(self.headers().clone());
         });

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::fmt;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -9,12 +10,15 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use serde::{Deserialize, Deserializer, de};
 
+use super::source::{Extent, Source};
+use crate::Error;
+
 thread_local! {
     /// Derived `Deserialize` code cannot pass an option down to a field, so it goes this way.
     static PATHS_ALLOWED: Cell<bool> = const { Cell::new(true) };
 }
 
-/// A file for a multipart request. It is streamed, and read again for each attempt.
+/// A file to send, as a whole body or as a part of one. It is streamed, and read again for each attempt.
 ///
 /// # Reading one from JSON
 ///
@@ -27,18 +31,13 @@ thread_local! {
 #[must_use]
 pub struct Upload {
     pub(super) source: Source,
+    pub(super) extent: Option<Extent>,
     pub(super) file_name: String,
     pub(super) content_type: String,
     pub(super) on_progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
 }
 
-#[derive(Clone)]
-pub(super) enum Source {
-    Path(PathBuf),
-    Bytes(Bytes),
-}
-
-/// How much of an [`Upload`] has been handed to the connection. A new attempt starts from zero.
+/// How much of an [`Upload`] has been handed to the connection. A new attempt starts over.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Progress {
@@ -95,7 +94,7 @@ impl Upload {
 
     fn new(file_name: String, source: Source) -> Self {
         let content_type = mime_guess::from_path(&file_name).first_or_octet_stream().to_string();
-        Self { source, file_name, content_type, on_progress: None }
+        Self { source, extent: None, file_name, content_type, on_progress: None }
     }
 
     /// Sets the name that the server is told.
@@ -116,6 +115,43 @@ impl Upload {
         self
     }
 
+    /// Its length in bytes.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Storage`](crate::ErrorKind::Storage), if it is on disk and cannot be read.
+    pub fn size(&self) -> Result<u64, Error> {
+        let Extent { range, .. } = self.source.look(self.extent.as_ref())?;
+        Ok(range.end - range.start)
+    }
+
+    /// Some of its bytes, for sending a large file in parts. Nothing is read or copied.
+    ///
+    /// The part reports its [`Progress`] as that of the whole file, and cannot be sent once the
+    /// file has changed. So take all the parts before you send the first.
+    ///
+    /// ```
+    /// # use itd_runtime::Upload;
+    /// let part = Upload::bytes("a.txt", "hello").range(1..3)?;
+    /// assert_eq!(part.as_bytes(), Some(&b"el"[..]));
+    /// # Ok::<(), itd_runtime::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As [`size`](Self::size), and [`ErrorKind::InvalidInput`](crate::ErrorKind::InvalidInput) if
+    /// it has no such bytes.
+    pub fn range(&self, range: Range<u64>) -> Result<Self, Error> {
+        let mut extent = self.source.look(self.extent.as_ref())?;
+        let Range { start, end } = extent.range;
+        if range.start > range.end || range.end > end - start {
+            let (name, size) = (&self.file_name, end - start);
+            return Err(Error::invalid(format!("{name:?} has {size} bytes, so not {range:?}")));
+        }
+        extent.range = start + range.start..start + range.end;
+        Ok(Self { extent: Some(extent), ..self.clone() })
+    }
+
     /// The name that the server is told.
     pub fn name(&self) -> &str {
         &self.file_name
@@ -126,7 +162,7 @@ impl Upload {
         &self.content_type
     }
 
-    /// Where it is, if on disk.
+    /// Where it is, if on disk. For a [`range`](Self::range), that is the whole file.
     pub fn as_path(&self) -> Option<&Path> {
         match &self.source {
             Source::Path(path) => Some(path),
@@ -136,9 +172,12 @@ impl Upload {
 
     /// Its content, if in memory.
     pub fn as_bytes(&self) -> Option<&[u8]> {
-        match &self.source {
-            Source::Path(_) => None,
-            Source::Bytes(bytes) => Some(bytes),
+        match (&self.source, &self.extent) {
+            (Source::Path(_), _) => None,
+            (Source::Bytes(bytes), None) => Some(bytes),
+            (Source::Bytes(bytes), Some(Extent { range, .. })) => {
+                bytes.get(range.start as usize..range.end as usize)
+            }
         }
     }
 }

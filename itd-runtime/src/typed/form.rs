@@ -3,9 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
-use super::{Cursor, Patch, Timestamp};
-use crate::table::Endpoint;
+use super::style::is_compound;
+use super::{Cursor, Patch, Style, Timestamp};
+use crate::request::Payload;
+use crate::table::{Cost, Endpoint};
 use crate::{Draft, Error, Secret, Upload};
 
 /// A request being filled in. A wrong value is kept, and reported when the call is made.
@@ -16,7 +20,7 @@ pub struct Form {
 }
 
 /// The keys of a JSON body, each with its value as JSON text.
-type Object = Vec<(&'static str, Box<serde_json::value::RawValue>)>;
+type Object = Vec<(&'static str, Box<RawValue>)>;
 
 impl Form {
     pub(super) fn write(endpoint: &'static Endpoint, fill: impl FnOnce(&mut Self)) -> Draft {
@@ -56,6 +60,53 @@ impl Form {
         self.put(name, value, Draft::text_part);
     }
 
+    /// Adds the query parameters that a value of any shape makes.
+    pub fn styled_query(&mut self, name: &str, style: Style, value: Option<impl Serialize>) {
+        self.styled(name, value.as_ref().map(to_raw_value), &|draft, value| {
+            style.url_encode(name, value, &mut draft.query)
+        });
+    }
+
+    /// Adds the parts that a value of any shape makes. Unless a style spreads it over several, a
+    /// list or an object is one part of JSON.
+    pub fn styled_part(&mut self, name: &str, style: Style, value: Option<impl Serialize>) {
+        self.styled(name, value.as_ref().map(to_raw_value), &|draft, value| {
+            if style == Style::Json || style == Style::Repeat && is_compound(value) {
+                draft.json_part(name, &value.to_string());
+                return Ok(());
+            }
+            for (name, texts) in style.pairs(name, value)? {
+                draft.text_part(&name, &texts.join(style.separator()));
+            }
+            Ok(())
+        });
+    }
+
+    /// Makes the body URL-encoded, even if no field follows.
+    pub fn url_encoded(&mut self) {
+        self.draft.payload = Payload::UrlEncoded(String::new());
+    }
+
+    /// Adds a value of any shape to the body, once that is [`url_encoded`](Self::url_encoded).
+    pub fn styled_field(&mut self, name: &str, style: Style, value: Option<impl Serialize>) {
+        self.styled(name, value.as_ref().map(to_raw_value), &|draft, value| {
+            let Payload::UrlEncoded(pairs) = &mut draft.payload else {
+                return Err(Error::invalid("the body is not URL-encoded"));
+            };
+            style.url_encode(name, value, pairs)
+        });
+    }
+
+    /// Makes a file the whole body.
+    pub fn bytes(&mut self, file: &Upload) {
+        self.draft.payload = Payload::File(Box::new(file.clone()));
+    }
+
+    /// Makes a text the whole body.
+    pub fn text(&mut self, text: &str) {
+        self.draft.payload = Payload::Text(text.to_owned().into());
+    }
+
     /// Sets the whole JSON body.
     pub fn json(&mut self, body: &impl Serialize) {
         self.draft.json(body);
@@ -68,7 +119,7 @@ impl Form {
 
     /// Adds a key to the JSON body.
     pub fn field(&mut self, name: &'static str, value: &impl Serialize) {
-        match serde_json::value::to_raw_value(value) {
+        match to_raw_value(value) {
             Ok(value) => self.object.get_or_insert_default().push((name, value)),
             Err(cause) => {
                 self.draft.fail(Error::invalid(format!("{name} is not JSON")).with_source(cause));
@@ -95,6 +146,26 @@ impl Form {
     /// Keeps a secret of the JSON body out of the error, should the server repeat it.
     pub fn conceal(&mut self, value: &dyn Param) {
         self.put("", value, |_, _, _| {});
+    }
+
+    /// Values come as JSON text, so that a model needs no second serialiser to be compiled.
+    fn styled(
+        &mut self,
+        name: &str,
+        json: Option<serde_json::Result<Box<RawValue>>>,
+        write: &dyn Fn(&mut Draft, &Value) -> Result<(), Error>,
+    ) {
+        let Some(json) = json else { return };
+        let written = json
+            .and_then(|json| serde_json::from_str::<Value>(json.get()))
+            .map_err(|cause| Error::invalid(format!("{name} is not JSON")).with_source(cause))
+            .and_then(|value| {
+                if matches!(self.draft.endpoint.cost, Cost::Items(list) if list == name) {
+                    self.draft.items = value.as_array().map(Vec::len).or(self.draft.items);
+                }
+                write(&mut self.draft, &value)
+            });
+        written.unwrap_or_else(|error| self.draft.fail(error));
     }
 
     fn put(
@@ -174,7 +245,7 @@ impl<T: Param> Param for Vec<T> {
     }
 }
 
-/// Only to be concealed: a map travels in a JSON body alone.
+/// Only to be concealed: a map is sent by way of its JSON.
 impl<K, T: Param> Param for BTreeMap<K, T> {
     fn pieces(&self, put: &mut dyn FnMut(Piece<'_>)) {
         self.values().for_each(|value| value.pieces(put));

@@ -10,6 +10,7 @@ mod form;
 mod macros;
 mod paging;
 mod request;
+mod style;
 mod value;
 
 pub use self::decode::{
@@ -22,6 +23,7 @@ pub use self::form::{Form, Param, Piece};
 pub use self::macros::same_text;
 pub use self::paging::{Items, Page, Paged, Pages, Position, UnreadableItem};
 pub use self::request::{Pending, Request, draft, send, send_for_reply};
+pub use self::style::Style;
 pub use self::value::{Cursor, Patch, Timestamp};
 
 /// What a generated crate re-exports, so that its users need not depend on this one.

@@ -5,7 +5,7 @@ mod sample;
 use self::sample::sample;
 use super::rust::argument_keys;
 use crate::blueprint::{self, Blueprint, Route};
-use crate::model::{Api, ErrorCase, Errors, Operation, Response, Type};
+use crate::model::{Api, Body, ErrorCase, Errors, Operation, Response, Type};
 
 pub(super) fn blueprint(api: &Api) -> Blueprint {
     let credentials = api.credentials.iter().map(|credential| blueprint::Credential {
@@ -52,6 +52,7 @@ fn route(api: &Api, operation: &Operation) -> Route {
         bucket: operation.bucket.clone(),
         ceilings: ceilings.map(|ceiling| ceiling.name.clone()).collect(),
         auth: auth.collect(),
+        takes_bytes: operation.body == Body::Bytes,
         stream: matches!(operation.response, Response::Events(_)),
         sample_too_large: reply.is_none() && operation.response != Response::Ignored,
         sample: reply,

@@ -81,6 +81,9 @@ impl Member<'_> {
             "" => format!("Sets {}.", code(wire)),
             text => text.to_owned(),
         };
+        if self.field.generate.is_some() {
+            text += "\n\nAn id that you do not give is made as the first attempt leaves.";
+        }
         if let Some(most) = self.field.max_items {
             text += &format!("\n\nThe server takes at most {most}.");
         }

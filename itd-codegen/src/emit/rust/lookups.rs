@@ -103,6 +103,7 @@ fn endpoint(api: &Api, operation: &Operation) -> TokenStream {
         set("retry", (!is_default_class).then(|| quote!(table::RetryClass::#class))),
         set("timeout", operation.timeout.map(duration)),
         set_all("headers", operation.static_headers.iter().map(header)),
+        set_all("generated", super::fill::generated(operation)),
         set("idempotency_key", operation.idempotency_key.as_ref()),
         set(
             "split",

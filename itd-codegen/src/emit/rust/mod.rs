@@ -2,6 +2,7 @@
 
 mod dispatch;
 mod fields;
+mod fill;
 mod limits;
 mod lookups;
 mod models;

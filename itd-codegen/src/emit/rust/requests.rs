@@ -6,13 +6,13 @@ use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
 use super::fields::{Member, Naming, serde_attribute};
+use super::fill::fill;
 use super::places;
 use super::source::{doc, number};
-use super::types::{Types, holds_floats};
+use super::types::Types;
 use crate::emit::prose::code;
 use crate::model::{
-    Assumption, Body, Field, Operation, Pagination, Param, Place, Position, Response, Scheme,
-    Shape, Type, innermost,
+    Assumption, Field, Operation, Pagination, Param, Place, Response, Scheme, Shape, Type,
 };
 
 pub(super) fn members<'a>(types: Types<'a>, operation: &'a Operation) -> Vec<Member<'a>> {
@@ -90,7 +90,7 @@ fn limits(Field { wire, ident, max_items, mime, .. }: &Field) -> TokenStream {
 
 fn traits(types: Types<'_>, operation: &Operation) -> TokenStream {
     let (ident, variant) = (&operation.names.request, &operation.names.variant);
-    let fill = fill(operation);
+    let fill = fill(types.api, operation);
     let sending = quote! {
         const ENDPOINT: &'static rt::table::Endpoint = Operation::#variant.endpoint();
         #fill
@@ -170,46 +170,6 @@ fn traits(types: Types<'_>, operation: &Operation) -> TokenStream {
             }
         }
     }
-}
-
-fn fill(operation: &Operation) -> Option<TokenStream> {
-    let write = |Param { position, field }: &Param| {
-        let Field { wire, ident, optional, nullable, ty, .. } = field;
-        let value = quote!(&self.#ident);
-        let method = match (position, operation.body) {
-            (Position::Path, _) => quote!(path),
-            (Position::Query, _) => quote!(query),
-            (Position::Header, _) => quote!(header),
-            (Position::Body, Body::Multipart) => quote!(part),
-            (Position::Body, body) => {
-                let is_secret = *innermost(ty) == Type::Secret;
-                let conceal = is_secret.then(|| quote!(form.conceal(#value);));
-                let whole = |value| quote!(&typed::Whole(#value));
-                let floats = holds_floats(ty);
-                let json = if floats { whole(&value) } else { value.clone() };
-                let write = match (body, optional, nullable) {
-                    (Body::Whole, ..) => quote!(json(#json)),
-                    (_, false, _) => quote!(field(#wire, #json)),
-                    (_, true, false) if floats => {
-                        quote!(optional(#wire, &self.#ident.as_ref().map(typed::Whole)))
-                    }
-                    (_, true, false) => quote!(optional(#wire, #value)),
-                    (_, true, true) if floats => {
-                        quote!(optional(#wire, &(!self.#ident.is_absent()).then_some(#json)))
-                    }
-                    (_, true, true) => quote!(patch(#wire, #value)),
-                };
-                return quote!(form.#write; #conceal);
-            }
-        };
-        quote!(form.#method(#wire, #value);)
-    };
-    let mut statements: TokenStream = operation.params.iter().map(write).collect();
-    let has_fields = operation.params.iter().any(|param| param.position == Position::Body);
-    if operation.body == Body::Object && !has_fields {
-        statements.extend(quote!(form.object();));
-    }
-    (!statements.is_empty()).then(|| quote!(fn fill(&self, form: &mut typed::Form) { #statements }))
 }
 
 fn value_places(operation: &Operation, at: &[Place]) -> TokenStream {

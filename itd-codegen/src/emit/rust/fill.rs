@@ -1,0 +1,78 @@
+//! How a request's values get into the runtime's `Form`.
+
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+
+use super::table::{set, variant};
+use super::types::holds_floats;
+use crate::model::{Api, Body, Field, Operation, Param, Position, Style, Type, innermost, word};
+
+pub(super) fn fill(api: &Api, operation: &Operation) -> Option<TokenStream> {
+    let mut statements = TokenStream::new();
+    if matches!(operation.body, Body::Form | Body::WholeForm) {
+        statements.extend(quote!(form.url_encoded();));
+    }
+    statements.extend(operation.params.iter().map(|param| write(api, param, operation.body)));
+    if operation.body == Body::Object && operation.body_fields().next().is_none() {
+        statements.extend(quote!(form.object();));
+    }
+    (!statements.is_empty()).then(|| quote!(fn fill(&self, form: &mut typed::Form) { #statements }))
+}
+
+/// The rows of `Endpoint::generated`.
+pub(super) fn generated(operation: &Operation) -> impl Iterator<Item = TokenStream> {
+    operation.body_fields().filter_map(|Field { wire, generate, .. }| {
+        let generate = generate.as_ref()?;
+        let new = format_ident!("{}", word(generate.value));
+        let for_each = set("for_each", generate.for_each.as_ref());
+        Some(quote!(table::Generated::#new(#wire) #for_each))
+    })
+}
+
+fn write(api: &Api, Param { position, field }: &Param, body: Body) -> TokenStream {
+    let Field { wire, ident, ty, style, .. } = field;
+    let value = quote!(&self.#ident);
+    let is_plain = api.is_flat(ty) && *style == Style::Repeat && !field.nullable;
+    let (style, given) = (variant(style), given(field));
+    let styled = quote!((#wire, typed::Style::#style, #given));
+    let call = match (position, body) {
+        (Position::Path, _) => return quote!(form.path(#wire, #value);),
+        (Position::Header, _) => return quote!(form.header(#wire, #value);),
+        (Position::Query, _) if is_plain => return quote!(form.query(#wire, #value);),
+        (Position::Query, _) => quote!(styled_query #styled),
+        (Position::Body, Body::Multipart) if is_plain => return quote!(form.part(#wire, #value);),
+        (Position::Body, Body::Multipart) => quote!(styled_part #styled),
+        (Position::Body, Body::Form) => quote!(styled_field #styled),
+        (Position::Body, Body::WholeForm) => quote!(styled_field("", typed::Style::Flat, #given)),
+        (Position::Body, Body::Bytes) => quote!(bytes(#value)),
+        (Position::Body, Body::Text) => quote!(text(#value)),
+        (Position::Body, Body::None | Body::Object | Body::Whole) => json(field, body),
+    };
+    let conceal = (*innermost(ty) == Type::Secret).then(|| quote!(form.conceal(#value);));
+    quote!(form.#call; #conceal)
+}
+
+fn json(field: &Field, body: Body) -> TokenStream {
+    let Field { wire, ident, optional, nullable, ty, .. } = field;
+    let (floats, given) = (holds_floats(ty), given(field));
+    let value = if floats { quote!(&typed::Whole(&self.#ident)) } else { quote!(&self.#ident) };
+    match (body, optional, nullable) {
+        (Body::Whole, ..) => quote!(json(#value)),
+        (_, false, _) => quote!(field(#wire, #value)),
+        _ if floats => quote!(optional(#wire, &#given)),
+        (_, true, false) => quote!(optional(#wire, #value)),
+        (_, true, true) => quote!(patch(#wire, #value)),
+    }
+}
+
+/// An `Option` of something to serialise, which is `None` if the field is left out.
+fn given(Field { ident, optional, nullable, ty, .. }: &Field) -> TokenStream {
+    let floats = holds_floats(ty);
+    let value = if floats { quote!(&typed::Whole(&self.#ident)) } else { quote!(&self.#ident) };
+    match (optional, nullable) {
+        (false, _) => quote!(Some(#value)),
+        (true, false) if floats => quote!(self.#ident.as_ref().map(typed::Whole)),
+        (true, false) => quote!(self.#ident.as_ref()),
+        (true, true) => quote!((!self.#ident.is_absent()).then_some(#value)),
+    }
+}
