@@ -40,11 +40,13 @@
 //! - `metrics`: waits, refusals and retries are reported to the `metrics` crate.
 
 mod accounts;
+mod checkpoint_file;
 mod client;
 mod content;
 #[rustfmt::skip]
 mod generated;
 pub mod login;
+mod notification;
 mod text;
 mod watch;
 
@@ -52,6 +54,7 @@ pub use itd_runtime as runtime;
 pub use itd_runtime::typed::exports::*;
 
 pub use self::accounts::{ItdAccounts, RateLimitScope};
+pub use self::checkpoint_file::CheckpointFile;
 pub use self::client::{ItdClient, ItdClientBuilder};
 pub use self::content::{AttachError, UploadProgress, WithFiles};
 pub use self::generated::*;

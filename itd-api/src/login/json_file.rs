@@ -17,6 +17,17 @@ pub(super) fn read<T: DeserializeOwned>(path: &Path, version: u64) -> io::Result
         version: u64,
     }
 
+    let Some(text) = read_text(path)? else { return Ok(None) };
+    match parse::<Header>(&text)?.version {
+        found if found == version => parse(&text).map(Some),
+        found => Err(invalid(format!(
+            "format version {found}, but this release reads version {version}"
+        ))),
+    }
+}
+
+/// Reads a file's text without its byte order mark. One that holds only white space is `None`.
+pub(crate) fn read_text(path: &Path) -> io::Result<Option<String>> {
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > MAX_BYTES {
@@ -25,15 +36,7 @@ pub(super) fn read<T: DeserializeOwned>(path: &Path, version: u64) -> io::Result
     let text = str::from_utf8(&bytes)
         .map_err(|_| invalid("not UTF-8 text"))?
         .trim_start_matches('\u{feff}');
-    if text.trim().is_empty() {
-        return Ok(None);
-    }
-    match parse::<Header>(text)?.version {
-        found if found == version => parse(text).map(Some),
-        found => Err(invalid(format!(
-            "format version {found}, but this release reads version {version}"
-        ))),
-    }
+    Ok((!text.trim().is_empty()).then(|| text.to_owned()))
 }
 
 /// Reports only the place of a fault, because serde's own message may quote a token.

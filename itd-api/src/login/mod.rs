@@ -10,7 +10,7 @@ mod event;
 mod exchange;
 mod file;
 mod import;
-mod json_file;
+pub(crate) mod json_file;
 mod keeper;
 mod patience;
 mod qr;

@@ -7,8 +7,9 @@ use crate::models::{Notification, NotificationId};
 
 /// A place in one account's notifications, from which a stream can [resume](super::Watch::resume).
 ///
-/// Store it in any serde format. It holds the ids and times of at most 272 notifications, and no
-/// secret. One written in an unknown version of the format fails to deserialise.
+/// Store it in a [`CheckpointFile`](crate::CheckpointFile) or any serde format. It holds the ids and
+/// times of at most 272 notifications, and no secret. One written in an unknown version of the format
+/// fails to deserialise.
 // The versions have the same fields, so that formats which store no field names read both.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

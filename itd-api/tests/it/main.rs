@@ -1,6 +1,7 @@
 //! The client against in-memory transports and the mock.
 #![allow(clippy::unwrap_used)]
 
+mod bots;
 mod conformance;
 mod content;
 mod every_operation;
