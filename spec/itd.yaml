@@ -10,6 +10,7 @@ include:
   - models/notifications.yaml
   - models/platform.yaml
   - models/shop.yaml
+  - messenger.yaml
 
 hosts:
   api: https://xn--d1ah4a.com # итд.com
@@ -36,6 +37,16 @@ rate_limit:
   limit_header: x-ratelimit-limit
   remaining_header: x-ratelimit-remaining
   retry_delays: [1s, 5s, 30s, 60s, 90s]
+  wait_header: { name: x-ratelimit-retry-after-ms, unit: milliseconds }
+  scope_header:
+    name: x-ratelimit-scope
+    values:
+      chat: counter
+      ip_flood: host
+      global_flood: host
+      new_recipients_hour: counter
+      new_recipients_day: counter
+  final_codes: [UPLOAD_QUOTA_EXCEEDED]
   pacing: react
 
 buckets:
@@ -111,14 +122,17 @@ defaults:
   auth: access_token
   envelope: data
   params:
+    chatId: ChatId
     commentId: CommentId
     fileId: FileId
+    messageId: ChatMessageId
     methodId: PaymentMethodId
     notificationId: NotificationId
     orderNumber: OrderNumber
     postId: PostId
     productId: ProductId
     sessionId: SessionId
+    uploadId: ChatUploadId
     user: UserRef
 
 operations:

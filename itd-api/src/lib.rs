@@ -35,6 +35,7 @@
 //!
 //! # Features
 //!
+//! - `websocket`, on by default: chat events come over a socket. Without it they are polled.
 //! - `local`: `LocalStore`, which shares quota between the processes of one machine.
 //! - `redis`: `RedisStore`, which shares it between machines.
 //! - `metrics`: waits, refusals and retries are reported to the `metrics` crate.

@@ -11,6 +11,7 @@
 //!
 //! - `local`: `LocalStore`, which shares quota between the processes of one machine.
 //! - `redis`: `RedisStore`, which shares it between machines.
+//! - `websocket`: streams that are WebSockets. Without it, opening one fails.
 //! - `metrics`: waits, refusals and retries are reported to the `metrics` crate.
 
 mod cache;
@@ -52,7 +53,7 @@ pub use request::{
 };
 pub use secret::Secret;
 pub use table::{Method, Rate, RetryClass, Scope};
-pub use transport::{Body, Transport, TransportError};
+pub use transport::{Body, Transport, TransportError, Upgraded};
 
 /// A future that can be stored and sent to another thread.
 pub type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;

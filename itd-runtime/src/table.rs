@@ -10,7 +10,7 @@ use itd_limiter::Signals;
 pub use itd_limiter::{DEFAULT_BUCKET, Rate, Scope};
 
 pub use crate::error::{ErrorCase, ErrorShape};
-pub use crate::request::Generated;
+pub use crate::request::{Generated, Socket};
 use crate::{Counting, Pacing};
 
 /// Defines a `const` setter for each field; `=> expr` wraps the argument.
@@ -268,6 +268,8 @@ pub struct Endpoint {
     pub retry: RetryClass,
     /// How long an attempt may take, or a stream stay silent, if not the client's timeout.
     pub timeout: Option<Duration>,
+    /// Makes its stream a WebSocket, in place of server-sent events.
+    pub socket: Option<&'static Socket>,
     /// Headers that it always sends.
     pub headers: &'static [(&'static str, &'static str)],
     /// A header that gets a fresh UUID for each call, the same for all its attempts.
@@ -292,6 +294,7 @@ impl Endpoint {
             auth: &[],
             retry: method.retry(),
             timeout: None,
+            socket: None,
             headers: &[],
             idempotency_key: None,
             generated: &[],
@@ -315,6 +318,7 @@ impl Endpoint {
         auth: &'static [Credential],
         retry: RetryClass,
         timeout: Duration => Some,
+        socket: &'static Socket => Some,
         headers: &'static [(&'static str, &'static str)],
         idempotency_key: &'static str => Some,
     }

@@ -3,6 +3,7 @@
 //! The API's buckets and operations.
 
 use std::time;
+use itd_runtime::limiter;
 use itd_runtime::table;
 
 /// A group of operations that share one rate limit.
@@ -79,6 +80,18 @@ pub enum Bucket {
     ShopOrdersCreate,
     /// `shop.orders.requestAccessCode`: 4 per minute.
     ShopOrdersRequestAccessCode,
+    /// `chats`: 150 per minute.
+    ///
+    /// All of the messenger that is not counted for each chat.
+    Chats,
+    /// `chats.send`: 30 per minute, 5 in a row.
+    ChatsSend,
+    /// `chats.edit`: 10 per minute, 5 in a row.
+    ChatsEdit,
+    /// `chats.reactions`: 60 per minute, 21 in a row.
+    ChatsReactions,
+    /// `chats.deleteForMe`: 20 per minute, 10 in a row.
+    ChatsDeleteForMe,
 }
 
 impl Bucket {
@@ -119,6 +132,11 @@ impl Bucket {
         Self::ShopOrdersVerifyAccessCode,
         Self::ShopOrdersCreate,
         Self::ShopOrdersRequestAccessCode,
+        Self::Chats,
+        Self::ChatsSend,
+        Self::ChatsEdit,
+        Self::ChatsReactions,
+        Self::ChatsDeleteForMe,
     ];
 
     const FALLBACK: Self = Self::Default;
@@ -364,6 +382,78 @@ pub enum Operation {
     ShopOrdersVerifyAccessCode,
     /// `shop.consents.record`
     ShopConsentsRecord,
+    /// `chats.list`
+    ChatsList,
+    /// `chats.get`
+    ChatsGet,
+    /// `chats.unread`
+    ChatsUnread,
+    /// `chats.createDirect`
+    ChatsCreateDirect,
+    /// `chats.acceptRequest`
+    ChatsAcceptRequest,
+    /// `chats.setPinned`
+    ChatsSetPinned,
+    /// `chats.setMuted`
+    ChatsSetMuted,
+    /// `chats.setUnread`
+    ChatsSetUnread,
+    /// `chats.markRead`
+    ChatsMarkRead,
+    /// `chats.clearHistory`
+    ChatsClearHistory,
+    /// `chats.clearHistoryForAll`
+    ChatsClearHistoryForAll,
+    /// `chats.delete`
+    ChatsDelete,
+    /// `chats.messages`
+    ChatsMessages,
+    /// `chats.messagesAround`
+    ChatsMessagesAround,
+    /// `chats.sendMessage`
+    ChatsSendMessage,
+    /// `chats.sendMessageToUser`
+    ChatsSendMessageToUser,
+    /// `chats.editMessage`
+    ChatsEditMessage,
+    /// `chats.forwardMessages`
+    ChatsForwardMessages,
+    /// `chats.deleteMessagesForMe`
+    ChatsDeleteMessagesForMe,
+    /// `chats.deleteMessagesForAll`
+    ChatsDeleteMessagesForAll,
+    /// `chats.markHeard`
+    ChatsMarkHeard,
+    /// `chats.heardMessages`
+    ChatsHeardMessages,
+    /// `chats.sendAction`
+    ChatsSendAction,
+    /// `chats.presence`
+    ChatsPresence,
+    /// `chats.presenceMany`
+    ChatsPresenceMany,
+    /// `chats.reactionCatalog`
+    ChatsReactionCatalog,
+    /// `chats.reactions`
+    ChatsReactions,
+    /// `chats.setReactions`
+    ChatsSetReactions,
+    /// `chats.media`
+    ChatsMedia,
+    /// `chats.fileLinks`
+    ChatsFileLinks,
+    /// `chats.upload.init`
+    ChatsUploadInit,
+    /// `chats.upload.part`
+    ChatsUploadPart,
+    /// `chats.upload.finalize`
+    ChatsUploadFinalize,
+    /// `chats.fileSession`
+    ChatsFileSession,
+    /// `chats.updates`
+    ChatsUpdates,
+    /// `chats.stream`
+    ChatsStream,
 }
 
 impl Operation {
@@ -487,6 +577,42 @@ impl Operation {
         Self::ShopOrdersRequestAccessCode,
         Self::ShopOrdersVerifyAccessCode,
         Self::ShopConsentsRecord,
+        Self::ChatsList,
+        Self::ChatsGet,
+        Self::ChatsUnread,
+        Self::ChatsCreateDirect,
+        Self::ChatsAcceptRequest,
+        Self::ChatsSetPinned,
+        Self::ChatsSetMuted,
+        Self::ChatsSetUnread,
+        Self::ChatsMarkRead,
+        Self::ChatsClearHistory,
+        Self::ChatsClearHistoryForAll,
+        Self::ChatsDelete,
+        Self::ChatsMessages,
+        Self::ChatsMessagesAround,
+        Self::ChatsSendMessage,
+        Self::ChatsSendMessageToUser,
+        Self::ChatsEditMessage,
+        Self::ChatsForwardMessages,
+        Self::ChatsDeleteMessagesForMe,
+        Self::ChatsDeleteMessagesForAll,
+        Self::ChatsMarkHeard,
+        Self::ChatsHeardMessages,
+        Self::ChatsSendAction,
+        Self::ChatsPresence,
+        Self::ChatsPresenceMany,
+        Self::ChatsReactionCatalog,
+        Self::ChatsReactions,
+        Self::ChatsSetReactions,
+        Self::ChatsMedia,
+        Self::ChatsFileLinks,
+        Self::ChatsUploadInit,
+        Self::ChatsUploadPart,
+        Self::ChatsUploadFinalize,
+        Self::ChatsFileSession,
+        Self::ChatsUpdates,
+        Self::ChatsStream,
     ];
 }
 itd_runtime::define_lookups!(BUCKETS, ENDPOINTS);
@@ -583,6 +709,24 @@ pub static API: table::Api = table::Api::new(
     .window(time::Duration::from_secs(60))
     .limit_header("x-ratelimit-limit")
     .remaining_header("x-ratelimit-remaining")
+    .signals(|| {
+        limiter::Signals::default()
+            .limit_header("x-ratelimit-limit")
+            .remaining_header("x-ratelimit-remaining")
+            .wait_header(
+                limiter::TimeHeader::new("x-ratelimit-retry-after-ms")
+                    .unit(limiter::TimeUnit::Milliseconds),
+            )
+            .scope_header(
+                limiter::ScopeHeader::new("x-ratelimit-scope")
+                    .value("chat", limiter::RefusalScope::Counter)
+                    .value("ip_flood", limiter::RefusalScope::Host)
+                    .value("global_flood", limiter::RefusalScope::Host)
+                    .value("new_recipients_hour", limiter::RefusalScope::Counter)
+                    .value("new_recipients_day", limiter::RefusalScope::Counter),
+            )
+            .final_code("UPLOAD_QUOTA_EXCEEDED")
+    })
     .retry_delays(
         &[
             time::Duration::from_secs(1),
@@ -632,6 +776,39 @@ static BUCKETS: &[table::Bucket] = &[
     table::Bucket::new("shop.orders.verifyAccessCode", 13),
     table::Bucket::new("shop.orders.create", 12),
     table::Bucket::new("shop.orders.requestAccessCode", 4),
+    table::Bucket::new("chats", 150),
+    table::Bucket::new("chats.send", 30)
+        .burst(5)
+        .per(
+            &[
+                table::KeyPart::Credential("access_token"),
+                table::KeyPart::Param("chatId"),
+            ],
+        ),
+    table::Bucket::new("chats.edit", 10)
+        .burst(5)
+        .per(
+            &[
+                table::KeyPart::Credential("access_token"),
+                table::KeyPart::Param("chatId"),
+            ],
+        ),
+    table::Bucket::new("chats.reactions", 60)
+        .burst(21)
+        .per(
+            &[
+                table::KeyPart::Credential("access_token"),
+                table::KeyPart::Param("chatId"),
+            ],
+        ),
+    table::Bucket::new("chats.deleteForMe", 20)
+        .burst(10)
+        .per(
+            &[
+                table::KeyPart::Credential("access_token"),
+                table::KeyPart::Param("chatId"),
+            ],
+        ),
 ];
 
 static ENDPOINTS: &[table::Endpoint] = &[
@@ -1248,4 +1425,287 @@ static ENDPOINTS: &[table::Endpoint] = &[
         )
         .bucket("shop.consents.record")
         .auth(&[AUTH_ACCESS_TOKEN.optional()]),
+    table::Endpoint::new("chats.list", table::Method::Get, "/api/v1/messenger/chats")
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "chats.get",
+            table::Method::Get,
+            "/api/v1/messenger/chats/{chatId}",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "chats.unread",
+            table::Method::Get,
+            "/api/v1/messenger/chats/unread",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "chats.createDirect",
+            table::Method::Post,
+            "/api/v1/messenger/chats/dm",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .retry(table::RetryClass::Idempotent),
+    table::Endpoint::new(
+            "chats.acceptRequest",
+            table::Method::Post,
+            "/api/v1/messenger/chats/{chatId}/accept",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .retry(table::RetryClass::Idempotent),
+    table::Endpoint::new(
+            "chats.setPinned",
+            table::Method::Patch,
+            "/api/v1/messenger/chats/{chatId}/pin",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .retry(table::RetryClass::Idempotent),
+    table::Endpoint::new(
+            "chats.setMuted",
+            table::Method::Patch,
+            "/api/v1/messenger/chats/{chatId}/mute",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .retry(table::RetryClass::Idempotent),
+    table::Endpoint::new(
+            "chats.setUnread",
+            table::Method::Patch,
+            "/api/v1/messenger/chats/{chatId}/unread",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .retry(table::RetryClass::Idempotent),
+    table::Endpoint::new(
+            "chats.markRead",
+            table::Method::Post,
+            "/api/v1/messenger/chats/{chatId}/read",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .retry(table::RetryClass::Idempotent),
+    table::Endpoint::new(
+            "chats.clearHistory",
+            table::Method::Post,
+            "/api/v1/messenger/chats/{chatId}/clear-history",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "chats.clearHistoryForAll",
+            table::Method::Post,
+            "/api/v1/messenger/chats/{chatId}/clear-history-all",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "chats.delete",
+            table::Method::Post,
+            "/api/v1/messenger/chats/{chatId}/delete",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "chats.messages",
+            table::Method::Get,
+            "/api/v1/messenger/chats/{chatId}/messages",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "chats.messagesAround",
+            table::Method::Get,
+            "/api/v1/messenger/chats/{chatId}/messages/around/{messageId}",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "chats.sendMessage",
+            table::Method::Post,
+            "/api/v1/messenger/chats/{chatId}/messages",
+        )
+        .bucket("chats.send")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .generated(&[table::Generated::uuid_v7("client_message_id")]),
+    table::Endpoint::new(
+            "chats.sendMessageToUser",
+            table::Method::Post,
+            "/api/v1/messenger/users/{userId}/messages",
+        )
+        .bucket("chats.send")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .generated(&[table::Generated::uuid_v7("client_message_id")]),
+    table::Endpoint::new(
+            "chats.editMessage",
+            table::Method::Patch,
+            "/api/v1/messenger/chats/{chatId}/messages/{messageId}",
+        )
+        .bucket("chats.edit")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .retry(table::RetryClass::Idempotent),
+    table::Endpoint::new(
+            "chats.forwardMessages",
+            table::Method::Post,
+            "/api/v1/messenger/chats/{chatId}/messages/forward",
+        )
+        .bucket("chats.send")
+        .cost(table::Cost::Items("message_ids"))
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .generated(
+            &[table::Generated::uuid_v7("client_message_ids").for_each("message_ids")],
+        ),
+    table::Endpoint::new(
+            "chats.deleteMessagesForMe",
+            table::Method::Post,
+            "/api/v1/messenger/chats/{chatId}/messages/delete-for-me",
+        )
+        .bucket("chats.deleteForMe")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .retry(table::RetryClass::Idempotent),
+    table::Endpoint::new(
+            "chats.deleteMessagesForAll",
+            table::Method::Post,
+            "/api/v1/messenger/chats/{chatId}/messages/delete-for-all",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .retry(table::RetryClass::Idempotent),
+    table::Endpoint::new(
+            "chats.markHeard",
+            table::Method::Post,
+            "/api/v1/messenger/chats/{chatId}/messages/{messageId}/heard",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .retry(table::RetryClass::Idempotent),
+    table::Endpoint::new(
+            "chats.heardMessages",
+            table::Method::Post,
+            "/api/v1/messenger/chats/{chatId}/heard",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .retry(table::RetryClass::Safe),
+    table::Endpoint::new(
+            "chats.sendAction",
+            table::Method::Post,
+            "/api/v1/messenger/chats/{chatId}/action",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .retry(table::RetryClass::Idempotent),
+    table::Endpoint::new(
+            "chats.presence",
+            table::Method::Get,
+            "/api/v1/messenger/presence/{userId}",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "chats.presenceMany",
+            table::Method::Post,
+            "/api/v1/messenger/presence",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .retry(table::RetryClass::Safe),
+    table::Endpoint::new(
+            "chats.reactionCatalog",
+            table::Method::Get,
+            "/api/v1/messenger/reactions/available",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "chats.reactions",
+            table::Method::Get,
+            "/api/v1/messenger/chats/{chatId}/messages/{messageId}/reactions",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "chats.setReactions",
+            table::Method::Put,
+            "/api/v1/messenger/chats/{chatId}/messages/{messageId}/reactions",
+        )
+        .bucket("chats.reactions")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .generated(&[table::Generated::uuid_v4("operation_id")]),
+    table::Endpoint::new(
+            "chats.media",
+            table::Method::Get,
+            "/api/v1/messenger/chats/{chatId}/media",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "chats.fileLinks",
+            table::Method::Post,
+            "/api/v1/messenger/chats/{chatId}/file-links",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .retry(table::RetryClass::Safe)
+        .split("file_ids", 100),
+    table::Endpoint::new(
+            "chats.upload.init",
+            table::Method::Post,
+            "/api/v1/messenger/media/upload/init",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "chats.upload.part",
+            table::Method::Put,
+            "/api/v1/messenger/media/upload/{uploadId}/part/{index}",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .retry(table::RetryClass::Idempotent)
+        .timeout(time::Duration::from_secs(300))
+        .headers(&[("content-type", "application/octet-stream")]),
+    table::Endpoint::new(
+            "chats.upload.finalize",
+            table::Method::Post,
+            "/api/v1/messenger/media/upload/{uploadId}/finalize",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "chats.fileSession",
+            table::Method::Post,
+            "/api/v1/messenger/browser-file-session",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .retry(table::RetryClass::Idempotent)
+        .headers(&[("origin", "https://xn--d1ah4a.com")]),
+    table::Endpoint::new(
+            "chats.updates",
+            table::Method::Get,
+            "/api/v1/messenger/updates",
+        )
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new("chats.stream", table::Method::Get, "/api/v1/messenger/ws")
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .timeout(time::Duration::from_secs(30))
+        .socket(
+            &const {
+                table::Socket::PLAIN
+                    .protocols(&["itd.messenger.v1"])
+                    .token_protocol("bearer.")
+                    .ping("ping")
+                    .pong("pong")
+                    .unauthorized(&[4001, 4003])
+            },
+        )
+        .headers(&[("origin", "https://xn--d1ah4a.com")]),
 ];

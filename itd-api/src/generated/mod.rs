@@ -37,6 +37,7 @@ pub mod verification;
 pub mod platform;
 pub mod telemetry;
 pub mod shop;
+pub mod chats;
 pub use self::lookups::*;
 use itd_runtime as rt;
 
@@ -187,6 +188,13 @@ impl crate::ItdClient {
     /// The operations under `shop`.
     pub fn shop(&self) -> shop::Resource {
         shop::Resource {
+            client: self.core.clone(),
+        }
+    }
+
+    /// The operations under `chats`.
+    pub fn chats(&self) -> chats::Resource {
+        chats::Resource {
             client: self.core.clone(),
         }
     }

@@ -3527,3 +3527,1170 @@ pub struct ShopOrderAccessVerification {
     #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
     pub assumed: Vec<String>,
 }
+
+/// A chat's id.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ChatId(String);
+rt::string_id!(ChatId);
+
+/// A chat message's id.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ChatMessageId(String);
+rt::string_id!(ChatMessageId);
+
+/// The id of a file in the messenger. Those of posts are another kind.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ChatFileId(String);
+rt::string_id!(ChatFileId);
+
+/// The id of an upload that is under way.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ChatUploadId(String);
+rt::string_id!(ChatUploadId);
+
+/// A chat between this account and one other.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Chat {
+    /// The `chat_id` field.
+    pub chat_id: ChatId,
+    /// Only 0 is known, a chat of two.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub chat_type: i64,
+    /// The `unread_count` field.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub unread_count: i64,
+    /// The other side's name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// The other side's emoji.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub avatar: Option<String>,
+    /// The other side.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub other_user_id: Option<UserId>,
+    /// The `other_user_deleted` field.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub other_user_deleted: bool,
+    /// The last message that the other side has read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub other_read_message_id: Option<ChatMessageId>,
+    /// The last message that this account has read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub my_read_message_id: Option<ChatMessageId>,
+    /// Whether it was marked unread by hand.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub marked_unread: bool,
+    /// Whether a stranger opened it and it is not accepted yet.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub is_request: bool,
+    /// The `is_pinned` field.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub is_pinned: bool,
+    /// The `is_muted` field.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub is_muted: bool,
+    /// The `last_message` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_message: Option<ChatPreview>,
+    /// The keys that the spec does not name.
+    #[serde(flatten)]
+    pub unknown: serde_json::Map<String, serde_json::Value>,
+}
+
+/// A chat's last message, in brief.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatPreview {
+    /// The `id` field.
+    pub id: ChatMessageId,
+    /// The `text` field.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub text: String,
+    /// The `sender_id` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sender_id: Option<UserId>,
+    /// When it was sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at: Option<typed::Timestamp>,
+    /// Its values are not known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attachment_kind: Option<String>,
+    /// The `attachment_filename` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attachment_filename: Option<String>,
+    /// The `attachment_count` field.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub attachment_count: i64,
+    /// The keys that the spec does not name.
+    #[serde(flatten)]
+    pub unknown: serde_json::Map<String, serde_json::Value>,
+}
+
+/// What comes beside a page of chats.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatListInfo {
+    /// The number of the account's latest event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+}
+
+/// What is unread in all chats.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatUnread {
+    /// Messages.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub total: i64,
+    /// The `chats_with_unread` field.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub chats_with_unread: i64,
+    /// The number of the account's latest event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+}
+
+/// A chat that was opened or found.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatOpened {
+    /// The `chat_id` field.
+    pub chat_id: ChatId,
+    /// False if it existed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created: Option<bool>,
+}
+
+/// The numbers that a write took in the account's events.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatChange {
+    /// The event's number, or the last of them if it takes several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+    /// How many numbers it takes, if more than one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq_count: Option<i64>,
+}
+
+/// A chat after it was marked as read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatRead {
+    /// The `last_read_message` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_read_message: Option<ChatMessageId>,
+    /// The `remaining_unread` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remaining_unread: Option<i64>,
+    /// The event's number, or the last of them if it takes several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+    /// How many numbers it takes, if more than one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq_count: Option<i64>,
+}
+
+/// A message. It names neither its chat nor its sender's name.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatMessage {
+    /// The `message_id` field.
+    pub message_id: ChatMessageId,
+    /// The `sender_id` field.
+    pub sender_id: UserId,
+    /// The `created_at` field.
+    pub created_at: typed::Timestamp,
+    /// Plain text. Its formatting is in `entities`.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub text: String,
+    /// The `edited_at` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edited_at: Option<typed::Timestamp>,
+    /// The `attachments` field.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub attachments: Vec<ChatAttachment>,
+    /// The text's formatting, and cards of posts.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub entities: Vec<ChatEntity>,
+    /// The `reactions` field.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub reactions: Vec<ChatReactionCount>,
+    /// What `chats.setReactions` expects.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reaction_version: Option<String>,
+    /// The message that it answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply_to: Option<ChatQuote>,
+    /// The `is_deleted` field.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub is_deleted: bool,
+    /// How this differs from `is_deleted` is not known.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub unavailable: bool,
+    /// The `forwarded_from_chat` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forwarded_from_chat: Option<ChatId>,
+    /// The `forwarded_from_msg` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forwarded_from_msg: Option<ChatMessageId>,
+    /// The `forwarded_from_sender_id` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forwarded_from_sender_id: Option<UserId>,
+    /// The `forwarded_from_name` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forwarded_from_name: Option<String>,
+    /// The id that its sender's client chose.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_message_id: Option<String>,
+    /// The keys that the spec does not name.
+    #[serde(flatten)]
+    pub unknown: serde_json::Map<String, serde_json::Value>,
+}
+
+/// The message that another answers.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatQuote {
+    /// The `message_id` field.
+    pub message_id: ChatMessageId,
+    /// The `sender_id` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sender_id: Option<UserId>,
+    /// The `sender_name` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sender_name: Option<String>,
+    /// The `text` field.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub text: String,
+}
+
+/// A style over a piece of a message's text, or a card beside it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatEntity {
+    /// The `type` field.
+    #[serde(rename = "type")]
+    pub kind: ChatEntityKind,
+    /// Where the piece begins, in UTF-16 units. A card has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offset: Option<i64>,
+    /// In UTF-16 units.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub length: Option<i64>,
+    /// The address of a `text_link`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// The post that a card shows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub post_id: Option<PostId>,
+    /// A sticker can be read but not sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sticker_id: Option<String>,
+    /// The keys that the spec does not name.
+    #[serde(flatten)]
+    pub unknown: serde_json::Map<String, serde_json::Value>,
+}
+
+impl ChatEntity {
+    /// A value with only its required fields.
+    pub fn new(kind: impl Into<ChatEntityKind>) -> Self {
+        Self {
+            kind: kind.into(),
+            offset: None,
+            length: None,
+            url: None,
+            post_id: None,
+            sticker_id: None,
+            unknown: serde_json::Map::new(),
+        }
+    }
+
+    /// Where the piece begins, in UTF-16 units. A card has none.
+    pub fn offset(mut self, offset: i64) -> Self {
+        self.offset = Some(offset);
+        self
+    }
+
+    /// In UTF-16 units.
+    pub fn length(mut self, length: i64) -> Self {
+        self.length = Some(length);
+        self
+    }
+
+    /// The address of a `text_link`.
+    pub fn url(mut self, url: impl Into<String>) -> Self {
+        self.url = Some(url.into());
+        self
+    }
+
+    /// The post that a card shows.
+    pub fn post_id(mut self, post_id: impl Into<PostId>) -> Self {
+        self.post_id = Some(post_id.into());
+        self
+    }
+
+    /// A sticker can be read but not sent.
+    pub fn sticker_id(mut self, sticker_id: impl Into<String>) -> Self {
+        self.sticker_id = Some(sticker_id.into());
+        self
+    }
+}
+
+/// What an entity does.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum ChatEntityKind {
+    /// `"bold"`
+    Bold,
+    /// `"italic"`
+    Italic,
+    /// `"underline"`
+    Underline,
+    /// `"strike"`
+    Strike,
+    /// `"code"`
+    Code,
+    /// `"spoiler"`
+    Spoiler,
+    /// `"text_link"`
+    TextLink,
+    /// `"post"`
+    Post,
+    /// `"sticker"`
+    Sticker,
+    /// A value that the spec does not name.
+    Unknown(String),
+}
+rt::string_enum!(
+    ChatEntityKind { Bold = "bold", Italic = "italic", Underline = "underline", Strike =
+    "strike", Code = "code", Spoiler = "spoiler", TextLink = "text_link", Post = "post",
+    Sticker = "sticker" }
+);
+
+/// What comes beside a page of messages.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatHistoryInfo {
+    /// How far each side has read.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub read_cursors: std::collections::BTreeMap<UserId, ChatReadMark>,
+    /// How far this account has read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub my_last_read: Option<ChatReadMark>,
+    /// The number of the account's latest event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+}
+
+/// The messages around one.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatExcerpt {
+    /// Newest first.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub messages: Vec<ChatMessage>,
+    /// The one in the middle.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target_message_id: Option<ChatMessageId>,
+    /// The `has_older` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub has_older: Option<bool>,
+    /// The `has_newer` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub has_newer: Option<bool>,
+    /// How far each side has read.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub read_cursors: std::collections::BTreeMap<UserId, ChatReadMark>,
+    /// How far this account has read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub my_last_read: Option<ChatReadMark>,
+    /// The number of the account's latest event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+}
+
+/// The last message that someone has read.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatReadMark {
+    /// The `message_id` field.
+    pub message_id: ChatMessageId,
+    /// The `timestamp` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timestamp: Option<typed::Timestamp>,
+}
+
+/// What the server says of a message that was sent. It is not the whole message.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatSent {
+    /// The `message_id` field.
+    pub message_id: ChatMessageId,
+    /// Only from `chats.sendMessageToUser`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chat_id: Option<ChatId>,
+    /// The `client_message_id` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub client_message_id: Option<String>,
+    /// The `created_at` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<typed::Timestamp>,
+    /// The `attachments` field.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub attachments: Vec<ChatAttachment>,
+    /// Whether the server knew the `client_message_id`, and sent nothing anew.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub replayed: bool,
+    /// The event's number, or the last of them if it takes several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+    /// How many numbers it takes, if more than one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq_count: Option<i64>,
+}
+
+/// What the server says of a message that was edited.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatEdited {
+    /// The `message_id` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message_id: Option<ChatMessageId>,
+    /// The `edited_at` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub edited_at: Option<typed::Timestamp>,
+    /// The `attachments` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attachments: Option<Vec<ChatAttachment>>,
+    /// The `entities` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub entities: Option<Vec<ChatEntity>>,
+    /// The event's number, or the last of them if it takes several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+    /// How many numbers it takes, if more than one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq_count: Option<i64>,
+}
+
+/// What became of messages that were forwarded.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatForwarded {
+    /// The `ok` field.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub ok: Vec<ChatForward>,
+    /// Those for which it failed. Their form is not known.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub failed: Vec<serde_json::Value>,
+    /// The event's number, or the last of them if it takes several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+    /// How many numbers it takes, if more than one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq_count: Option<i64>,
+}
+
+/// One forwarded message.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatForward {
+    /// The `source_message_id` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source_message_id: Option<ChatMessageId>,
+    /// The copy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message_id: Option<ChatMessageId>,
+    /// The `created_at` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<typed::Timestamp>,
+    /// The `forwarded_from_sender_id` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forwarded_from_sender_id: Option<UserId>,
+    /// The `forwarded_from_name` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub forwarded_from_name: Option<String>,
+}
+
+/// What became of messages that were to be deleted.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatDeletions {
+    /// The `ok` field.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub ok: Vec<ChatMessageId>,
+    /// Those for which it failed. Their form is not known.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub failed: Vec<serde_json::Value>,
+    /// The event's number, or the last of them if it takes several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+    /// How many numbers it takes, if more than one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq_count: Option<i64>,
+}
+
+/// What someone is doing in a chat.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum ChatAction {
+    /// `"typing"`
+    Typing,
+    /// `"record_voice"`
+    RecordVoice,
+    /// `"record_video"`
+    RecordVideo,
+    /// `"upload_photo"`
+    UploadPhoto,
+    /// `"upload_video"`
+    UploadVideo,
+    /// `"upload_voice"`
+    UploadVoice,
+    /// `"upload_document"`
+    UploadDocument,
+    /// A value that the spec does not name.
+    Unknown(String),
+}
+rt::string_enum!(
+    ChatAction { Typing = "typing", RecordVoice = "record_voice", RecordVideo =
+    "record_video", UploadPhoto = "upload_photo", UploadVideo = "upload_video",
+    UploadVoice = "upload_voice", UploadDocument = "upload_document" }
+);
+
+/// An emoji or a picture with which to react.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatReaction {
+    /// The `type` field.
+    #[serde(rename = "type")]
+    pub kind: ChatReactionKind,
+    /// The `emoji` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub emoji: Option<String>,
+    /// The picture of a `custom` one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file_id: Option<String>,
+    /// Only in the catalogue.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// The keys that the spec does not name.
+    #[serde(flatten)]
+    pub unknown: serde_json::Map<String, serde_json::Value>,
+}
+
+impl ChatReaction {
+    /// A value with only its required fields.
+    pub fn new(kind: impl Into<ChatReactionKind>) -> Self {
+        Self {
+            kind: kind.into(),
+            emoji: None,
+            file_id: None,
+            title: None,
+            unknown: serde_json::Map::new(),
+        }
+    }
+
+    /// Sets `emoji`.
+    pub fn emoji(mut self, emoji: impl Into<String>) -> Self {
+        self.emoji = Some(emoji.into());
+        self
+    }
+
+    /// The picture of a `custom` one.
+    pub fn file_id(mut self, file_id: impl Into<String>) -> Self {
+        self.file_id = Some(file_id.into());
+        self
+    }
+
+    /// Only in the catalogue.
+    pub fn title(mut self, title: impl Into<String>) -> Self {
+        self.title = Some(title.into());
+        self
+    }
+}
+
+/// What a reaction is made of.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum ChatReactionKind {
+    /// `"emoji"`
+    Emoji,
+    /// `"custom"`
+    Custom,
+    /// A value that the spec does not name.
+    Unknown(String),
+}
+rt::string_enum!(ChatReactionKind { Emoji = "emoji", Custom = "custom" });
+
+/// How many chose a reaction.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatReactionCount {
+    /// The `reaction` field.
+    pub reaction: ChatReaction,
+    /// The `count` field.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub count: i64,
+    /// Whether this account did. Do not trust it in an event.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub chosen: bool,
+}
+
+/// The reactions to a message.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatReactions {
+    /// The `message_id` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message_id: Option<ChatMessageId>,
+    /// The `reactions` field.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub reactions: Vec<ChatReactionCount>,
+    /// What the next `chats.setReactions` expects.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reaction_version: Option<String>,
+}
+
+/// The reactions that can be chosen.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatReactionCatalog {
+    /// Stands for this version of the catalogue.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hash: Option<String>,
+    /// The most that one user may put on a message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_max: Option<i64>,
+    /// The `reactions` field.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub reactions: Vec<ChatReaction>,
+}
+
+/// A file in a message. Its kind shows in `mime`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ChatAttachment {
+    /// The `fileId` field.
+    pub file_id: ChatFileId,
+    /// It may be relative to the API's host, and it expires.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub url: String,
+    /// Chosen by the sender, so never use it as a path.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub filename: Option<String>,
+    /// The `mime` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mime: Option<String>,
+    /// In bytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size_plain: Option<i64>,
+    /// In pixels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub width: Option<i64>,
+    /// In pixels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub height: Option<i64>,
+    /// The `durationMs` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<i64>,
+    /// How long `url` lasts, presumably in seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_in: Option<i64>,
+    /// The `thumbUrl` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thumb_url: Option<String>,
+    /// The `thumbWidth` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thumb_width: Option<i64>,
+    /// The `thumbHeight` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thumb_height: Option<i64>,
+    /// A blurred preview, in Base64.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thumbhash: Option<String>,
+    /// In Base64. A sound file that has one is a voice message.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waveform: Option<String>,
+    /// The keys that the spec does not name.
+    #[serde(flatten)]
+    pub unknown: serde_json::Map<String, serde_json::Value>,
+}
+
+/// A new address for a file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ChatFileLink {
+    /// The `fileId` field.
+    pub file_id: ChatFileId,
+    /// It may be relative to the API's host.
+    pub url: String,
+    /// How long `url` lasts, presumably in seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_in: Option<i64>,
+    /// The `thumbUrl` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thumb_url: Option<String>,
+}
+
+/// A category of a chat's files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum ChatMediaCategory {
+    /// `0`
+    PhotosAndVideos,
+    /// `1`
+    Files,
+    /// `2`
+    Music,
+    /// `3`
+    Voice,
+    /// A value that the spec does not name.
+    Unknown(i64),
+}
+rt::integer_enum!(
+    ChatMediaCategory { PhotosAndVideos = 0, Files = 1, Music = 2, Voice = 3 }
+);
+
+/// A file, with the message that it came in.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatMediaItem {
+    /// The `message_id` field.
+    pub message_id: ChatMessageId,
+    /// The `sender_id` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sender_id: Option<UserId>,
+    /// The `created_at` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<typed::Timestamp>,
+    /// The `file` field.
+    pub file: ChatAttachment,
+}
+
+/// A small picture that stands for a file.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct ChatThumb {
+    /// A JPEG in Base64.
+    pub bytes: String,
+    /// The `width` field.
+    pub width: i64,
+    /// The `height` field.
+    pub height: i64,
+}
+
+impl ChatThumb {
+    /// A value with only its required fields.
+    pub fn new(bytes: impl Into<String>, width: i64, height: i64) -> Self {
+        Self {
+            bytes: bytes.into(),
+            width,
+            height,
+        }
+    }
+}
+
+/// A file that is ready to be sent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ChatUploaded {
+    /// The `fileId` field.
+    pub file_id: ChatFileId,
+    /// Its size as stored, in bytes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub size_cipher: Option<i64>,
+}
+
+/// A page of the account's events.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatFeed {
+    /// Oldest first.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub events: Vec<ChatEvent>,
+    /// The next `since`. It may lie beyond the last event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_event_seq: Option<i64>,
+    /// The server can no longer replay from `since`. Look at this first.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub reset_required: bool,
+    /// The chats that changed, as they are now.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub chats: Vec<Chat>,
+}
+
+/// Something that happened in one of the account's chats.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum ChatEvent {
+    /// The `NewMessage` form.
+    NewMessage(ChatNewMessage),
+    /// The `NewMessages` form.
+    NewMessages(ChatNewMessages),
+    /// This account sent messages.
+    OwnMessages(ChatNewMessages),
+    /// The `MessageEdited` form.
+    MessageEdited(ChatMessageEdited),
+    /// The `MessageDeleted` form.
+    MessageDeleted(ChatMessageDeleted),
+    /// The `MessagesDeleted` form.
+    MessagesDeleted(ChatMessagesDeleted),
+    /// The `MessagesRead` form.
+    MessagesRead(ChatMessagesRead),
+    /// The `MessageReactions` form.
+    MessageReactions(ChatReactionsChanged),
+    /// The `ChatCreated` form.
+    ChatCreated(ChatCreated),
+    /// The `ChatDeleted` form.
+    ChatDeleted(ChatCleared),
+    /// The `HistoryCleared` form.
+    HistoryCleared(ChatCleared),
+    /// The `ChatSettings` form.
+    ChatSettings(ChatSettingsChanged),
+    /// The `Typing` form.
+    Typing(ChatTyping),
+    /// The `Presence` form.
+    Presence(ChatPresence),
+    /// An unknown kind, or a known one in a form that does not fit.
+    Other(ChatOtherEvent),
+}
+
+impl Serialize for ChatEvent {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::NewMessage(value) => {
+                typed::tagged(value, &[("type", "\"new_message\"")], serializer)
+            }
+            Self::NewMessages(value) => {
+                typed::tagged(value, &[("type", "\"new_messages\"")], serializer)
+            }
+            Self::OwnMessages(value) => {
+                typed::tagged(value, &[("type", "\"own_messages\"")], serializer)
+            }
+            Self::MessageEdited(value) => {
+                typed::tagged(value, &[("type", "\"message_edited\"")], serializer)
+            }
+            Self::MessageDeleted(value) => {
+                typed::tagged(value, &[("type", "\"message_deleted\"")], serializer)
+            }
+            Self::MessagesDeleted(value) => {
+                typed::tagged(value, &[("type", "\"messages_deleted\"")], serializer)
+            }
+            Self::MessagesRead(value) => {
+                typed::tagged(value, &[("type", "\"messages_read\"")], serializer)
+            }
+            Self::MessageReactions(value) => {
+                typed::tagged(value, &[("type", "\"message_reactions\"")], serializer)
+            }
+            Self::ChatCreated(value) => {
+                typed::tagged(value, &[("type", "\"chat_created\"")], serializer)
+            }
+            Self::ChatDeleted(value) => {
+                typed::tagged(value, &[("type", "\"chat_deleted\"")], serializer)
+            }
+            Self::HistoryCleared(value) => {
+                typed::tagged(value, &[("type", "\"history_cleared\"")], serializer)
+            }
+            Self::ChatSettings(value) => {
+                typed::tagged(value, &[("type", "\"chat_settings\"")], serializer)
+            }
+            Self::Typing(value) => {
+                typed::tagged(value, &[("type", "\"typing\"")], serializer)
+            }
+            Self::Presence(value) => {
+                typed::tagged(value, &[("type", "\"presence\"")], serializer)
+            }
+            Self::Other(value) => value.serialize(serializer),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for ChatEvent {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::Union::read(deserializer)?
+            .or_tagged(&[("type", "\"new_message\"")], Self::NewMessage)
+            .or_tagged(&[("type", "\"new_messages\"")], Self::NewMessages)
+            .or_tagged(&[("type", "\"own_messages\"")], Self::OwnMessages)
+            .or_tagged(&[("type", "\"message_edited\"")], Self::MessageEdited)
+            .or_tagged(&[("type", "\"message_deleted\"")], Self::MessageDeleted)
+            .or_tagged(&[("type", "\"messages_deleted\"")], Self::MessagesDeleted)
+            .or_tagged(&[("type", "\"messages_read\"")], Self::MessagesRead)
+            .or_tagged(&[("type", "\"message_reactions\"")], Self::MessageReactions)
+            .or_tagged(&[("type", "\"chat_created\"")], Self::ChatCreated)
+            .or_tagged(&[("type", "\"chat_deleted\"")], Self::ChatDeleted)
+            .or_tagged(&[("type", "\"history_cleared\"")], Self::HistoryCleared)
+            .or_tagged(&[("type", "\"chat_settings\"")], Self::ChatSettings)
+            .or_tagged(&[("type", "\"typing\"")], Self::Typing)
+            .or_tagged(&[("type", "\"presence\"")], Self::Presence)
+            .or(Self::Other)
+            .finish()
+    }
+}
+
+/// A message has come.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatNewMessage {
+    /// The `chat_id` field.
+    pub chat_id: ChatId,
+    /// The `message` field.
+    pub message: ChatMessage,
+    /// The event's number, or the last of them if it takes several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+    /// How many numbers it takes, if more than one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq_count: Option<i64>,
+}
+
+/// Several messages have come.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatNewMessages {
+    /// The `chat_id` field.
+    pub chat_id: ChatId,
+    /// The `messages` field.
+    #[serde(deserialize_with = "typed::or_default")]
+    pub messages: Vec<ChatMessage>,
+    /// The event's number, or the last of them if it takes several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+    /// How many numbers it takes, if more than one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq_count: Option<i64>,
+}
+
+/// A message was edited.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatMessageEdited {
+    /// The `chat_id` field.
+    pub chat_id: ChatId,
+    /// The `message_id` field.
+    pub message_id: ChatMessageId,
+    /// As it is now.
+    pub message: ChatMessage,
+    /// The event's number, or the last of them if it takes several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+    /// How many numbers it takes, if more than one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq_count: Option<i64>,
+}
+
+/// A message was deleted.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatMessageDeleted {
+    /// The `chat_id` field.
+    pub chat_id: ChatId,
+    /// The `message_id` field.
+    pub message_id: ChatMessageId,
+    /// The `new_last_message` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub new_last_message: Option<ChatPreview>,
+    /// The event's number, or the last of them if it takes several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+    /// How many numbers it takes, if more than one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq_count: Option<i64>,
+}
+
+/// Several messages were deleted.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatMessagesDeleted {
+    /// The `chat_id` field.
+    pub chat_id: ChatId,
+    /// The `message_ids` field.
+    #[serde(deserialize_with = "typed::or_default")]
+    pub message_ids: Vec<ChatMessageId>,
+    /// The `new_last_message` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub new_last_message: Option<ChatPreview>,
+    /// The event's number, or the last of them if it takes several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+    /// How many numbers it takes, if more than one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq_count: Option<i64>,
+}
+
+/// Someone has read up to a message.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatMessagesRead {
+    /// The `chat_id` field.
+    pub chat_id: ChatId,
+    /// It may be this account.
+    pub user_id: UserId,
+    /// The `last_read_message` field.
+    pub last_read_message: ChatMessageId,
+    /// The event's number, or the last of them if it takes several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+    /// How many numbers it takes, if more than one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq_count: Option<i64>,
+}
+
+/// The reactions to a message have changed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatReactionsChanged {
+    /// The `chat_id` field.
+    pub chat_id: ChatId,
+    /// The `message_id` field.
+    pub message_id: ChatMessageId,
+    /// All that it has now.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub reactions: Vec<ChatReactionCount>,
+    /// The `reaction_version` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reaction_version: Option<String>,
+    /// The event's number, or the last of them if it takes several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+    /// How many numbers it takes, if more than one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq_count: Option<i64>,
+}
+
+/// A chat was opened.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatCreated {
+    /// The `chat_id` field.
+    pub chat_id: ChatId,
+    /// The `chat` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chat: Option<Chat>,
+    /// A newcomer's first message may come here and nowhere else.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub messages: Vec<ChatMessage>,
+    /// The event's number, or the last of them if it takes several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+    /// How many numbers it takes, if more than one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq_count: Option<i64>,
+}
+
+/// A chat or its history is gone.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatCleared {
+    /// The `chat_id` field.
+    pub chat_id: ChatId,
+    /// The event's number, or the last of them if it takes several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+    /// How many numbers it takes, if more than one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq_count: Option<i64>,
+}
+
+/// Some of a chat's settings have changed. The others are `None`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatSettingsChanged {
+    /// The `chat_id` field.
+    pub chat_id: ChatId,
+    /// The `is_pinned` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_pinned: Option<bool>,
+    /// The `is_muted` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_muted: Option<bool>,
+    /// The `marked_unread` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub marked_unread: Option<bool>,
+    /// The `is_request` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_request: Option<bool>,
+    /// The `unread_count` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unread_count: Option<i64>,
+    /// The event's number, or the last of them if it takes several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+    /// How many numbers it takes, if more than one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq_count: Option<i64>,
+}
+
+/// Someone is typing, recording or uploading. It has no number, so a missed one is gone.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatTyping {
+    /// The `chat_id` field.
+    pub chat_id: ChatId,
+    /// The `user_id` field.
+    pub user_id: UserId,
+    /// The `action` field.
+    #[serde(
+        default = "ChatTyping::_default_action",
+        deserialize_with = "ChatTyping::_read_action"
+    )]
+    pub action: ChatAction,
+    /// From 0 to 1, for an upload.
+    #[serde(
+        skip_serializing_if = "Option::is_none",
+        serialize_with = "typed::Numbers::whole"
+    )]
+    pub progress: Option<f64>,
+}
+
+impl ChatTyping {
+    fn _default_action() -> ChatAction {
+        ChatAction::Typing
+    }
+
+    fn _read_action<'de, D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<ChatAction, D::Error> {
+        Ok(Option::deserialize(deserializer)?.unwrap_or_else(Self::_default_action))
+    }
+}
+
+/// Someone came online or left. It has no number, so a missed one is gone.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatPresence {
+    /// The `user_id` field.
+    pub user_id: UserId,
+    /// The `online` field.
+    #[serde(deserialize_with = "typed::or_default")]
+    pub online: bool,
+}
+
+/// An event as it came.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ChatOtherEvent {
+    /// The `type` field.
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+    /// The event's number, or the last of them if it takes several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq: Option<i64>,
+    /// How many numbers it takes, if more than one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_seq_count: Option<i64>,
+    /// The keys that the spec does not name.
+    #[serde(flatten)]
+    pub unknown: serde_json::Map<String, serde_json::Value>,
+}

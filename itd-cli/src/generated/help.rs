@@ -2383,6 +2383,1028 @@ pub(crate) fn help(operation: Operation) -> Option<&'static Help> {
                     ],
                 }
             }
+            Operation::ChatsList => {
+                &Help {
+                    doc: "Lists the account's chats.",
+                    returns: "page of Chat",
+                    arguments: &[
+                        Argument {
+                            name: "limit",
+                            kind: "integer",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "The most items in a page.",
+                        },
+                        Argument {
+                            name: "manual_unread",
+                            kind: "integer",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "Every client sends 1, presumably to be told of chats marked unread by hand.",
+                        },
+                        Argument {
+                            name: "before",
+                            kind: "cursor",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "Where to go on from: the cursor that came with a page.",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsGet => {
+                &Help {
+                    doc: "Reads one chat.",
+                    returns: "Chat",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "manual_unread",
+                            kind: "integer",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "Every client sends 1, presumably to be told of chats marked unread by hand.",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsUnread => {
+                &Help {
+                    doc: "Counts the unread messages in all chats.",
+                    returns: "ChatUnread",
+                    arguments: &[
+                        Argument {
+                            name: "manual_unread",
+                            kind: "integer",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "Every client sends 1, presumably to be told of chats marked unread by hand.",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsCreateDirect => {
+                &Help {
+                    doc: "Opens a chat with a user, or finds the one that there is.",
+                    returns: "ChatOpened",
+                    arguments: &[
+                        Argument {
+                            name: "target_user_id",
+                            kind: "UserId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsAcceptRequest => {
+                &Help {
+                    doc: "Accepts a chat that a stranger opened.",
+                    returns: "nothing",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsSetPinned => {
+                &Help {
+                    doc: "Pins a chat to the top of the list, or unpins it.",
+                    returns: "nothing",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "is_pinned",
+                            kind: "boolean",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsSetMuted => {
+                &Help {
+                    doc: "Mutes a chat, or unmutes it.",
+                    returns: "nothing",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "is_muted",
+                            kind: "boolean",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsSetUnread => {
+                &Help {
+                    doc: "Marks a chat as unread by hand, or takes the mark off.",
+                    returns: "nothing",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "unread",
+                            kind: "boolean",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsMarkRead => {
+                &Help {
+                    doc: "Marks a message and all before it as read.",
+                    returns: "ChatRead",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "last_read_message",
+                            kind: "ChatMessageId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsClearHistory => {
+                &Help {
+                    doc: "Clears a chat's history for this account.",
+                    returns: "ChatChange",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsClearHistoryForAll => {
+                &Help {
+                    doc: "Clears a chat's history for both sides.",
+                    returns: "ChatChange",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsDelete => {
+                &Help {
+                    doc: "Deletes a chat.",
+                    returns: "ChatChange",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "for_everyone",
+                            kind: "boolean",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "Deletes it for the other side too.",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsMessages => {
+                &Help {
+                    doc: "Lists a chat's messages, newest first.",
+                    returns: "page of ChatMessage",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "limit",
+                            kind: "integer",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "The most items in a page.",
+                        },
+                        Argument {
+                            name: "before",
+                            kind: "cursor",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "Where to go on from: the cursor that came with a page.",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsMessagesAround => {
+                &Help {
+                    doc: "Reads the messages on both sides of one, newest first.",
+                    returns: "ChatExcerpt",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "messageId",
+                            kind: "ChatMessageId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "limit",
+                            kind: "integer",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "The most messages in all.",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsSendMessage => {
+                &Help {
+                    doc: "Sends a message. The account may need a subscription.",
+                    returns: "ChatSent",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "text",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "Plain text; the site allows 4,096 UTF-16 units. It may be empty beside a file or a post's card.",
+                        },
+                        Argument {
+                            name: "reply_to_id",
+                            kind: "ChatMessageId",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "The message that this one quotes.",
+                        },
+                        Argument {
+                            name: "attachments",
+                            kind: "list<ChatFileId>",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "Files from `chats.upload.finalize`.",
+                        },
+                        Argument {
+                            name: "entities",
+                            kind: "list<ChatEntity>",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "The text's formatting.",
+                        },
+                        Argument {
+                            name: "client_message_id",
+                            kind: "string",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "The id by which the message can be recognised. It must be a fresh UUID v7.",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsSendMessageToUser => {
+                &Help {
+                    doc: "Sends a message to a user, and opens a chat if there is none.",
+                    returns: "ChatSent",
+                    arguments: &[
+                        Argument {
+                            name: "userId",
+                            kind: "UserId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "text",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "Plain text; the site allows 4,096 UTF-16 units. It may be empty beside a file or a post's card.",
+                        },
+                        Argument {
+                            name: "attachments",
+                            kind: "list<ChatFileId>",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "Files from `chats.upload.finalize`.",
+                        },
+                        Argument {
+                            name: "entities",
+                            kind: "list<ChatEntity>",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "The text's formatting.",
+                        },
+                        Argument {
+                            name: "client_message_id",
+                            kind: "string",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "The id by which the message can be recognised. It must be a fresh UUID v7.",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsEditMessage => {
+                &Help {
+                    doc: "Changes a message. An empty list drops its files or its formatting.",
+                    returns: "ChatEdited",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "messageId",
+                            kind: "ChatMessageId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "text",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "Plain text; the site allows 4,096 UTF-16 units. It may be empty beside a file or a post's card.",
+                        },
+                        Argument {
+                            name: "attachments",
+                            kind: "list<ChatFileId>",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "Files from `chats.upload.finalize`.",
+                        },
+                        Argument {
+                            name: "entities",
+                            kind: "list<ChatEntity>",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "The text's formatting.",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsForwardMessages => {
+                &Help {
+                    doc: "Forwards messages into this chat. It can succeed in part, so look at `failed`.",
+                    returns: "ChatForwarded",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "source_chat_id",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "message_ids",
+                            kind: "list<ChatMessageId>",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "client_message_ids",
+                            kind: "map<ChatMessageId => string>",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "An id for the copy of each message.",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsDeleteMessagesForMe => {
+                &Help {
+                    doc: "Deletes messages for this account. It can succeed in part, so look at `failed`.",
+                    returns: "ChatDeletions",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "message_ids",
+                            kind: "list<ChatMessageId>",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsDeleteMessagesForAll => {
+                &Help {
+                    doc: "Deletes messages for both sides. It can succeed in part, so look at `failed`.",
+                    returns: "ChatDeletions",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "message_ids",
+                            kind: "list<ChatMessageId>",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsMarkHeard => {
+                &Help {
+                    doc: "Marks a voice message as listened to.",
+                    returns: "nothing",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "messageId",
+                            kind: "ChatMessageId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsHeardMessages => {
+                &Help {
+                    doc: "Tells which of these voice messages were listened to.",
+                    returns: "list<ChatMessageId>",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "message_ids",
+                            kind: "list<ChatMessageId>",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsSendAction => {
+                &Help {
+                    doc: "Shows the other side for about five seconds what this account is doing, such as typing.",
+                    returns: "nothing",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "type",
+                            kind: "ChatAction",
+                            text: true,
+                            required: true,
+                            values: &[
+                                "typing",
+                                "record_voice",
+                                "record_video",
+                                "upload_photo",
+                                "upload_video",
+                                "upload_voice",
+                                "upload_document",
+                            ],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "progress",
+                            kind: "number",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "From 0 to 1, for an upload.",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsPresence => {
+                &Help {
+                    doc: "Tells whether a user is online.",
+                    returns: "boolean",
+                    arguments: &[
+                        Argument {
+                            name: "userId",
+                            kind: "UserId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsPresenceMany => {
+                &Help {
+                    doc: "Tells which users are online. Some may be missing from the answer.",
+                    returns: "map<UserId => boolean>",
+                    arguments: &[
+                        Argument {
+                            name: "user_ids",
+                            kind: "list<UserId>",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsReactionCatalog => {
+                &Help {
+                    doc: "Lists the reactions that can be chosen.",
+                    returns: "ChatReactionCatalog",
+                    arguments: &[],
+                }
+            }
+            Operation::ChatsReactions => {
+                &Help {
+                    doc: "Reads the reactions to a message.",
+                    returns: "ChatReactions",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "messageId",
+                            kind: "ChatMessageId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsSetReactions => {
+                &Help {
+                    doc: "Replaces all of this account's reactions to a message. A 409 means that the version is old.",
+                    returns: "ChatReactions",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "messageId",
+                            kind: "ChatMessageId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "reactions",
+                            kind: "list<ChatReaction>",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "expected_version",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The `reaction_version` last seen.",
+                        },
+                        Argument {
+                            name: "operation_id",
+                            kind: "string",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "The id of this write.",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsMedia => {
+                &Help {
+                    doc: "Lists a chat's files of one category.",
+                    returns: "page of ChatMediaItem",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "category",
+                            kind: "ChatMediaCategory",
+                            text: false,
+                            required: true,
+                            values: &["0", "1", "2", "3"],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "limit",
+                            kind: "integer",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "The most items in a page.",
+                        },
+                        Argument {
+                            name: "before",
+                            kind: "cursor",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "Where to go on from: the cursor that came with a page.",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsFileLinks => {
+                &Help {
+                    doc: "Gives new addresses for files whose old ones have expired. Some may be missing from the answer.",
+                    returns: "list<ChatFileLink>",
+                    arguments: &[
+                        Argument {
+                            name: "chatId",
+                            kind: "ChatId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "file_ids",
+                            kind: "list<ChatFileId>",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsUploadInit => {
+                &Help {
+                    doc: "Begins an upload in parts. Those left unfinished use up a quota.",
+                    returns: "ChatUploadId",
+                    arguments: &[
+                        Argument {
+                            name: "mime",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "size",
+                            kind: "integer",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "In bytes, from 1 to 2 GiB.",
+                        },
+                        Argument {
+                            name: "totalParts",
+                            kind: "integer",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "The size over 5 MiB, rounded up.",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsUploadPart => {
+                &Help {
+                    doc: "Sends 5 MiB of an upload, or what is left of it. Parts are counted from 0.",
+                    returns: "nothing",
+                    arguments: &[
+                        Argument {
+                            name: "uploadId",
+                            kind: "ChatUploadId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "index",
+                            kind: "integer",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "file",
+                            kind: "file",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsUploadFinalize => {
+                &Help {
+                    doc: "Ends an upload, and gives the file's id for a message.",
+                    returns: "ChatUploaded",
+                    arguments: &[
+                        Argument {
+                            name: "uploadId",
+                            kind: "ChatUploadId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "filename",
+                            kind: "string",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "width",
+                            kind: "integer",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "In pixels.",
+                        },
+                        Argument {
+                            name: "height",
+                            kind: "integer",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "In pixels.",
+                        },
+                        Argument {
+                            name: "durationMs",
+                            kind: "integer",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "waveform",
+                            kind: "string",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "In Base64. It makes a sound file a voice message.",
+                        },
+                        Argument {
+                            name: "thumbhash",
+                            kind: "string",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "A blurred preview, in Base64.",
+                        },
+                        Argument {
+                            name: "thumb",
+                            kind: "ChatThumb",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsFileSession => {
+                &Help {
+                    doc: "Gets the short-lived cookie that downloads may need.",
+                    returns: "nothing",
+                    arguments: &[],
+                }
+            }
+            Operation::ChatsUpdates => {
+                &Help {
+                    doc: "Reads the account's numbered events, oldest first. It answers at once, even with none.",
+                    returns: "ChatFeed",
+                    arguments: &[
+                        Argument {
+                            name: "since",
+                            kind: "integer",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "The number of the last event dealt with.",
+                        },
+                        Argument {
+                            name: "limit",
+                            kind: "integer",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "The most items in a page.",
+                        },
+                        Argument {
+                            name: "capabilities",
+                            kind: "string",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "The optional kinds of event to include.",
+                        },
+                        Argument {
+                            name: "manual_unread",
+                            kind: "integer",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "Every client sends 1, presumably to be told of chats marked unread by hand.",
+                        },
+                    ],
+                }
+            }
+            Operation::ChatsStream => {
+                &Help {
+                    doc: "Opens one connection that delivers events as they happen. Nothing missed is replayed.",
+                    returns: "events of ChatEvent",
+                    arguments: &[
+                        Argument {
+                            name: "capabilities",
+                            kind: "string",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "The optional kinds of event to include.",
+                        },
+                    ],
+                }
+            }
             _ => return None,
         },
     )

@@ -231,6 +231,70 @@ pub(crate) fn dispatch<V: Visitor>(
             Operation::ShopConsentsRecord => {
                 visitor.call::<itd_api::shop::consents::Record>()
             }
+            Operation::ChatsList => visitor.paged::<itd_api::chats::List>(),
+            Operation::ChatsGet => visitor.call::<itd_api::chats::Get>(),
+            Operation::ChatsUnread => visitor.call::<itd_api::chats::Unread>(),
+            Operation::ChatsCreateDirect => {
+                visitor.call::<itd_api::chats::CreateDirect>()
+            }
+            Operation::ChatsAcceptRequest => {
+                visitor.call::<itd_api::chats::AcceptRequest>()
+            }
+            Operation::ChatsSetPinned => visitor.call::<itd_api::chats::SetPinned>(),
+            Operation::ChatsSetMuted => visitor.call::<itd_api::chats::SetMuted>(),
+            Operation::ChatsSetUnread => visitor.call::<itd_api::chats::SetUnread>(),
+            Operation::ChatsMarkRead => visitor.call::<itd_api::chats::MarkRead>(),
+            Operation::ChatsClearHistory => {
+                visitor.call::<itd_api::chats::ClearHistory>()
+            }
+            Operation::ChatsClearHistoryForAll => {
+                visitor.call::<itd_api::chats::ClearHistoryForAll>()
+            }
+            Operation::ChatsDelete => visitor.call::<itd_api::chats::Delete>(),
+            Operation::ChatsMessages => visitor.paged::<itd_api::chats::Messages>(),
+            Operation::ChatsMessagesAround => {
+                visitor.call::<itd_api::chats::MessagesAround>()
+            }
+            Operation::ChatsSendMessage => visitor.call::<itd_api::chats::SendMessage>(),
+            Operation::ChatsSendMessageToUser => {
+                visitor.call::<itd_api::chats::SendMessageToUser>()
+            }
+            Operation::ChatsEditMessage => visitor.call::<itd_api::chats::EditMessage>(),
+            Operation::ChatsForwardMessages => {
+                visitor.call::<itd_api::chats::ForwardMessages>()
+            }
+            Operation::ChatsDeleteMessagesForMe => {
+                visitor.call::<itd_api::chats::DeleteMessagesForMe>()
+            }
+            Operation::ChatsDeleteMessagesForAll => {
+                visitor.call::<itd_api::chats::DeleteMessagesForAll>()
+            }
+            Operation::ChatsMarkHeard => visitor.call::<itd_api::chats::MarkHeard>(),
+            Operation::ChatsHeardMessages => {
+                visitor.call::<itd_api::chats::HeardMessages>()
+            }
+            Operation::ChatsSendAction => visitor.call::<itd_api::chats::SendAction>(),
+            Operation::ChatsPresence => visitor.call::<itd_api::chats::Presence>(),
+            Operation::ChatsPresenceMany => {
+                visitor.call::<itd_api::chats::PresenceMany>()
+            }
+            Operation::ChatsReactionCatalog => {
+                visitor.call::<itd_api::chats::ReactionCatalog>()
+            }
+            Operation::ChatsReactions => visitor.call::<itd_api::chats::Reactions>(),
+            Operation::ChatsSetReactions => {
+                visitor.call::<itd_api::chats::SetReactions>()
+            }
+            Operation::ChatsMedia => visitor.paged::<itd_api::chats::Media>(),
+            Operation::ChatsFileLinks => visitor.call::<itd_api::chats::FileLinks>(),
+            Operation::ChatsUploadInit => visitor.call::<itd_api::chats::upload::Init>(),
+            Operation::ChatsUploadPart => visitor.call::<itd_api::chats::upload::Part>(),
+            Operation::ChatsUploadFinalize => {
+                visitor.call::<itd_api::chats::upload::Finalize>()
+            }
+            Operation::ChatsFileSession => visitor.call::<itd_api::chats::FileSession>(),
+            Operation::ChatsUpdates => visitor.call::<itd_api::chats::Updates>(),
+            Operation::ChatsStream => visitor.stream::<itd_api::chats::Stream>(),
             _ => return None,
         },
     )

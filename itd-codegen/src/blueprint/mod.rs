@@ -115,8 +115,11 @@ pub struct Route {
     /// Whether the request's body is a file, of any size.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub takes_bytes: bool,
-    /// Whether the reply is a stream of server-sent events.
+    /// Whether the reply is a stream of events.
     pub stream: bool,
+    /// Whether that stream is a WebSocket, and not server-sent events.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub socket: bool,
     /// A whole reply, or the data of one event. `None` for a reply that needs no body. A page is
     /// the last one.
     pub sample: Option<serde_json::Value>,

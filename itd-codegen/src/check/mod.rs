@@ -19,6 +19,7 @@ mod reply_fields;
 mod responses;
 mod shadows;
 mod signals;
+mod socket;
 
 use itd_limiter::Host;
 

@@ -155,6 +155,7 @@ impl<'a> Checker<'a> {
             auth,
             retry,
             timeout: copied(&raw.timeout),
+            socket: self.socket(raw),
             static_headers,
             idempotency_key,
             params: params.list,

@@ -283,6 +283,7 @@ fn operation(op: &Operation) -> Thing {
         .fact("auth", auth(&op.auth))
         .fact("retry", word(op.retry))
         .fact("timeout", list(op.timeout.iter().map(time)))
+        .fact("socket", list(op.socket.iter().map(|socket| serde_json::json!(socket))))
         .fact("static_headers", headers(&op.static_headers))
         .fact("idempotency_key", list(&op.idempotency_key))
         .fact("body", word(op.body))

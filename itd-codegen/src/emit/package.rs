@@ -67,6 +67,8 @@ fn manifest(api: &Api, Runtime { key, value }: &Runtime) -> String {
     // A JSON string is also a TOML string.
     let (name, value) = (package_name(api), serde_json::json!(value));
     let rust = env!("CARGO_PKG_RUST_VERSION");
+    let has_socket = api.operations.iter().any(|operation| operation.socket.is_some());
+    let features = if has_socket { r#", features = ["websocket"]"# } else { "" };
     format!(
         r#"# {NOTICE}
 
@@ -82,7 +84,7 @@ metrics = ["itd-runtime/metrics"]
 redis = ["itd-runtime/redis"]
 
 [dependencies]
-itd-runtime = {{ {key} = {value} }}
+itd-runtime = {{ {key} = {value}{features} }}
 serde = {{ version = "1", features = ["derive"] }}
 serde_json = "1"
 "#

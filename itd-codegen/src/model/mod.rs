@@ -8,6 +8,7 @@ mod ident;
 mod limits;
 mod operation;
 mod sending;
+mod socket;
 mod types;
 
 use std::collections::HashSet;
@@ -25,6 +26,7 @@ pub(crate) use self::operation::{
     Response, Retry, Scheme, Step,
 };
 pub(crate) use self::sending::{Generate, Generator, Style};
+pub(crate) use self::socket::Socket;
 pub(crate) use self::types::{EnumValue, Field, IdKind, Model, Place, Shape, Type, Variant};
 
 /// The word that a spec has for a variant with no data: its name in snake case.

@@ -25,6 +25,8 @@ pub(crate) struct Operation {
     pub auth: Vec<Auth>,
     pub retry: Retry,
     pub timeout: Option<Duration>,
+    /// Only with [`Response::Events`], which are otherwise server-sent events.
+    pub socket: Option<super::Socket>,
     /// With the `content_type`, if the spec has one.
     pub static_headers: Vec<(String, String)>,
     /// The header that gets a fresh UUID for each call.
@@ -198,7 +200,7 @@ pub(crate) enum Response {
         beside: Option<String>,
         pagination: Pagination,
     },
-    /// Server-sent events whose data is of this type.
+    /// Events whose data is of this type.
     Events(Type),
 }
 

@@ -125,8 +125,9 @@ fn operation(api: &Api, op: &Operation, path: &str) -> Value {
     };
     let mut security = vec![credentials(true), credentials(false)];
     security.dedup();
+    let status = if op.socket.is_some() { "101" } else { "2XX" };
     let is_elsewhere = !api.is_first_host(&op.host);
-    let responses = [("2XX".to_owned(), success(op))].into_iter().chain(limits::refusals(api));
+    let responses = [(status.to_owned(), success(op))].into_iter().chain(limits::refusals(api));
     json!({
         "operationId": op.id,
         "tags": Vec::from_iter(op.id.split_once('.').map(|(resource, _)| resource)),
@@ -140,6 +141,7 @@ fn operation(api: &Api, op: &Operation, path: &str) -> Value {
         "x-rate-limit-cost": op.unusual_cost().map(limits::cost),
         "x-retry": word(op.retry),
         "x-timeout-seconds": op.timeout.map(seconds),
+        "x-socket": op.socket,
         "x-pagination": pagination(op),
         "x-assume": op.assumptions.iter().map(ToString::to_string).collect::<Vec<_>>(),
     })
@@ -148,6 +150,9 @@ fn operation(api: &Api, op: &Operation, path: &str) -> Value {
 fn success(op: &Operation) -> Value {
     let payload = match &op.response {
         Response::Ignored => return json!({ "description": "Success, with any body or none." }),
+        Response::Events(ty) if op.socket.is_some() => {
+            return json!({ "description": "A WebSocket.", "x-event-data": schemas::of(ty) });
+        }
         Response::Events(ty) => {
             let stream = json!({ "schema": { "type": "string" }, "x-event-data": schemas::of(ty) });
             let content = json!({ "text/event-stream": stream });

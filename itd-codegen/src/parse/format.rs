@@ -203,6 +203,8 @@ define! {
         pagination: Key<Either<String, Pagination>>,
         /// Makes the reply a stream of events, whose data has the type of `response`.
         stream: Key<Stream>,
+        /// How a stream that is a WebSocket is opened and kept alive.
+        socket: Key<super::socket::Socket>,
     }
 }
 
@@ -306,6 +308,7 @@ pub(crate) enum Bearer {
 
 pub(crate) enum Stream {
     Sse,
+    WebSocket,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -316,7 +319,7 @@ pub(crate) enum Scheme {
 }
 
 words!(Bearer, "kind of credential", "bearer" => Bearer);
-words!(Stream, "kind of stream", "sse" => Sse);
+words!(Stream, "kind of stream", "sse" => Sse, "websocket" => WebSocket);
 words!(Scheme, "scheme", "cursor" => Cursor, "page" => Page, "offset" => Offset);
 words!(Generator, "kind of generated id", "uuid_v4" => UuidV4, "uuid_v7" => UuidV7);
 words!(

@@ -5,6 +5,7 @@ pub(crate) mod limits;
 pub(crate) mod notation;
 pub(crate) mod section;
 pub(crate) mod shape;
+pub(crate) mod socket;
 mod yaml;
 
 use std::fs::{self, File};

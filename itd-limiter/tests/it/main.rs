@@ -1,5 +1,7 @@
 //! The limiter through its public API, on a paused clock.
 
+#![allow(clippy::unwrap_used)]
+
 mod bursts;
 mod headers;
 mod misuse;

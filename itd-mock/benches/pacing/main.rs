@@ -5,7 +5,7 @@ mod chart;
 mod simulation;
 
 use std::path::Path;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use itd_limiter::{Counting, Pacing};
 use simulation::{Knowledge, RealServer, Run, Scenario, Workload, geometric_mean};

@@ -7,6 +7,7 @@ use http::header::ACCEPT_ENCODING;
 use http::{HeaderMap, StatusCode};
 use tokio::time::{Instant, timeout_at};
 
+use super::events::Handshake;
 use super::gate::Pass;
 use super::incoming::{self, Incoming, Success};
 use super::outgoing::Outgoing;
@@ -41,8 +42,14 @@ pub(super) enum Effect {
 }
 
 impl Exchange<'_> {
-    pub(super) async fn run(mut self, Outgoing { request, secrets, .. }: Outgoing) -> Ended {
+    pub(super) async fn run(mut self, Outgoing { mut request, secrets, .. }: Outgoing) -> Ended {
         let (plan, sent) = (self.plan, request.headers().clone());
+        let socket = plan.endpoint.socket.filter(|_| plan.delivery == Delivery::Events);
+        let mut handshake =
+            match socket.map(|it| Handshake::begin(it, request.headers_mut())).transpose() {
+                Ok(handshake) => handshake,
+                Err(error) => return Ended::Failed { error, effect: Effect::Unsent },
+            };
         let deadline = time::after(Instant::now(), plan.timeout);
         let (mut head, mut rest) = match self.send(request, deadline).await {
             Ok(response) => response.into_parts(),
@@ -51,7 +58,11 @@ impl Exchange<'_> {
 
         let status = head.status;
         self.pass.answered(&head);
-        let is_success = status.is_success() && !self.pass.is_refused();
+        let mut is_success = status.is_success() && !self.pass.is_refused();
+        if let Some(handshake) = &mut handshake {
+            handshake.upgraded = head.extensions.remove();
+            is_success |= status == StatusCode::SWITCHING_PROTOCOLS;
+        }
         if let Some(authenticator) = plan.client.authenticator() {
             authenticator.observe(plan.as_attempt(self.patience), status, &head.headers);
         }
@@ -68,7 +79,8 @@ impl Exchange<'_> {
         let incoming = Incoming { plan, status, headers: head.headers, secrets };
         if is_success {
             let unreadable = |error| Ended::Failed { error, effect: Effect::Unknown };
-            return incoming.accept(body, rest).map_or_else(unreadable, Ended::Success);
+            let success = |success| Ended::Success(Success { handshake, ..success });
+            return incoming.accept(body, rest).map_or_else(unreadable, success);
         }
         // The status says enough if the body does not arrive.
         let error = self.pass.rejected(incoming.reject(&body.unwrap_or_default()));

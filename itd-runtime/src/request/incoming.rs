@@ -35,6 +35,7 @@ pub(super) struct Success {
     pub headers: HeaderMap,
     pub body: Bytes,
     pub rest: Body,
+    pub handshake: Option<Box<super::events::Handshake>>,
     pub secrets: Secrets,
 }
 
@@ -58,7 +59,7 @@ impl Incoming<'_> {
             }
             Ok(body) => {
                 let Self { status, headers, secrets, .. } = self;
-                Ok(Success { status, headers, body, rest, secrets })
+                Ok(Success { status, headers, body, rest, handshake: None, secrets })
             }
             Err(error) => Err(self.complete(error)),
         }

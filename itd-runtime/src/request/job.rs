@@ -73,8 +73,11 @@ impl Job {
 
     pub(crate) async fn events(mut self: Box<Self>) -> Result<Events, Error> {
         self.plan.delivery = Delivery::Events;
+        if cfg!(not(feature = "websocket")) && self.plan.endpoint.socket.is_some() {
+            return Err(self.conclude(Error::config("a WebSocket needs the feature `websocket`")));
+        }
         let success = self.run().await.map_err(|error| self.conclude(error))?;
-        Ok(Events::new(&self.plan, success, self.closed))
+        Events::new(self.plan, success, self.closed).await
     }
 
     /// What is left of `max_wait`.

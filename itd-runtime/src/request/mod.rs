@@ -27,7 +27,7 @@ mod upload;
 pub use self::auth::{Attempt, Authenticator, Signed};
 pub use self::draft::Draft;
 pub(crate) use self::draft::{Origin, Payload};
-pub use self::events::{Event, Events};
+pub use self::events::{Event, Events, Socket};
 pub use self::generated::Generated;
 pub(crate) use self::generated::Ids;
 pub(crate) use self::job::Job;

@@ -3,6 +3,7 @@
 mod body;
 mod compression;
 mod network;
+mod upgraded;
 mod withdrawal;
 
 use std::sync::Arc;
@@ -11,6 +12,9 @@ use std::time::SystemTime;
 pub use self::body::Body;
 pub(crate) use self::compression::decompress;
 pub(crate) use self::network::{Network, Timeouts};
+#[cfg(feature = "websocket")]
+pub(crate) use self::upgraded::Connection;
+pub use self::upgraded::Upgraded;
 pub(crate) use self::withdrawal::Withdrawal;
 use crate::BoxFuture;
 use crate::error::BoxError;
@@ -18,7 +22,7 @@ use crate::error::BoxError;
 /// Sends one request, once. It must not retry or follow redirects: the limiter would not see it.
 pub trait Transport: Send + Sync + 'static {
     /// Returns as soon as the reply's headers have arrived. The client enforces the timeout, and
-    /// decompresses the body.
+    /// decompresses the body. A reply with status 101 carries its connection as an [`Upgraded`].
     fn send(
         &self,
         request: http::Request<Body>,

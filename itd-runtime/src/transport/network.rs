@@ -2,13 +2,16 @@
 
 use std::error::Error as StdError;
 use std::io;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
+use http::StatusCode;
+use http::header::UPGRADE;
 use url::{Host, Url};
 
 use super::body::Content;
-use super::{Body, Transport, TransportError, Withdrawal};
+use super::{Body, Transport, TransportError, Upgraded, Withdrawal};
 use crate::{BoxFuture, Error, Secret};
 
 /// After this much silence an HTTP/2 connection is pinged. With the wait for the answer it is under
@@ -20,7 +23,13 @@ const PING_WAIT: Duration = Duration::from_secs(15);
 const PING_FLOOR: Duration = Duration::from_secs(1);
 
 /// Sends requests with reqwest, and hands replies over as they come.
-pub(crate) struct Network(reqwest::Client);
+pub(crate) struct Network {
+    client: reqwest::Client,
+    /// Only HTTP/1 can upgrade, and reqwest lets a server choose HTTP/2 unless a whole client
+    /// forbids it. Few programs open a socket, so that one is made on first use.
+    upgrading: OnceLock<reqwest::Client>,
+    settings: Box<dyn Fn() -> reqwest::ClientBuilder + Send + Sync>,
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct Timeouts {
@@ -35,15 +44,33 @@ impl Network {
         proxy: Option<&Secret>,
         timeouts: Timeouts,
     ) -> Result<Self, Error> {
-        let builder = settings(timeouts);
-        let builder = match proxy {
-            Some(url) => builder.proxy(parse_proxy(url)?),
+        let proxy = proxy.map(parse_proxy).transpose()?;
+        let is_local = hosts.iter().all(is_plain_loopback);
+        let network = Self::with(move || match &proxy {
+            Some(proxy) => settings(timeouts).proxy(proxy.clone()),
             // A local server is out of a proxy's reach, and needs no root certificates loaded.
-            None if hosts.iter().all(is_plain_loopback) => builder.no_proxy().tls_certs_only([]),
-            None => builder,
-        };
-        let client = builder.build();
-        client.map(Self).map_err(|cause| Error::config("cannot set up HTTP").with_source(cause))
+            None if is_local => settings(timeouts).no_proxy().tls_certs_only([]),
+            None => settings(timeouts),
+        });
+        network.map_err(|cause| Error::config("cannot set up HTTP").with_source(cause))
+    }
+
+    fn with(
+        settings: impl Fn() -> reqwest::ClientBuilder + Send + Sync + 'static,
+    ) -> reqwest::Result<Self> {
+        let client = settings().build()?;
+        Ok(Self { client, upgrading: OnceLock::new(), settings: Box::new(settings) })
+    }
+
+    fn client_for(&self, request: &reqwest::Request) -> reqwest::Result<&reqwest::Client> {
+        if !request.headers().contains_key(UPGRADE) {
+            return Ok(&self.client);
+        }
+        if let Some(client) = self.upgrading.get() {
+            return Ok(client);
+        }
+        let client = (self.settings)().http1_only().build()?;
+        Ok(self.upgrading.get_or_init(|| client))
     }
 }
 
@@ -98,11 +125,18 @@ impl Transport for Network {
             });
             let classify = |error| classify(error, &withdrawal);
             let request = reqwest::Request::try_from(request).map_err(classify)?;
-            let mut response = self.0.execute(request).await.map_err(classify)?;
+            let client = self.client_for(&request).map_err(classify)?;
+            let mut response = client.execute(request).await.map_err(classify)?;
 
             let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
-            let chunks = response.bytes_stream().map_err(|e| io::Error::other(e.without_url()));
-            let mut reply = http::Response::new(Body::from_stream(chunks));
+            let mut reply = http::Response::new(Body::default());
+            if status == StatusCode::SWITCHING_PROTOCOLS {
+                let connection = response.upgrade().await.map_err(classify)?;
+                reply.extensions_mut().insert(Upgraded::new(connection));
+            } else {
+                let chunks = response.bytes_stream().map_err(|e| io::Error::other(e.without_url()));
+                *reply.body_mut() = Body::from_stream(chunks);
+            }
             (*reply.status_mut(), *reply.headers_mut()) = (status, headers);
             Ok(reply)
         })
@@ -169,8 +203,9 @@ mod tests {
             let _ = socket.read_to_end(&mut Vec::new()).await;
         });
         let timeouts = Timeouts { connect: PING_WAIT, attempt: PING_FLOOR };
-        let client = settings(timeouts).no_proxy().tls_certs_only([]).http2_prior_knowledge();
-        let network = Network(client.build().unwrap());
+        let client =
+            move || settings(timeouts).no_proxy().tls_certs_only([]).http2_prior_knowledge();
+        let network = Network::with(client).unwrap();
         let sent = network.send(http::Request::post(url).body(Body::default()).unwrap());
         tokio::time::timeout(PING_WAIT, sent).await.unwrap().unwrap_err()
     }

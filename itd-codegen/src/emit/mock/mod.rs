@@ -54,6 +54,7 @@ fn route(api: &Api, operation: &Operation) -> Route {
         auth: auth.collect(),
         takes_bytes: operation.body == Body::Bytes,
         stream: matches!(operation.response, Response::Events(_)),
+        socket: operation.socket.is_some(),
         sample_too_large: reply.is_none() && operation.response != Response::Ignored,
         sample: reply,
         sample_args: arguments()

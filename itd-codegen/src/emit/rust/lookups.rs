@@ -8,7 +8,7 @@ use super::limits;
 use super::source::{self, doc};
 use super::table::{duration, set, set_all, variant};
 use crate::emit::prose::{self, code};
-use crate::model::{Api, Auth, ErrorCase, Errors, Operation};
+use crate::model::{Api, Auth, ErrorCase, Errors, Operation, Socket};
 
 pub(super) fn file(api: &Api) -> String {
     let bucket_variants: Vec<_> = api.bucket_notes.iter().map(|note| &note.variant).collect();
@@ -102,6 +102,7 @@ fn endpoint(api: &Api, operation: &Operation) -> TokenStream {
         set_all("auth", operation.auth.iter().map(|auth| credential(api, auth))),
         set("retry", (!is_default_class).then(|| quote!(table::RetryClass::#class))),
         set("timeout", operation.timeout.map(duration)),
+        set("socket", operation.socket.as_ref().map(socket)),
         set_all("headers", operation.static_headers.iter().map(header)),
         set_all("generated", super::fill::generated(operation)),
         set("idempotency_key", operation.idempotency_key.as_ref()),
@@ -114,6 +115,18 @@ fn endpoint(api: &Api, operation: &Operation) -> TokenStream {
         ),
     ];
     quote!(table::Endpoint::new(#id, table::Method::#method, #path) #(#settings)*)
+}
+
+fn socket(socket: &Socket) -> TokenStream {
+    let codes = socket.unauthorized.iter().map(|&code| proc_macro2::Literal::u16_unsuffixed(code));
+    let settings = [
+        set_all("protocols", &socket.protocols),
+        set("token_protocol", socket.token_protocol.as_ref()),
+        set("ping", socket.ping.as_ref()),
+        set("pong", socket.pong.as_ref()),
+        set_all("unauthorized", codes),
+    ];
+    quote!(&const { table::Socket::PLAIN #(#settings)* })
 }
 
 /// A constant for each credential that some request carries.

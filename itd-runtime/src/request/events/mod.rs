@@ -1,6 +1,9 @@
-//! Server-sent events.
+//! Streams of events: server-sent ones, and the messages of a WebSocket.
 
+mod handshake;
 mod parser;
+#[cfg(feature = "websocket")]
+mod socket;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -13,13 +16,15 @@ use futures_util::stream::{self, BoxStream, FusedStream, Stream, StreamExt, TryS
 use serde::de::DeserializeOwned;
 use tokio_util::sync::CancellationToken;
 
+pub(super) use self::handshake::Handshake;
+pub use self::handshake::Socket;
 use self::parser::{Fields, Parser};
 use super::Plan;
 use super::incoming::Success;
 use crate::error::Secrets;
 use crate::{Body, Error, ErrorKind, surrogates};
 
-/// One server-sent event. Bytes that are not UTF-8 read as U+FFFD.
+/// One server-sent event, or a WebSocket's message, which has only data. Bytes that are not UTF-8 read as U+FFFD.
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Event {
@@ -68,15 +73,31 @@ impl fmt::Debug for Event {
 pub struct Events(stream::Fuse<BoxStream<'static, Result<Event, Error>>>);
 
 impl Events {
-    pub(super) fn new(plan: &Plan, success: Success, closed: CancellationToken) -> Self {
-        let (operation, Success { rest: body, secrets, .. }) = (plan.endpoint.id, success);
-        let (unread, parser) = Default::default();
-        let source = Source { body, unread, parser, idle: plan.timeout, closed };
-        let events = stream::try_unfold(source, Source::next).map(move |next| match next {
+    pub(super) async fn new(
+        plan: Plan,
+        success: Success,
+        closed: CancellationToken,
+    ) -> Result<Self, Error> {
+        let (operation, secrets) = (plan.endpoint.id, success.secrets);
+        let fields = match success.handshake {
+            #[cfg(feature = "websocket")]
+            Some(handshake) => (socket::open(plan, handshake, &success.headers).await)
+                .map_err(|error| error.in_operation(operation))?,
+            _ => {
+                let (unread, parser) = Default::default();
+                let source = Source { body: success.rest, unread, parser, idle: plan.timeout };
+                stream::try_unfold(source, Source::next).boxed()
+            }
+        };
+        let until_closed = stream::try_unfold((fields, closed), async |(mut fields, closed)| {
+            let next = closed.run_until_cancelled(fields.try_next()).await;
+            Ok(next.ok_or_else(Error::closed)??.map(|next| (next, (fields, closed))))
+        });
+        let events = until_closed.map(move |next| match next {
             Ok(Fields { name, data, id }) => Ok(Event { name, data, id, secrets: secrets.clone() }),
             Err(error) => Err(secrets.conceal(error).in_operation(operation)),
         });
-        Self(events.boxed().fuse())
+        Ok(Self(events.boxed().fuse()))
     }
 }
 
@@ -106,7 +127,6 @@ struct Source {
     unread: Bytes,
     parser: Parser,
     idle: Duration,
-    closed: CancellationToken,
 }
 
 impl Source {
@@ -115,13 +135,18 @@ impl Source {
             if let Some(fields) = self.parser.next(&mut self.unread)? {
                 return Ok(Some((fields, self)));
             }
-            let next = tokio::time::timeout(self.idle, self.body.try_next());
-            let chunk = (self.closed.run_until_cancelled(next).await)
-                .ok_or_else(Error::closed)?
-                .map_err(|_| Error::new(ErrorKind::Timeout, "the stream fell silent"))?
-                .map_err(|e| Error::new(ErrorKind::Network, "the stream broke").with_source(e))?;
+            let next = tokio::time::timeout(self.idle, self.body.try_next()).await;
+            let chunk = next.map_err(|_| silence())?.map_err(broken)?;
             let Some(chunk) = chunk else { return Ok(None) };
             self.unread = chunk;
         }
     }
+}
+
+fn silence() -> Error {
+    Error::new(ErrorKind::Timeout, "the stream fell silent")
+}
+
+fn broken(cause: impl std::error::Error + Send + Sync + 'static) -> Error {
+    Error::new(ErrorKind::Network, "the stream broke").with_source(cause)
 }

@@ -7,7 +7,7 @@ use bytes::{Buf, Bytes};
 use crate::{Error, ErrorKind, without_bom};
 
 /// The most bytes that one event may take. A comment counts only while it lasts.
-const EVENT_SIZE: usize = 1024 * 1024;
+pub(super) const EVENT_SIZE: usize = 1024 * 1024;
 
 /// The fields of a finished event.
 pub(super) struct Fields {
