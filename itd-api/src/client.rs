@@ -49,10 +49,14 @@ impl ItdClient {
         if let Some(id) = status.user_id.filter(|_| status.renewable) {
             return Ok(id);
         }
-        let state = self.auth().check().await?;
-        let id = state.user.map(|user| user.id).or(state.user_id);
-        id.ok_or_else(|| Error::new(ErrorKind::Unauthorized, "not signed in"))
+        ask_user_id(&self.core).await
     }
+}
+
+pub(crate) async fn ask_user_id(client: &Client) -> Result<UserId, Error> {
+    let state = crate::auth::Resource { client: client.clone() }.check().await?;
+    let id = state.user.map(|user| user.id).or(state.user_id);
+    id.ok_or_else(|| Error::new(ErrorKind::Unauthorized, "not signed in"))
 }
 
 itd_runtime::client_methods!(ItdClient);

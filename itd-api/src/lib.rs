@@ -41,12 +41,14 @@
 //! - `metrics`: waits, refusals and retries are reported to the `metrics` crate.
 
 mod accounts;
+pub mod bot;
 mod checkpoint_file;
 mod client;
 mod content;
 #[rustfmt::skip]
 mod generated;
 pub mod login;
+mod messenger;
 mod notification;
 mod text;
 mod watch;
@@ -59,5 +61,6 @@ pub use self::checkpoint_file::CheckpointFile;
 pub use self::client::{ItdClient, ItdClientBuilder};
 pub use self::content::{AttachError, UploadProgress, WithFiles};
 pub use self::generated::*;
+pub use self::messenger::{ChatCheckpoint, ChatStream, ChatUpdate, ChatWatch};
 pub use self::text::Text;
 pub use self::watch::{Checkpoint, NotificationStream, Watch};

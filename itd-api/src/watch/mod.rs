@@ -2,9 +2,11 @@
 //!
 //! `watcher` does the I/O, with `reconnect` for the connection and `listing` for pages. `merge` puts
 //! what they bring in order, by means of a `queue`, a `walk` down the list, and what is `delivered`.
+//! The messenger's stream shares `reconnect`, and the `deliveries` between a task and its reader.
 
 mod checkpoint;
 mod delivered;
+mod deliveries;
 mod listing;
 mod merge;
 mod queue;
@@ -13,17 +15,17 @@ mod walk;
 mod watcher;
 
 use std::pin::Pin;
-use std::task::{Context, Poll, ready};
+use std::task::{Context, Poll};
 use std::time::Duration;
 
 use futures_util::Stream;
-use tokio::sync::mpsc;
-use tokio::task::JoinHandle;
 
 pub use self::checkpoint::Checkpoint;
 use self::checkpoint::Seen;
+pub(crate) use self::deliveries::{Deliveries, Sink};
 use self::listing::Listing;
-use self::watcher::{Delivery, Watcher};
+pub(crate) use self::reconnect::{Backoff, Link, is_final, reconnecting};
+use self::watcher::Watcher;
 use crate::models::Notification;
 use crate::{CallOptions, Error, notifications};
 
@@ -87,11 +89,8 @@ impl Watch {
                 Checkpoint::after(slots.iter().flatten().rev().map(Seen::from).collect(), has_more)
             }
         };
-        // A task, because a request left half-polled inside the stream would keep its slot from the
-        // calls that the application makes in the meantime.
-        let (sink, deliveries) = mpsc::channel(1);
-        let task = tokio::spawn(Watcher::new(self, checkpoint.clone()).run(sink, closed));
-        Ok(NotificationStream { deliveries, checkpoint, task })
+        let watcher = Watcher::new(self, checkpoint.clone());
+        Ok(NotificationStream(Deliveries::spawn(closed, checkpoint, |sink| watcher.run(sink))))
     }
 }
 
@@ -114,16 +113,12 @@ impl IntoFuture for Watch {
 /// closes its connection and ends its task.
 #[derive(Debug)]
 #[must_use = "dropping the stream stops it"]
-pub struct NotificationStream {
-    deliveries: mpsc::Receiver<Delivery>,
-    checkpoint: Checkpoint,
-    task: JoinHandle<()>,
-}
+pub struct NotificationStream(Deliveries<Notification, Checkpoint>);
 
 impl NotificationStream {
     /// The place just after the last notification that this stream returned, or where it started.
     pub fn checkpoint(&self) -> &Checkpoint {
-        &self.checkpoint
+        &self.0.checkpoint
     }
 }
 
@@ -131,18 +126,6 @@ impl Stream for NotificationStream {
     type Item = Result<Notification, Error>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        let Some(delivery) = ready!(self.deliveries.poll_recv(cx)) else {
-            return Poll::Ready(None);
-        };
-        Poll::Ready(Some(delivery.map(|(notification, checkpoint)| {
-            self.checkpoint = checkpoint;
-            notification
-        })))
-    }
-}
-
-impl Drop for NotificationStream {
-    fn drop(&mut self) {
-        self.task.abort();
+        self.0.poll_next(cx)
     }
 }

@@ -13,7 +13,7 @@ const OPENING: Duration = Duration::from_secs(20);
 const STEADY: Duration = Duration::from_secs(30);
 
 /// What becomes of a connection.
-pub(super) enum Link<T> {
+pub(crate) enum Link<T> {
     /// What was sent before this is not replayed.
     Opened,
     Item(T),
@@ -31,7 +31,7 @@ enum State<S> {
 
 /// The items of one connection after another, with growing pauses between those that fail. It never
 /// ends, and a pending `next()` may be dropped.
-pub(super) fn reconnecting<T, S, F>(open: impl FnMut() -> F) -> impl Stream<Item = Link<T>>
+pub(crate) fn reconnecting<T, S, F>(open: impl FnMut() -> F) -> impl Stream<Item = Link<T>>
 where
     F: Future<Output = Result<S, Error>>,
     S: Stream<Item = Result<T, Error>> + Unpin,
@@ -68,7 +68,7 @@ where
 }
 
 /// Whether trying again cannot help.
-pub(super) fn is_final(error: &Error) -> bool {
+pub(crate) fn is_final(error: &Error) -> bool {
     match error.kind() {
         ErrorKind::Closed | ErrorKind::Config | ErrorKind::InvalidInput => true,
         // The site gives a code for a banned or deleted account; a proxy in a bad mood gives none.
@@ -79,12 +79,12 @@ pub(super) fn is_final(error: &Error) -> bool {
 
 /// Pauses that double from a second to about a minute, moved at random so that clients part ways.
 #[derive(Default)]
-pub(super) struct Backoff {
+pub(crate) struct Backoff {
     doublings: u32,
 }
 
 impl Backoff {
-    pub(super) fn next(&mut self) -> Duration {
+    pub(crate) fn next(&mut self) -> Duration {
         let pause = Duration::from_millis(fastrand::u64(700..=1300) << self.doublings);
         self.doublings = (self.doublings + 1).min(6);
         pause

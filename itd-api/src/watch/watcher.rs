@@ -9,17 +9,16 @@ use futures_util::future::{Fuse, FusedFuture};
 use futures_util::stream::{self, BoxStream};
 use futures_util::{FutureExt, StreamExt, TryStreamExt};
 use itd_runtime::{BoxFuture, Event};
-use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 use tracing::{debug, warn};
 
-use super::Watch;
 use super::checkpoint::Checkpoint;
 use super::listing::Listing;
 use super::merge::{Merge, Reason};
 use super::reconnect::{Backoff, Link, is_final, reconnecting};
+use super::{Sink, Watch};
 use crate::models::Notification;
-use crate::{API, Bucket, CallOptions, Error, ErrorKind, RetryOptions};
+use crate::{API, Bucket, CallOptions, Error, RetryOptions};
 
 /// The list gets one part in this many of its bucket, after a burst of `BURST` pages.
 const SHARE: u32 = 4;
@@ -29,8 +28,6 @@ const SWEEP_BURST: u32 = 2;
 /// Some kinds of notification never come as events, so the list is read now and then anyway.
 const SWEEP: Duration = Duration::from_secs(300);
 
-/// A notification, and the place just after it.
-pub(super) type Delivery = Result<(Notification, Checkpoint), Error>;
 /// What an event that is meant to hold a notification turned out to hold.
 type Heard = Result<Notification, Error>;
 /// A page, with why and where it was asked for.
@@ -70,22 +67,11 @@ impl Watcher {
         }
     }
 
-    /// Runs until the login is dead or `closed` completes, and delivers the reason last.
+    /// Runs until the login is dead.
     pub(super) async fn run(
         mut self,
-        sink: mpsc::Sender<Delivery>,
-        closed: impl Future<Output = ()>,
-    ) {
-        let error = tokio::select! {
-            biased;
-            () = closed => Error::new(ErrorKind::Closed, "the client was closed"),
-            Err(error) = self.keep_up(&sink) => error,
-        };
-        // Nobody is left to tell if the stream was dropped.
-        let _ = sink.send(Err(error)).await;
-    }
-
-    async fn keep_up(&mut self, sink: &mpsc::Sender<Delivery>) -> Result<Infallible, Error> {
+        sink: Sink<Notification, Checkpoint>,
+    ) -> Result<Infallible, Error> {
         let mut links = links(self.watch.clone());
         let mut fetching = Fuse::terminated();
         loop {

@@ -1,0 +1,11 @@
+//! What the messenger's generated calls lack: formatted text, whole files, and one stream of events.
+
+mod checkpoint;
+mod event;
+mod files;
+mod follower;
+mod text;
+mod watch;
+
+pub use self::checkpoint::ChatCheckpoint;
+pub use self::watch::{ChatStream, ChatUpdate, ChatWatch};
