@@ -13,6 +13,8 @@ pages! {
     readme_ru: "../README.ru.md",
     chastify: "chastify.md",
     content: "content.md",
+    credentials: "credentials.md",
+    guide_backend: "guides/backend.md",
     logins: "logins.md",
     mock: "mock.md",
     notifications: "notifications.md",

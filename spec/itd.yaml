@@ -21,6 +21,7 @@ static_headers:
 
 credentials:
   access_token: bearer
+  refresh_token: { cookie: refresh_token }
 
 errors:
   code: [error.code, code, error]
@@ -211,7 +212,7 @@ operations:
     method: POST
     path: /api/v1/auth/refresh
     bucket: auth.refresh
-    auth: none
+    auth: refresh_token? # Without it the server answers REFRESH_TOKEN_MISSING.
     response: { at: [accessToken, token], type: secret }
 
   auth.logout:

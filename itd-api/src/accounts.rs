@@ -22,17 +22,20 @@ pub enum RateLimitScope {
 
 /// Named accounts with one login store and, by default, one quota. Clones share everything.
 ///
-/// Each account has its own tokens, cookies, device id and per-account ceilings.
+/// Each account has its own tokens, cookies, device id and per-account ceilings. Those with the
+/// template's proxy and timeouts share one pool of connections.
 #[derive(Debug, Clone)]
 pub struct ItdAccounts {
     template: ItdClientBuilder,
+    /// The store, if the template came without one.
+    own_store: Option<MemoryLogins>,
     scope: RateLimitScope,
     clients: Arc<Mutex<Clients>>,
 }
 
 #[derive(Debug, Default)]
 struct Clients {
-    /// Owns the shared queues, so that they outlast an account that is disposed of.
+    /// Owns the shared queues and connections, so that they outlast an account that is disposed of.
     anchor: Option<ItdClient>,
     named: BTreeMap<String, ItdClient>,
 }
@@ -40,8 +43,12 @@ struct Clients {
 impl ItdAccounts {
     /// Accounts whose clients all start from `template`, which must hold no token.
     pub fn new(mut template: ItdClientBuilder) -> Self {
-        template.login.store.get_or_insert_with(|| Arc::new(MemoryLogins::default()));
-        Self { template, scope: RateLimitScope::default(), clients: Arc::default() }
+        let mut own_store = None;
+        template
+            .login
+            .store
+            .get_or_insert_with(|| Arc::new(own_store.insert(MemoryLogins::default()).clone()));
+        Self { template, own_store, scope: RateLimitScope::default(), clients: Arc::default() }
     }
 
     /// Sets whether the accounts that are built from now on share their queues.
@@ -72,6 +79,41 @@ impl ItdAccounts {
             ));
         }
         self.build(&mut clients, name, builder)
+    }
+
+    /// Like [`add`](Self::add), but disposes of the client that the account has, as
+    /// [`remove`](Self::remove) does. Given no token, the new client goes on with the same login.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Config`] if an option is wrong. The old client then stays.
+    pub async fn replace(
+        &self,
+        name: &str,
+        options: impl FnOnce(ItdClientBuilder) -> ItdClientBuilder,
+    ) -> Result<ItdClient, Error> {
+        let builder = options(self.template.clone());
+        let (old, new) = {
+            let mut clients = self.clients();
+            (clients.named.get(name).cloned(), self.build(&mut clients, name, builder)?)
+        };
+        if let Some(old) = old {
+            old.dispose().await;
+        }
+        Ok(new)
+    }
+
+    /// Disposes of an account's client, and tells whether there was one. Its waiting and later calls
+    /// fail with [`ErrorKind::Closed`]; a refresh under way is finished and stored.
+    ///
+    /// A login in the template's store stays there, unless you first call
+    /// [`logout`](crate::login::Login::logout) or [`forget`](crate::login::Login::forget). Without
+    /// such a store it ends here.
+    pub async fn remove(&self, name: &str) -> bool {
+        let Some(client) = self.clients().named.remove(name) else { return false };
+        client.dispose().await;
+        self.own_store.iter().for_each(|store| store.erase(client.login().key()));
+        true
     }
 
     /// An account's client, built from the template on first use. It is signed in if the store has
@@ -136,9 +178,10 @@ impl ItdAccounts {
         mut builder: ItdClientBuilder,
     ) -> Result<ItdClient, Error> {
         let anchor = self.anchor(clients)?;
+        let core = builder.core.share_connections(&anchor.core);
         builder.core = match self.scope {
-            RateLimitScope::Address => builder.core.share_limiter(&anchor.core),
-            RateLimitScope::Account => builder.core.address(name),
+            RateLimitScope::Address => core.share_limiter(&anchor.core),
+            RateLimitScope::Account => core.address(name),
         };
         let client = builder.account_name(name).build()?;
         clients.named.insert(name.to_owned(), client.clone());

@@ -36,6 +36,19 @@ impl ItdClient {
         self.login.clone()
     }
 
+    /// A client for the user who holds `token`, cheap enough to make for each request.
+    ///
+    /// It shares this one's connections and the address's quota, and closing either closes both. It
+    /// shares nothing of its login. Ceilings follow the user whom the token names, from one token to
+    /// the next; [`with_account`](Self::with_account) names the user instead. Cached reads go only
+    /// to the same token. If the token is blank or refused, calls that need one fail with
+    /// [`ErrorKind::Unauthorized`].
+    #[must_use]
+    pub fn with_access_token(&self, token: impl Into<Secret>) -> Self {
+        let login = self.login.guest(&self.core, token.into());
+        Self { core: login.client.clone(), login }
+    }
+
     /// The id of the signed-in user.
     ///
     /// A login with a refresh token usually knows it. An access token alone proves nothing of

@@ -97,15 +97,17 @@ impl<'a> Call<'a> {
     }
 
     /// The secret of the spec's credential with this name.
-    pub(crate) fn credential(&self, name: &str) -> Option<&str> {
-        let credential = self.routes.credential(name)?;
-        let secret = self.header(&credential.header)?.strip_prefix(&credential.prefix)?;
-        (!secret.is_empty()).then_some(secret)
+    pub(crate) fn credential(&self, name: &str) -> Option<String> {
+        self.routes.credential(name)?.find(self.request.uri.query(), |name| self.header(name))
     }
 
-    /// The first credential that the route takes and the request has.
-    pub(crate) fn token(&self) -> Option<&str> {
-        self.route?.auth.iter().find_map(|auth| self.credential(&auth.credential))
+    /// The first credential that the route takes and the request has. Cookies are left to the
+    /// handlers, which refuse a bad one in their own words.
+    pub(crate) fn token(&self) -> Option<String> {
+        let taken = self.route?.auth.iter().flat_map(|it| self.routes.credential(&it.credential));
+        taken
+            .filter(|it| it.header != header::COOKIE.as_str())
+            .find_map(|it| self.credential(&it.name))
     }
 }
 

@@ -22,7 +22,7 @@ use crate::{lock, reply};
 pub(crate) trait Backend: Send + Sync {
     /// The account behind the request's [`token`](Call::token), or `None` if that is no good.
     fn account(&self, call: &Call) -> Option<String> {
-        call.token().map(str::to_owned)
+        call.route?.auth.iter().find_map(|auth| call.credential(&auth.credential))
     }
 
     /// The reply to an admitted request, or `None` to send the operation's sample.
@@ -104,7 +104,8 @@ impl Engine {
             return refusal;
         }
         let Some(route) = call.route else {
-            return (StatusCode::NOT_FOUND, "NOT_FOUND").into_response();
+            let unknown = || (StatusCode::NOT_FOUND, "NOT_FOUND").into_response();
+            return crate::oauth2::answer(call).unwrap_or_else(unknown);
         };
         self.backend.answer(call).unwrap_or_else(|| sample(route))
     }

@@ -27,6 +27,7 @@ mod fault;
 mod itd;
 mod limits;
 mod mock;
+mod oauth2;
 mod record;
 mod reply;
 mod routes;

@@ -110,11 +110,11 @@ impl Limits {
         };
         let part = |part: &KeyPart| match part {
             KeyPart::Credential(name) => call.credential(name),
-            KeyPart::Param(name) => call.param(name),
+            KeyPart::Param(name) => call.param(name).map(str::to_owned),
             _ => None,
         };
         let per = self.spec.buckets[bucket].per.iter();
-        let parts = per.map(|key| part(key).unwrap_or_default().to_owned()).collect();
+        let parts = per.map(|key| part(key).unwrap_or_default()).collect();
         let host = self.host(route).to_owned();
         let announces = self.spec.hosts.iter().any(|h| h.name == host && h.limit_headers);
 

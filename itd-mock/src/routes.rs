@@ -31,6 +31,10 @@ impl Routes {
         candidates.into_iter().find_map(|route| Some((route, capture(&route.path, path)?)))
     }
 
+    pub(crate) fn issues_tokens_at(&self, path: &str) -> bool {
+        self.credentials.iter().any(|credential| credential.token_path.as_deref() == Some(path))
+    }
+
     pub(crate) fn credential(&self, name: &str) -> Option<&Credential> {
         self.credentials.iter().find(|credential| credential.name == name)
     }

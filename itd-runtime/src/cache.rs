@@ -110,7 +110,7 @@ impl Cache {
         let key = Key {
             operation: job.plan.endpoint.id,
             account: job.plan.client.account(),
-            credentials: job.plan.client.credentials().to_vec(),
+            credentials: job.plan.client.proofs(),
             uri: job.plan.uri.clone(),
             headers: job.plan.headers.clone(),
             body: job.plan.plain_body(),

@@ -14,6 +14,7 @@
 //! - `websocket`: streams that are WebSockets. Without it, opening one fails.
 //! - `metrics`: waits, refusals and retries are reported to the `metrics` crate.
 
+pub mod auth;
 mod cache;
 mod client;
 mod debounce;

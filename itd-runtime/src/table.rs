@@ -9,6 +9,7 @@ use std::time::Duration;
 use itd_limiter::Signals;
 pub use itd_limiter::{DEFAULT_BUCKET, Rate, Scope};
 
+pub use crate::auth::service::TokenService;
 pub use crate::error::{ErrorCase, ErrorShape};
 pub use crate::request::{Generated, Socket};
 use crate::{Counting, Pacing};
@@ -61,6 +62,8 @@ pub struct Api {
     pub pacing: Pacing,
     /// How the server counts, if that is known.
     pub counting: Option<Counting>,
+    /// Where OAuth 2 issues its credentials.
+    pub token_services: &'static [TokenService],
 }
 
 impl Api {
@@ -93,6 +96,7 @@ impl Api {
             retry_delays: RETRY_DELAYS,
             pacing: Pacing::React,
             counting: None,
+            token_services: &[],
         }
     }
 
@@ -109,6 +113,7 @@ impl Api {
         retry_delays: &'static [Duration],
         pacing: Pacing,
         counting: Counting => Some,
+        token_services: &'static [TokenService],
     }
 }
 
@@ -132,15 +137,17 @@ pub struct Host {
     pub url: &'static str,
     /// Whether it sends the API's limit headers: yes.
     pub limit_headers: bool,
+    /// Whether a client's `base_url` points it elsewhere: yes. Another party's host stays.
+    pub follows_base_url: bool,
 }
 
 impl Host {
     /// A host that sends whichever limit headers the API has.
     pub const fn new(name: &'static str, url: &'static str) -> Self {
-        Self { name, url, limit_headers: true }
+        Self { name, url, limit_headers: true, follows_base_url: true }
     }
 
-    setters! { limit_headers: bool }
+    setters! { limit_headers: bool, follows_base_url: bool }
 }
 
 /// A group of operations that share one counter on the server.
@@ -209,18 +216,20 @@ impl Ceiling {
     setters! { host: &'static str => Some }
 }
 
-/// A secret that a request carries in a header.
+/// A secret that a request carries.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Credential {
     /// The name in the spec.
     pub name: &'static str,
-    /// The header that carries it.
+    /// The header that carries it, which is empty for a key in the query.
     pub header: &'static str,
     /// What stands before it in that header.
     pub prefix: &'static str,
     /// Whether a call without it fails before leaving: yes.
     pub required: bool,
+    /// The query parameter that carries it, if one does.
+    pub query: Option<&'static str>,
 }
 
 impl Credential {
@@ -231,7 +240,12 @@ impl Credential {
 
     /// `<header>: <secret>`.
     pub const fn in_header(name: &'static str, header: &'static str) -> Self {
-        Self { name, header, prefix: "", required: true }
+        Self { name, header, prefix: "", required: true, query: None }
+    }
+
+    /// `?<param>=<secret>`.
+    pub const fn in_query(name: &'static str, param: &'static str) -> Self {
+        Self { query: Some(param), ..Self::in_header(name, "") }
     }
 
     /// The same credential, sent only if the client has it.

@@ -42,6 +42,22 @@ impl ChastifyClient {
             core: rt::Client::builder(&API),
         }
     }
+
+    /// A client for the user who holds this `api_key`. It is cheap, and shares the connections and
+    /// the address's quota; the user's ceilings, counters and cached reads are their own.
+    pub fn with_api_key(&self, secret: impl Into<rt::auth::TokenSource>) -> Self {
+        Self {
+            core: self.core.for_user("api_key", secret),
+        }
+    }
+
+    /// A client for the user who holds this `main_token`. It is cheap, and shares the connections
+    /// and the address's quota; the user's ceilings, counters and cached reads are their own.
+    pub fn with_main_token(&self, secret: impl Into<rt::auth::TokenSource>) -> Self {
+        Self {
+            core: self.core.for_user("main_token", secret),
+        }
+    }
 }
 rt::client_methods!(ChastifyClient);
 
@@ -54,14 +70,18 @@ pub struct ChastifyClientBuilder {
 
 impl ChastifyClientBuilder {
     /// Sets `api_key`, which goes in the header `authorization`.
-    pub fn api_key(self, secret: impl Into<rt::Secret>) -> Self {
+    ///
+    /// It takes text, or a `runtime::auth::TokenSource` that renews itself.
+    pub fn api_key(self, secret: impl Into<rt::auth::TokenSource>) -> Self {
         Self {
             core: self.core.credential("api_key", secret),
         }
     }
 
     /// Sets `main_token`, which goes in the header `x-chastify-main-token`.
-    pub fn main_token(self, secret: impl Into<rt::Secret>) -> Self {
+    ///
+    /// It takes text, or a `runtime::auth::TokenSource` that renews itself.
+    pub fn main_token(self, secret: impl Into<rt::auth::TokenSource>) -> Self {
         Self {
             core: self.core.credential("main_token", secret),
         }
@@ -110,6 +130,14 @@ impl<R> Call<R> {
 }
 
 impl ChastifyClient {
+    /// A client whose calls count against the account of this name, whatever its tokens say. All
+    /// else is shared.
+    pub fn with_account(&self, account: impl Into<String>) -> Self {
+        let mut changed = self.clone();
+        changed.core = changed.core.with_account(account);
+        changed
+    }
+
     /// A client whose calls have this priority, unless they name another. All else is shared.
     pub fn with_priority(&self, priority: rt::Priority) -> Self {
         let mut changed = self.clone();
@@ -134,7 +162,7 @@ impl ChastifyClient {
     pub fn session(
         &self,
         session_id: impl Into<models::SessionId>,
-        main_token: impl Into<rt::Secret>,
+        main_token: impl Into<rt::auth::TokenSource>,
     ) -> session::Resource {
         session::Resource {
             client: self.core.with_credential("main_token", main_token),

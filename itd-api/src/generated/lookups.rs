@@ -740,6 +740,12 @@ pub static API: table::Api = table::Api::new(
 
 const AUTH_ACCESS_TOKEN: table::Credential = table::Credential::bearer("access_token");
 
+const AUTH_REFRESH_TOKEN: table::Credential = table::Credential::in_header(
+        "refresh_token",
+        "cookie",
+    )
+    .prefix("refresh_token=");
+
 static BUCKETS: &[table::Bucket] = &[
     table::Bucket::new("default", 150),
     table::Bucket::new("auth", 35),
@@ -843,7 +849,8 @@ static ENDPOINTS: &[table::Endpoint] = &[
         )
         .bucket("auth"),
     table::Endpoint::new("auth.refresh", table::Method::Post, "/api/v1/auth/refresh")
-        .bucket("auth.refresh"),
+        .bucket("auth.refresh")
+        .auth(&[AUTH_REFRESH_TOKEN.optional()]),
     table::Endpoint::new("auth.logout", table::Method::Post, "/api/v1/auth/logout")
         .bucket("auth")
         .auth(&[AUTH_ACCESS_TOKEN]),

@@ -62,6 +62,14 @@ impl<R> Call<R> {
 }
 
 impl crate::ItdClient {
+    /// A client whose calls count against the account of this name, whatever its tokens say. All
+    /// else is shared.
+    pub fn with_account(&self, account: impl Into<String>) -> Self {
+        let mut changed = self.clone();
+        changed.core = changed.core.with_account(account);
+        changed
+    }
+
     /// A client whose calls have this priority, unless they name another. All else is shared.
     pub fn with_priority(&self, priority: rt::Priority) -> Self {
         let mut changed = self.clone();

@@ -11,7 +11,8 @@ use http::header::AUTHORIZATION;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use itd_runtime::table::{Credential, Endpoint};
 use itd_runtime::{
-    Attempt, Authenticator, BoxFuture, CallOptions, Client, Draft, Error, ErrorKind, Reply, Signed,
+    Attempt, Authenticator, BoxFuture, CallOptions, Client, Draft, Error, ErrorKind, Reply, Secret,
+    Signed,
 };
 use jiff::Timestamp;
 use tokio::task::AbortHandle;
@@ -213,6 +214,10 @@ fn is_qr_stream(call: Attempt<'_>) -> bool {
 impl Authenticator for LoginAuthenticator {
     fn account(&self) -> Option<String> {
         self.keeper.state().identity()
+    }
+
+    fn proof(&self) -> Option<Secret> {
+        self.keeper.state().given_token()
     }
 
     fn identify(&self) -> BoxFuture<'_, ()> {

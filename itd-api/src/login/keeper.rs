@@ -91,15 +91,30 @@ impl Keeper {
                 "an account name cannot be blank or hold a control character",
             ));
         }
-        Ok(Self {
-            key: LoginKey::new(origin, settings.account),
-            store: settings.store.unwrap_or_else(|| Arc::new(super::MemoryLogins::default())),
-            listener: settings.listener,
-            state: Mutex::new(State::new(settings.access_token, settings.refresh_token)?),
+        let state = State::new(settings.access_token, settings.refresh_token)?;
+        Ok(Self::of(
+            LoginKey::new(origin, settings.account),
+            settings.store,
+            settings.listener,
+            state,
+        ))
+    }
+
+    pub(super) fn of(
+        key: LoginKey,
+        store: Option<Arc<dyn LoginStore>>,
+        listener: Option<Listener>,
+        state: State,
+    ) -> Self {
+        Self {
+            key,
+            store: store.unwrap_or_else(|| Arc::new(super::MemoryLogins::default())),
+            listener,
+            state: Mutex::new(state),
             unsaved: Arc::default(),
             tasks: watch::Sender::new(()),
             long_waits: watch::Sender::new(0),
-        })
+        }
     }
 
     pub(super) fn state(&self) -> MutexGuard<'_, State> {

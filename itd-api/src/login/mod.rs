@@ -35,9 +35,9 @@ pub use self::qr::{QrLogin, QrStep};
 pub use self::store::{LoginKey, LoginLock, LoginStore, MemoryLogins};
 pub use self::stored::StoredLogin;
 // For `itd proxy`.
-#[doc(hidden)]
-pub use self::token::account_of;
 pub(crate) use self::verdict::is_signed_out;
+#[doc(hidden)]
+pub use itd_runtime::auth::account_of;
 
 use self::authenticator::LoginAuthenticator;
 use self::keeper::{Keeper, Turn, storage};
@@ -82,10 +82,25 @@ impl Login {
         let url = url.map_err(|cause| {
             Error::new(ErrorKind::Config, "the base URL is not valid").with_source(cause)
         })?;
-        let keeper = Arc::new(Keeper::new(url.origin().ascii_serialization(), settings)?);
+        Ok(Self::kept_by(Keeper::new(url.origin().ascii_serialization(), settings)?, client))
+    }
+
+    /// Gives a view of `client` a login of one access token. It has no access to this one's store,
+    /// since anyone can write a token that names a stored user.
+    pub(crate) fn guest(&self, client: &Client, token: Secret) -> Self {
+        let key = LoginKey::new(&self.keeper.key.origin, DEFAULT_ACCOUNT);
+        Self::kept_by(Keeper::of(key, None, None, State::guest(token)), client)
+    }
+
+    pub(crate) fn key(&self) -> &LoginKey {
+        &self.keeper.key
+    }
+
+    fn kept_by(keeper: Keeper, client: &Client) -> Self {
+        let keeper = Arc::new(keeper);
         let client =
             client.with_authenticator(Arc::new(LoginAuthenticator::new(Arc::clone(&keeper))));
-        Ok(Self { client, keeper })
+        Self { client, keeper }
     }
 
     fn auth(&self) -> auth::Resource {

@@ -75,8 +75,18 @@ impl State {
             .map(|access| access.ok_or_else(|| config("the access token has a control character")));
         let offered = given(refresh_token)
             .map(|token| Spend::given(&token).map_err(|error| config(error.message())));
-        let (loose, offered) = (loose.transpose()?, offered.transpose()?.map(|spend| spend.token));
+        Ok(Self::of(loose.transpose()?, offered.transpose()?.map(|spend| spend.token)))
+    }
 
+    /// A token that cannot be sent is no login, and calls that need one say why.
+    pub(super) fn guest(access_token: Secret) -> Self {
+        Self::new(Some(access_token), None).unwrap_or_else(|error| Self {
+            ended: Some(error.with_kind(ErrorKind::Unauthorized)),
+            ..Self::of(None, None)
+        })
+    }
+
+    fn of(loose: Option<Access>, offered: Option<Secret>) -> Self {
         // An access token alone stores nothing, yet should look like one device from run to run.
         let alone = loose.as_ref().filter(|_| offered.is_none());
         let seed = alone.map_or_else(Uuid::new_v4, |alone| {
@@ -100,7 +110,7 @@ impl State {
             ended: None,
         };
         state.derive();
-        Ok(state)
+        state
     }
 
     fn derive(&mut self) {
@@ -160,6 +170,11 @@ impl State {
             Some(device) if self.loose.is_none() => Some(Secret::from(device).digest()),
             _ => Some(access.token.digest()),
         })
+    }
+
+    /// The access token, if it came from the user and not from the server.
+    pub(super) fn given_token(&self) -> Option<Secret> {
+        self.loose.as_ref().map(|access| access.token.clone())
     }
 
     pub(super) fn add_device_id(&self, headers: &mut HeaderMap) {

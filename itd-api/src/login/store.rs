@@ -125,6 +125,10 @@ struct Slot {
 }
 
 impl MemoryLogins {
+    pub(crate) fn erase(&self, key: &LoginKey) {
+        self.slots().remove(key);
+    }
+
     fn slots(&self) -> MutexGuard<'_, BTreeMap<LoginKey, Slot>> {
         self.slots.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -55,11 +55,6 @@ impl Claims {
     }
 }
 
-/// Whose ceilings the calls with this access token count against, in a client that is given it.
-pub fn account_of(token: &Secret) -> String {
-    Claims::of(token).sub.unwrap_or_else(|| token.digest())
-}
-
 /// When to replace a token and when it ends, by the local clock.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Expiry {

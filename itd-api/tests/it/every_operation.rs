@@ -262,6 +262,10 @@ async fn a_refused_request_is_sent_again_whole() {
     }
 }
 
+fn takes_token(route: &Route) -> bool {
+    route.auth.iter().any(|auth| auth.credential == "access_token")
+}
+
 #[tokio::test(start_paused = true)]
 async fn the_token_goes_where_it_is_declared_and_nowhere_else() {
     for route in &SPEC.routes {
@@ -269,14 +273,14 @@ async fn the_token_goes_where_it_is_declared_and_nowhere_else() {
         server.call(&route.id, &args(route)).await.unwrap();
         let sent = &server.seen()[0];
         let has_token = sent.headers.values().any(|value| value.to_str().unwrap().contains(TOKEN));
-        assert_eq!(has_token, !route.auth.is_empty(), "{}", route.id);
+        assert_eq!(has_token, takes_token(route), "{}", route.id);
         assert!(!has_token || route.host == SPEC.limits.hosts[0].name, "{}", route.id);
     }
 }
 
 #[tokio::test(start_paused = true)]
 async fn without_a_token_a_call_leaves_only_if_it_needs_none() {
-    for route in SPEC.routes.iter().filter(|route| !route.auth.is_empty()) {
+    for route in SPEC.routes.iter().filter(|route| takes_token(route)) {
         let server = Server::always(success(route));
         let result = call(&server.builder().build().unwrap(), &route.id, &args(route)).await;
         let needs_token = route.auth.iter().any(|auth| auth.required);

@@ -110,7 +110,10 @@ impl Api {
             (Some(route), Some(path)) => route.charge(path),
             _ => Charge::default(),
         };
-        let given = self.credentials.iter().filter_map(|c| Some((&c.name, secret(c, headers)?)));
+        let given = self.credentials.iter().filter_map(|c| {
+            let header = |name: &str| std::str::from_utf8(headers.get(name)?.as_bytes()).ok();
+            Some((&c.name, Secret::from(c.find(to.url.query(), header)?)))
+        });
         for (index, (name, secret)) in given.enumerate() {
             if index == 0 {
                 charge = charge.account(itd_api::login::account_of(&secret));
@@ -124,12 +127,6 @@ impl Api {
     pub(super) fn read_error(&self, body: &[u8]) -> (Option<String>, Option<Duration>) {
         self.errors.code_and_wait(body)
     }
-}
-
-fn secret(credential: &Credential, headers: &HeaderMap) -> Option<Secret> {
-    let value = std::str::from_utf8(headers.get(&credential.header)?.as_bytes()).ok()?;
-    let (prefix, secret) = value.split_at_checked(credential.prefix.len())?;
-    prefix.eq_ignore_ascii_case(&credential.prefix).then(|| secret.trim().into())
 }
 
 /// The runtime's shape is made for generated constants, so its texts are leaked, once in a process.

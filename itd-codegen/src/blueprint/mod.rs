@@ -80,16 +80,43 @@ pub struct ErrorCase {
     pub code: String,
 }
 
-/// A secret that travels in a header.
+/// A secret that requests carry.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Credential {
     /// The name in the spec.
     pub name: String,
-    /// The header.
+    /// The header, which is empty for a key in the query.
     pub header: String,
-    /// What stands before the secret, such as `Bearer ` with its space.
+    /// What stands before the secret, such as `Bearer ` with its space, or a cookie's name and `=`.
     pub prefix: String,
+    /// The query parameter, if it travels in one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub query: Option<String>,
+    /// The path at which OAuth 2 issues it, on a server that stands in for the service's host.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub token_path: Option<String>,
+}
+
+impl Credential {
+    /// The secret in a request that has this query, and whose headers `header` looks up.
+    pub fn find<'a>(
+        &self,
+        query: Option<&str>,
+        header: impl FnOnce(&str) -> Option<&'a str>,
+    ) -> Option<String> {
+        let after_prefix = |text: &str| {
+            let (prefix, secret) = text.trim().split_at_checked(self.prefix.len())?;
+            prefix.eq_ignore_ascii_case(&self.prefix).then(|| secret.trim().to_owned())
+        };
+        let secret = match &self.query {
+            Some(param) => url::form_urlencoded::parse(query?.as_bytes())
+                .find_map(|(key, value)| (key == *param).then(|| value.into_owned())),
+            None if self.header == "cookie" => header("cookie")?.split(';').find_map(after_prefix),
+            None => after_prefix(header(&self.header)?),
+        };
+        secret.filter(|secret| !secret.is_empty())
+    }
 }
 
 /// One operation.

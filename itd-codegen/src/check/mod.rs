@@ -5,6 +5,7 @@
 
 mod bodies;
 mod costs;
+mod credentials;
 mod cycles;
 mod errors;
 mod fields;
@@ -26,9 +27,8 @@ use itd_limiter::Host;
 use self::names::Claims;
 pub(crate) use self::shadows::report_shadowed;
 use crate::diagnostics::{At, FileOffset, Report};
-use crate::model::{Api, Auth, Credential, Ident, Namespace, Scope};
-use crate::parse::format::{self, Key, Spec, Words};
-use crate::parse::shape::Either;
+use crate::model::{Api, Credential, Ident, Namespace, Scope};
+use crate::parse::format::{Key, Spec};
 
 /// The word that takes back a default.
 const NONE: &str = "none";
@@ -61,9 +61,9 @@ impl Checker<'_> {
     fn api(&mut self) -> Option<Api> {
         let spec = self.spec;
         let client = self.client();
-        let hosts = self.hosts();
+        let mut hosts = self.hosts();
         let headers = self.static_headers(&spec.static_headers, &mut Claims::default());
-        let credentials = self.credentials();
+        let credentials = self.credentials(&mut hosts);
         let default_auth = self.auth(&spec.defaults.auth);
         let scopes = self.scopes(&credentials);
         let mut operations = self.operations();
@@ -134,46 +134,6 @@ impl Checker<'_> {
             Some(Host::new(name.value, url).limit_headers(reads.unwrap_or(true)))
         });
         hosts.collect()
-    }
-
-    fn credentials(&mut self) -> Vec<Credential> {
-        let mut setters = Claims::default();
-        let credentials = self.spec.credentials.iter().filter_map(|(name, credential)| {
-            let (header, prefix) = match credential {
-                Either::Short(format::Bearer::Bearer) => {
-                    ("authorization".to_owned(), "Bearer ".to_owned())
-                }
-                Either::Mapping(format::Credential { header, prefix, .. }) => {
-                    let prefix = prefix.as_ref().map(|prefix| self.header_value(prefix));
-                    (self.request_header(header.as_ref()?), prefix.unwrap_or_default())
-                }
-            };
-            let ident = self.declare(&name, Namespace::Builder, &mut setters)?;
-            Some(Credential { name: name.value, ident, header, prefix })
-        });
-        credentials.collect()
-    }
-
-    fn auth(&mut self, words: &Words) -> Vec<Auth> {
-        if matches!(words.as_slice(), [word] if word.value == NONE) {
-            return Vec::new();
-        }
-        let mut headers = Claims::default();
-        let auth = words.iter().filter_map(|word| {
-            let name = word.at.holds(word.strip_suffix('?').unwrap_or(word).to_owned());
-            let header = match self.spec.credentials.find("credential", &name, self.report)? {
-                Either::Short(_) => "authorization".to_owned(),
-                Either::Mapping(credential) => credential.header.as_ref()?.to_lowercase(),
-            };
-            headers.claim(
-                format!("the header `{header}`"),
-                &name,
-                "send only one of them",
-                self.report,
-            );
-            Some(Auth { required: name.value == word.value, credential: name.value })
-        });
-        auth.collect()
     }
 
     fn scopes(&mut self, credentials: &[Credential]) -> Vec<Scope> {

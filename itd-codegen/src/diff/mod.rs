@@ -2,6 +2,7 @@
 //!
 //! Each spec is reduced to a tree of things and their facts, and the trees are compared.
 
+mod credentials;
 mod limits;
 
 use std::collections::BTreeSet;
@@ -202,12 +203,6 @@ fn api(api: &Api) -> Thing {
             Thing::default().fact("url", &host.url).fact("limit_headers", host.limit_headers),
         )
     });
-    let credentials = api.credentials.iter().map(|credential| {
-        (
-            &credential.name,
-            Thing::default().fact("header", &credential.header).fact("prefix", &credential.prefix),
-        )
-    });
     let scopes = api.scopes.iter().map(|scope| {
         let params = scope.params.iter().map(|field| &field.wire);
         (
@@ -231,7 +226,7 @@ fn api(api: &Api) -> Thing {
         .fact("errors", errors(api))
         .signals(api)
         .parts("host", hosts)
-        .parts("credential", credentials)
+        .parts("credential", credentials::of(api))
         .limits(api)
         .parts("scope", scopes)
         .parts("option", options)

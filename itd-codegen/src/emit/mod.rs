@@ -9,7 +9,7 @@ mod rust;
 use std::path::Path;
 
 pub use self::package::Runtime;
-pub(crate) use self::rust::option_names;
+pub(crate) use self::rust::{option_names, view_names};
 use crate::{Blueprint, Changes, Files, Spec, WriteError};
 
 impl Spec {

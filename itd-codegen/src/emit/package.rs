@@ -11,7 +11,7 @@ use super::rust::{self, Structs, source};
 use super::{prose, reference};
 use crate::Files;
 use crate::files::NOTICE;
-use crate::model::Api;
+use crate::model::{Api, Credential, CredentialKind};
 
 /// Where a generated crate gets `itd-runtime`.
 ///
@@ -114,8 +114,9 @@ fn library(api: &Api) -> String {
 fn example(api: &Api) -> String {
     let (library, client) = (format_ident!("{}", library_name(api)), &api.client);
     let credentials = api.default_auth.iter().filter_map(|auth| {
-        let ident = &api.credentials.iter().find(|known| known.name == auth.credential)?.ident;
-        Some(quote!(.#ident("secret")))
+        let Credential { ident, kind, .. } = api.credential(&auth.credential)?;
+        let user = (*kind == CredentialKind::Basic).then(|| quote!("user",));
+        Some(quote!(.#ident(#user "secret")))
     });
     let lookup = api.operations.first().map(|operation| {
         let (id, bucket) = (&operation.id, &operation.bucket);

@@ -3,6 +3,7 @@
 //! The checker has resolved every default, name and reference, so emitters cannot fail. Things
 //! refer to each other by their names in the spec, and keep the spec's order.
 
+mod credential;
 mod graph;
 mod ident;
 mod limits;
@@ -17,6 +18,7 @@ use heck::ToSnakeCase;
 use indexmap::IndexMap;
 use itd_limiter::Limits;
 
+pub(crate) use self::credential::{ClientAuth, Credential, CredentialKind, TokenService};
 use self::graph::reachable;
 pub(crate) use self::graph::{Cycles, innermost};
 pub(crate) use self::ident::{Ident, Namespace};
@@ -100,17 +102,6 @@ impl Api {
             _ => None,
         }
     }
-}
-
-/// A secret that travels in a header.
-#[derive(Debug, Clone, PartialEq)]
-pub(crate) struct Credential {
-    pub name: String,
-    /// Its setter on the client's builder, or its argument of a scope: [`Namespace::Builder`].
-    pub ident: Ident,
-    pub header: String,
-    /// What stands before the secret, such as `Bearer ` with its space.
-    pub prefix: String,
 }
 
 /// A handle that binds path parameters and credentials for the operations under it.

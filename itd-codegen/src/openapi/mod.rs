@@ -3,6 +3,7 @@
 mod limits;
 mod requests;
 mod schemas;
+mod security;
 
 use std::collections::HashMap;
 use std::time::Duration;
@@ -11,7 +12,7 @@ use itd_limiter::Host;
 use serde_json::{Map, Value, json};
 
 use crate::Spec;
-use crate::model::{Api, Credential, Operation, Response, Scheme, word};
+use crate::model::{Api, Operation, Response, Scheme, word};
 
 impl Spec {
     /// The API as an OpenAPI 3.1 document in JSON. Its limits are under `x-rate-limit`.
@@ -25,7 +26,7 @@ impl Spec {
         let credentials = api
             .credentials
             .iter()
-            .map(|credential| (&credential.name, security_scheme(credential)));
+            .map(|credential| (&credential.name, security::scheme(credential)));
         let info = json!({ "title": api.name, "description": api.doc, "version": "unversioned" });
         let document = json!({
             "openapi": "3.1.0",
@@ -68,15 +69,6 @@ fn servers(api: &Api, name: Option<&str>) -> Value {
     }))
 }
 
-fn security_scheme(credential: &Credential) -> Value {
-    match (credential.header.as_str(), credential.prefix.as_str()) {
-        ("authorization", "Bearer ") => json!({ "type": "http", "scheme": "bearer" }),
-        (header, prefix) => {
-            tidy(json!({ "type": "apiKey", "in": "header", "name": header, "x-prefix": prefix }))
-        }
-    }
-}
-
 /// Only what the spec states.
 fn errors(api: &Api) -> Value {
     let places = api.errors.places.iter();
@@ -115,16 +107,6 @@ fn paths(api: &Api) -> Map<String, Value> {
 }
 
 fn operation(api: &Api, op: &Operation, path: &str) -> Value {
-    let credentials = |all| {
-        object(
-            op.auth
-                .iter()
-                .filter(|auth| all || auth.required)
-                .map(|auth| (&auth.credential, json!([]))),
-        )
-    };
-    let mut security = vec![credentials(true), credentials(false)];
-    security.dedup();
     let status = if op.socket.is_some() { "101" } else { "2XX" };
     let is_elsewhere = !api.is_first_host(&op.host);
     let responses = [(status.to_owned(), success(op))].into_iter().chain(limits::refusals(api));
@@ -133,7 +115,7 @@ fn operation(api: &Api, op: &Operation, path: &str) -> Value {
         "tags": Vec::from_iter(op.id.split_once('.').map(|(resource, _)| resource)),
         "description": op.doc,
         "servers": is_elsewhere.then(|| servers(api, Some(&op.host))),
-        "security": (!op.auth.is_empty()).then_some(security),
+        "security": (!op.auth.is_empty()).then(|| security::requirements(api, op)),
         "parameters": requests::parameters(api, op, path),
         "requestBody": requests::body(api, op),
         "responses": object(responses),

@@ -6,6 +6,7 @@ use std::time::Duration;
 use itd_limiter::Cost;
 use serde_json::{Value as Json, json};
 
+use super::credentials::{Credential, HttpAuth};
 use super::limits::{Bucket, Ceiling, RateLimit};
 use super::notation::Notation;
 use super::section::{self, Keys, define, words};
@@ -34,8 +35,8 @@ define! {
         hosts: Map<Host>,
         /// Headers sent with every request.
         static_headers: Map<At<String>>,
-        /// The secrets that requests carry: `bearer`, or a header.
-        credentials: Map<Either<Bearer, Credential>>,
+        /// The secrets that requests carry: `bearer`, `basic`, or a header, query key, cookie or OAuth 2.
+        credentials: Map<Either<HttpAuth, Credential>>,
         /// Where an error reply holds its parts.
         errors: Errors,
         /// How the server limits requests.
@@ -63,15 +64,6 @@ define! {
         url: Key<String>,
         /// Whether to read the limit headers of its replies. Replaces `rate_limit.limit_headers`.
         limit_headers: Key<bool>,
-    }
-}
-
-define! {
-    Credential, needs "header" {
-        /// The header that carries the secret.
-        header: Key<String>,
-        /// What stands before the secret, with any space.
-        prefix: Key<String>,
     }
 }
 
@@ -302,10 +294,6 @@ define! {
     }
 }
 
-pub(crate) enum Bearer {
-    Bearer,
-}
-
 pub(crate) enum Stream {
     Sse,
     WebSocket,
@@ -318,7 +306,6 @@ pub(crate) enum Scheme {
     Offset,
 }
 
-words!(Bearer, "kind of credential", "bearer" => Bearer);
 words!(Stream, "kind of stream", "sse" => Sse, "websocket" => WebSocket);
 words!(Scheme, "scheme", "cursor" => Cursor, "page" => Page, "offset" => Offset);
 words!(Generator, "kind of generated id", "uuid_v4" => UuidV4, "uuid_v7" => UuidV7);

@@ -1,5 +1,6 @@
 //! From files to the keys of one spec.
 
+pub(crate) mod credentials;
 pub(crate) mod format;
 pub(crate) mod limits;
 pub(crate) mod notation;

@@ -99,13 +99,13 @@ impl World {
     }
 
     fn session_id(&self, call: &Call) -> Option<&Id> {
-        let grant = self.sessions.access_tokens.get(call.token()?)?;
+        let grant = self.sessions.access_tokens.get(&call.token()?)?;
         (self.now.as_second() < grant.expires).then_some(&grant.session)
     }
 
     /// The account whose access token the request carries, with or without a profile.
     pub(super) fn account_of(&self, call: &Call) -> Result<Id, Refusal> {
-        if call.token() == Some(DEMO) {
+        if call.token().as_deref() == Some(DEMO) {
             return Ok(self.demo());
         }
         let session = self.session_id(call).and_then(|id| self.sessions.open.get(id));

@@ -5,14 +5,16 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use http::HeaderMap;
+use tokio::sync::watch;
 use url::Url;
 
 use super::{Client, Config, Identity, Life, Shared};
+use crate::auth::TokenSource;
 use crate::cache::Cache;
 use crate::rate_limit::ApiLimiter;
 use crate::request::parse_header;
 use crate::table::{Api, Host};
-use crate::transport::{Network, Timeouts};
+use crate::transport::{Network, NetworkSettings, Timeouts};
 use crate::{
     Authenticator, CacheOptions, Error, RateLimitOptions, RetryOptions, Secret, Transport,
 };
@@ -28,6 +30,7 @@ pub struct ClientBuilder {
     identity: Identity,
     rate_limit: Option<RateLimitOptions>,
     limiter_of: Option<Client>,
+    connections_of: Option<Client>,
     retry: RetryOptions,
     timeout: Duration,
     connect_timeout: Duration,
@@ -48,6 +51,7 @@ impl ClientBuilder {
             identity: Identity::default(),
             rate_limit: None,
             limiter_of: None,
+            connections_of: None,
             retry: RetryOptions::default(),
             timeout: Duration::from_secs(30),
             connect_timeout: Duration::from_secs(10),
@@ -73,8 +77,8 @@ impl ClientBuilder {
     }
 
     /// Sets one of the spec's credentials. It is sent only with operations that declare it.
-    pub fn credential(mut self, name: &'static str, secret: impl Into<Secret>) -> Self {
-        self.identity.set(name, &secret.into());
+    pub fn credential(mut self, name: &'static str, secret: impl Into<TokenSource>) -> Self {
+        self.identity.set(name, secret.into());
         self
     }
 
@@ -101,6 +105,13 @@ impl ClientBuilder {
     /// this one was given others, a warning is logged.
     pub fn share_limiter(mut self, other: &Client) -> Self {
         self.limiter_of = Some(other.clone());
+        self
+    }
+
+    /// Uses the connections of another client, if this one would make the same: to the same hosts,
+    /// through the same proxy and with the same timeouts.
+    pub fn share_connections(mut self, other: &Client) -> Self {
+        self.connections_of = Some(other.clone());
         self
     }
 
@@ -182,23 +193,26 @@ impl ClientBuilder {
         let hosts: Vec<String> =
             urls.iter().map(|url| url.as_str().trim_end_matches('/').to_owned()).collect();
         let headers = self.default_headers().map_err(|error| Error::config(error.message()))?;
-        for (name, secret) in &self.identity.credentials {
-            if secret.expose().is_empty() || secret.expose().contains(char::is_control) {
-                return Err(Error::config(format!(
-                    "the {name} is empty or has a control character"
-                )));
+        for (name, source) in &self.identity.credentials {
+            if let Some(fault) = source.fault() {
+                return Err(Error::config(format!("the {name} {fault}")));
             }
         }
-        let transport: Arc<dyn Transport> = match self.transport {
-            Some(_) if self.proxy.is_some() => {
-                return Err(Error::config("a proxy cannot be combined with a custom transport"));
-            }
-            Some(transport) => transport,
-            None => {
-                let timeouts = Timeouts { connect: self.connect_timeout, attempt: self.timeout };
-                Arc::new(Network::new(&urls, self.proxy.as_ref(), timeouts)?)
-            }
-        };
+        let timeouts = Timeouts { connect: self.connect_timeout, attempt: self.timeout };
+        let settings = NetworkSettings { hosts: urls, proxy: self.proxy, timeouts };
+        let (transport, network): (Arc<dyn Transport>, _) =
+            match (self.transport, self.connections_of) {
+                (Some(_), _) if settings.proxy.is_some() => {
+                    return Err(Error::config(
+                        "a proxy cannot be combined with a custom transport",
+                    ));
+                }
+                (Some(transport), _) => (transport, None),
+                (None, Some(other)) if other.shared.network.as_ref() == Some(&settings) => {
+                    (other.shared.transport.clone(), Some(settings))
+                }
+                (None, _) => (Arc::new(Network::new(&settings)?), Some(settings)),
+            };
         let limiter = match &self.limiter_of {
             Some(other) if other.api().name == self.api.name && other.config().hosts == hosts => {
                 let limiter = other.life()?.limiter;
@@ -215,7 +229,9 @@ impl ClientBuilder {
         let shared = Shared {
             config: Config { api, hosts, headers, retry, timeout, max_wait, max_reply_size },
             transport,
+            network,
             cache: self.cache.map(Cache::new),
+            tasks: watch::Sender::new(()),
             life: Mutex::new(Some(Life { limiter, closed: Default::default() })),
         };
         Ok(Client { shared: Arc::new(shared), identity: Arc::new(self.identity) })
@@ -230,9 +246,10 @@ impl ClientBuilder {
         self.api.hosts.iter().map(|host| self.url_of(host)).collect()
     }
 
-    fn url_of(&self, Host { name, url, .. }: &Host) -> Result<Url, Error> {
+    fn url_of(&self, Host { name, url, follows_base_url, .. }: &Host) -> Result<Url, Error> {
         let own = self.host_urls.iter().rfind(|(host, _)| host == name);
-        let given = own.map(|(_, url)| url).or(self.base_url.as_ref());
+        let given =
+            own.map(|(_, url)| url).or(self.base_url.as_ref().filter(|_| *follows_base_url));
         Url::parse(given.map_or(url, String::as_str)).ok().filter(is_base).ok_or_else(|| {
             let rule = "must start with http:// or https:// and have no password or query";
             Error::config(format!("the URL of the host {name:?} {rule}"))

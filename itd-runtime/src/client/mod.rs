@@ -1,6 +1,7 @@
 //! The client that generated clients wrap.
 
 mod builder;
+mod identity;
 
 use std::fmt;
 use std::future::ready;
@@ -8,17 +9,22 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use http::HeaderMap;
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 use tracing::{Instrument, debug_span};
 
 pub use self::builder::ClientBuilder;
+use self::identity::Identity;
+use crate::auth::TokenSource;
 use crate::cache::Cache;
 use crate::rate_limit::{ApiLimiter, Demand, turned_away};
 use crate::request::{Job, Overrides, Split};
 use crate::table::{Api, Endpoint, Method};
+use crate::transport::NetworkSettings;
 use crate::{
     Authenticator, BoxFuture, BucketState, CallOptions, Draft, Error, Events, Priority, Quota,
-    RawRequest, Reply, RetryOptions, Secret, Transport, lock,
+    RawRequest, Reply, RetryOptions, Transport, lock,
 };
 
 /// Sends the requests of one API within its limits. Clones share everything.
@@ -33,7 +39,11 @@ pub struct Client {
 struct Shared {
     config: Config,
     transport: Arc<dyn Transport>,
+    /// What the transport was made from, unless it is the user's own.
+    network: Option<NetworkSettings>,
     cache: Option<Cache>,
+    /// Each task that closing waits for holds a receiver.
+    tasks: watch::Sender<()>,
     /// Empty once the client is disposed of.
     life: Mutex<Option<Life>>,
 }
@@ -54,24 +64,6 @@ pub(crate) struct Life {
     pub limiter: Arc<ApiLimiter>,
     /// Cancelled by the next `close`.
     pub closed: CancellationToken,
-}
-
-/// Who is calling, and how urgently: the part in which views of one client differ.
-#[derive(Clone, Default)]
-struct Identity {
-    credentials: Vec<(&'static str, Secret)>,
-    account: Option<String>,
-    authenticator: Option<Arc<dyn Authenticator>>,
-    priority: Priority,
-}
-
-impl Identity {
-    fn set(&mut self, name: &'static str, secret: &Secret) {
-        self.credentials.retain(|(other, _)| *other != name);
-        // A token read from a file may come with a byte order mark and a line break.
-        let text = secret.expose().trim_start_matches('\u{feff}').trim();
-        self.credentials.push((name, text.into()));
-    }
 }
 
 impl Client {
@@ -122,8 +114,8 @@ impl Client {
 
     /// A view of this client with one credential set. All else is shared.
     #[must_use]
-    pub fn with_credential(&self, name: &'static str, secret: impl Into<Secret>) -> Self {
-        self.view(|identity| identity.set(name, &secret.into()))
+    pub fn with_credential(&self, name: &'static str, secret: impl Into<TokenSource>) -> Self {
+        self.view(|identity| identity.set(name, secret.into()))
     }
 
     /// A view of this client with another authenticator. All else is shared.
@@ -242,10 +234,23 @@ impl Client {
     async fn end(&self, life: Option<Life>) {
         let Some(Life { limiter, closed }) = life else { return };
         closed.cancel();
+        self.shared.tasks.closed().await;
         if let Some(authenticator) = self.authenticator() {
             authenticator.settle().await;
         }
         limiter.core.flush().await;
+    }
+
+    /// Starts work that must finish whatever becomes of the caller. Closing the client awaits it.
+    pub(crate) fn spawn<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = T> + Send + 'static,
+    ) -> JoinHandle<T> {
+        let running = self.shared.tasks.subscribe();
+        tokio::spawn(async move {
+            let _running = running;
+            work.await
+        })
     }
 
     fn view(&self, change: impl FnOnce(&mut Identity)) -> Self {
@@ -282,21 +287,6 @@ impl Client {
 
     pub(crate) fn priority(&self) -> Priority {
         self.identity.priority
-    }
-
-    pub(crate) fn credentials(&self) -> &[(&'static str, Secret)] {
-        &self.identity.credentials
-    }
-
-    pub(crate) fn credential(&self, name: &str) -> Option<&Secret> {
-        self.credentials().iter().find(|(other, _)| *other == name).map(|(_, secret)| secret)
-    }
-
-    pub(crate) fn account(&self) -> String {
-        (self.identity.account.clone())
-            .or_else(|| self.authenticator()?.account())
-            .or_else(|| Some(self.credentials().first()?.1.digest()))
-            .unwrap_or_default()
     }
 }
 

@@ -80,8 +80,8 @@ pub(super) fn keyed(
 ) -> Charge {
     for part in buckets.iter().flat_map(|bucket| bucket.per) {
         match *part {
-            KeyPart::Credential(name) => match client.credential(name) {
-                Some(secret) => charge = charge.credential(name, secret.digest()),
+            KeyPart::Credential(name) => match client.credential_id(name) {
+                Some(id) => charge = charge.credential(name, id),
                 None => needs_account = true,
             },
             KeyPart::Param(name) => {

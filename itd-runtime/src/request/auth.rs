@@ -5,7 +5,7 @@ use std::time::Duration;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, Uri};
 
 use crate::table::{Credential, Endpoint};
-use crate::{BoxFuture, CallOptions, Client, Draft, Error, Reply};
+use crate::{BoxFuture, CallOptions, Client, Draft, Error, Reply, Secret};
 
 /// Supplies and renews credentials, such as a token that expires and the cookie that refreshes it.
 ///
@@ -15,6 +15,12 @@ use crate::{BoxFuture, CallOptions, Client, Draft, Error, Reply};
 pub trait Authenticator: Send + Sync + 'static {
     /// Whose ceilings and cached reads the calls are. It is stored and shown, so it is no secret.
     fn account(&self) -> Option<String> {
+        None
+    }
+
+    /// The secret that the [`account`](Self::account) was read from, if anyone could have written
+    /// it. Cached reads are then served only to the holders of that very secret.
+    fn proof(&self) -> Option<Secret> {
         None
     }
 

@@ -1,20 +1,25 @@
 //! One call, from its first wait to its last attempt.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::HeaderMap;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::credentials;
 use super::exchange::{Effect, Ended, Exchange};
 use super::gate::{Gate, Pass};
 use super::incoming::Success;
 use super::outgoing::Outgoing;
 use super::plan::{Delivery, Plan};
+use crate::auth::Renewer;
 use crate::client::Life;
 use crate::rate_limit::Demand;
 use crate::table::RetryClass;
-use crate::{CallOptions, Client, Draft, Error, Events, Priority, Reply, RetryOptions, Signed};
+use crate::{
+    CallOptions, Client, Draft, Error, Events, Priority, Reply, RetryOptions, Secret, Signed,
+};
 
 /// How often in a row stale credentials may send a call back.
 const STALE_LIMIT: u8 = 3;
@@ -93,6 +98,9 @@ impl Job {
     async fn run(&mut self) -> Result<Success, Error> {
         self.plan.check_inputs()?;
         loop {
+            if credentials::may_need_renewal(&self.plan) {
+                Box::pin(self.renew_tokens()).await?;
+            }
             if let Some(authenticator) = self.plan.client.authenticator() {
                 let since = Instant::now();
                 authenticator.prepare(self.plan.as_attempt(self.patience())).await?;
@@ -103,6 +111,14 @@ impl Job {
                 return Ok(success);
             }
         }
+    }
+
+    async fn renew_tokens(&mut self) -> Result<(), Error> {
+        let since = Instant::now();
+        let renewal = credentials::prepare(&self.plan, self.patience());
+        self.closed.run_until_cancelled(renewal).await.ok_or_else(Error::closed)??;
+        self.history.add_wait(since.elapsed());
+        Ok(())
     }
 
     async fn wait_for_pass(&mut self) -> Result<Pass, Error> {
@@ -120,7 +136,7 @@ impl Job {
     async fn attempt(&mut self, mut pass: Pass) -> Result<Option<Success>, Error> {
         let patience = self.patience();
         let ids = self.plan.ids.clone();
-        let outgoing = Outgoing::new(&mut self.plan, patience).await?;
+        let mut outgoing = Outgoing::new(&mut self.plan, patience).await?;
         if outgoing.signed == Signed::Stale && self.history.stale < STALE_LIMIT {
             self.history.stale += 1;
             // Ids that have not left would only grow old.
@@ -130,6 +146,7 @@ impl Job {
         self.history.stale = 0;
         self.plan.require(|wanted| outgoing.request.headers().contains_key(wanted.header))?;
 
+        let renewable = std::mem::take(&mut outgoing.renewable);
         let ended = Exchange { plan: &self.plan, pass: &mut pass, patience }.run(outgoing).await;
         let repeat = self.gate.release(pass).await;
         match ended {
@@ -140,22 +157,28 @@ impl Job {
             }
             Ended::Unauthorized { error, sent } => {
                 self.history.replied = Some(error.clone());
-                if self.recover(&sent).await? { Ok(None) } else { Err(error) }
+                if self.recover(&sent, &renewable).await? { Ok(None) } else { Err(error) }
             }
             Ended::Failed { error, effect } => self.back_off(error, effect).await.map(|()| None),
         }
     }
 
-    /// Lets the authenticator answer the call's first 401, and tells whether to try again.
-    async fn recover(&mut self, sent: &HeaderMap) -> Result<bool, Error> {
-        let is_first = !std::mem::replace(&mut self.history.recovered, true);
-        let Some(authenticator) = self.plan.client.authenticator().filter(|_| is_first) else {
+    /// Answers the call's first 401 with new credentials, and tells whether to try again.
+    async fn recover(
+        &mut self,
+        sent: &HeaderMap,
+        renewable: &[(Arc<Renewer>, Secret)],
+    ) -> Result<bool, Error> {
+        if std::mem::replace(&mut self.history.recovered, true) {
             return Ok(false);
-        };
+        }
+        // The server does not say which token it means, so all are renewed.
+        let renewed = renewable.iter().filter(|(renewer, token)| renewer.reject(token)).count() > 0;
+        let Some(authenticator) = self.plan.client.authenticator() else { return Ok(renewed) };
         let since = Instant::now();
         let repeat = authenticator.recover(self.plan.as_attempt(self.patience()), sent).await?;
         self.history.add_wait(since.elapsed());
-        Ok(repeat)
+        Ok(repeat || renewed)
     }
 
     /// Pauses before the next attempt, or gives the error back if there is to be none.

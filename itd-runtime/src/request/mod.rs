@@ -6,6 +6,7 @@
 
 mod auth;
 mod cost;
+mod credentials;
 mod draft;
 mod events;
 mod exchange;

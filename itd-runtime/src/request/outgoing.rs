@@ -1,17 +1,20 @@
 //! The request of one attempt.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, RANGE};
 use http::{HeaderMap, HeaderName, HeaderValue};
 
+use super::credentials::{self, Signature};
 use super::draft::Payload;
 use super::parse_header;
 use super::plan::{Delivery, Plan};
+use crate::auth::Renewer;
 use crate::error::Secrets;
-use crate::table::{Credential, Method};
-use crate::{Body, Error, Signed};
+use crate::table::Method;
+use crate::{Body, Error, Secret, Signed};
 
 pub(super) const JSON: HeaderValue = HeaderValue::from_static("application/json");
 const TEXT: HeaderValue = HeaderValue::from_static("text/plain; charset=utf-8");
@@ -38,6 +41,8 @@ pub(super) struct Outgoing {
     pub request: http::Request<Body>,
     pub signed: Signed,
     pub secrets: Secrets,
+    /// The tokens in it that a 401 would renew.
+    pub renewable: Vec<(Arc<Renewer>, Secret)>,
 }
 
 impl Outgoing {
@@ -46,16 +51,21 @@ impl Outgoing {
         let mut headers = plan.client.config().headers.clone();
         let body = open_body(plan, &mut headers).await?;
         ask_for_format(plan, &mut headers);
-        let signed = sign(plan, patience, &mut headers)?;
+        let Signature { uri, mut signed, renewable } = credentials::sign(plan, &mut headers)?;
+        if let Some(authenticator) = plan.client.authenticator()
+            && authenticator.sign(plan.as_attempt(patience), &mut headers) == Signed::Stale
+        {
+            signed = Signed::Stale;
+        }
         for (name, value) in &plan.headers {
             headers.insert(name, value.clone());
         }
 
-        let secrets = secrets(plan, &headers);
-        let request = http::Request::builder().method(plan.method.as_str()).uri(plan.uri.clone());
+        let secrets = secrets(plan, &headers, renewable.iter().map(|(_, token)| token));
+        let request = http::Request::builder().method(plan.method.as_str()).uri(uri);
         let mut request = request.body(body).map_err(|cause| Error::invalid(cause.to_string()))?;
         *request.headers_mut() = headers;
-        Ok(Self { request, signed, secrets })
+        Ok(Self { request, signed, secrets, renewable })
     }
 }
 
@@ -106,18 +116,11 @@ fn ask_for_format(plan: &Plan, headers: &mut HeaderMap) {
     }
 }
 
-fn sign(plan: &Plan, patience: Option<Duration>, headers: &mut HeaderMap) -> Result<Signed, Error> {
-    for Credential { name, header, prefix, .. } in plan.auth() {
-        if let Some(secret) = plan.client.credential(name) {
-            let (name, value) = parse_header(header, &format!("{prefix}{}", secret.expose()))?;
-            headers.insert(name, value);
-        }
-    }
-    let authenticator = plan.client.authenticator();
-    Ok(authenticator.map_or(Signed::Ready, |it| it.sign(plan.as_attempt(patience), headers)))
-}
-
-fn secrets(plan: &Plan, headers: &HeaderMap) -> Secrets {
+fn secrets<'a>(
+    plan: &'a Plan,
+    headers: &HeaderMap,
+    tokens: impl Iterator<Item = &'a Secret>,
+) -> Secrets {
     let holds_secret = |(name, value): &(&HeaderName, &HeaderValue)| {
         // All of a caller's headers are marked sensitive, for `Debug`, so there the name decides.
         let is_callers = plan.header(name.as_str()).is_some()
@@ -128,9 +131,9 @@ fn secrets(plan: &Plan, headers: &HeaderMap) -> Secrets {
             || SECRET_NAMES.iter().any(|ending| name.as_str().ends_with(ending))
                 && !name.as_str().ends_with("idempotency-key")
     };
-    let credentials = plan.client.credentials().iter().map(|(_, secret)| secret);
+    let credentials = plan.client.credentials().iter().flat_map(|(_, source)| source.secrets());
     Secrets::new(
-        plan.secrets.iter().chain(credentials).cloned(),
+        plan.secrets.iter().chain(credentials).chain(tokens).cloned(),
         headers.iter().filter(holds_secret).map(|(_, value)| value.clone()),
     )
 }

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use http::{HeaderName, HeaderValue, Uri};
 use uuid::Uuid;
 
+use super::credentials;
 use super::draft::{Origin, Payload};
 use super::generated::Ids;
 use super::options::{Overrides, parse_header};
@@ -61,7 +62,7 @@ impl Plan {
         headers.extend(options.headers.iter().map(|(name, value)| (name.clone(), value.clone())));
 
         Ok(Self {
-            client: client.clone(),
+            client: credentials::caller(client, auth_of(client, endpoint, draft.origin), &headers),
             endpoint,
             origin: draft.origin,
             delivery: Delivery::Whole,
@@ -85,15 +86,19 @@ impl Plan {
             Payload::File(file) => drop(file.check()?),
             _ => {}
         }
+        credentials::check(self)?;
         match self.client.authenticator() {
             Some(_) => Ok(()),
-            None => self.require(|wanted| self.client.credential(wanted.name).is_some()),
+            None => self.require(|_| false),
         }
     }
 
-    /// Fails if a required credential is neither among the call's own headers nor found by `has`.
+    /// Fails if a required credential is neither the call's own, nor the client's, nor found by `has`.
     pub(super) fn require(&self, has: impl Fn(&Credential) -> bool) -> Result<(), Error> {
-        let is_missing = |c: &&Credential| c.required && !has(c) && self.header(c.header).is_none();
+        let is_missing = |c: &&Credential| {
+            let is_held = || self.client.credential(c.name).is_some();
+            c.required && !has(c) && !is_held() && !credentials::is_given(self, c)
+        };
         match self.endpoint.auth.iter().find(is_missing) {
             Some(Credential { name, .. }) => {
                 Err(Error::new(ErrorKind::Unauthorized, format!("the client has no {name}")))
@@ -113,10 +118,7 @@ impl Plan {
     }
 
     pub(super) fn auth(&self) -> &'static [Credential] {
-        match self.origin {
-            Origin::Spec => self.endpoint.auth,
-            Origin::Raw => self.client.api().credentials,
-        }
+        auth_of(&self.client, self.endpoint, self.origin)
     }
 
     pub(super) fn as_attempt(&self, max_wait: Option<Duration>) -> Attempt<'_> {
@@ -145,5 +147,12 @@ impl Plan {
             Payload::UrlEncoded(pairs) => Some(pairs.clone().into()),
             Payload::Empty | Payload::Multipart(_) | Payload::File(_) => None,
         }
+    }
+}
+
+fn auth_of(client: &Client, endpoint: &Endpoint, origin: Origin) -> &'static [Credential] {
+    match origin {
+        Origin::Spec => endpoint.auth,
+        Origin::Raw => client.api().credentials,
     }
 }

@@ -11,7 +11,7 @@ use std::time::SystemTime;
 
 pub use self::body::Body;
 pub(crate) use self::compression::decompress;
-pub(crate) use self::network::{Network, Timeouts};
+pub(crate) use self::network::{Network, NetworkSettings, Timeouts};
 #[cfg(feature = "websocket")]
 pub(crate) use self::upgraded::Connection;
 pub use self::upgraded::Upgraded;

@@ -31,7 +31,15 @@ pub(crate) struct Network {
     settings: Box<dyn Fn() -> reqwest::ClientBuilder + Send + Sync>,
 }
 
-#[derive(Clone, Copy)]
+/// All that its connections depend on.
+#[derive(PartialEq)]
+pub(crate) struct NetworkSettings {
+    pub hosts: Vec<Url>,
+    pub proxy: Option<Secret>,
+    pub timeouts: Timeouts,
+}
+
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) struct Timeouts {
     pub connect: Duration,
     /// The client's usual time for an attempt, which says how soon silence is suspect.
@@ -40,11 +48,9 @@ pub(crate) struct Timeouts {
 
 impl Network {
     pub(crate) fn new(
-        hosts: &[Url],
-        proxy: Option<&Secret>,
-        timeouts: Timeouts,
+        NetworkSettings { hosts, proxy, timeouts }: &NetworkSettings,
     ) -> Result<Self, Error> {
-        let proxy = proxy.map(parse_proxy).transpose()?;
+        let (proxy, timeouts) = (proxy.as_ref().map(parse_proxy).transpose()?, *timeouts);
         let is_local = hosts.iter().all(is_plain_loopback);
         let network = Self::with(move || match &proxy {
             Some(proxy) => settings(timeouts).proxy(proxy.clone()),

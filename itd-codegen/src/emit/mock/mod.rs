@@ -5,17 +5,28 @@ mod sample;
 use self::sample::sample;
 use super::rust::argument_keys;
 use crate::blueprint::{self, Blueprint, Route};
-use crate::model::{Api, Body, ErrorCase, Errors, Operation, Response, Type};
+use crate::model::{
+    Api, Body, Credential, CredentialKind, ErrorCase, Errors, Operation, Response, Type,
+};
 
 pub(super) fn blueprint(api: &Api) -> Blueprint {
-    let credentials = api.credentials.iter().map(|credential| blueprint::Credential {
-        name: credential.name.clone(),
-        header: credential.header.clone(),
-        prefix: credential.prefix.clone(),
-    });
+    let credentials = api.credentials.iter().map(credential);
     let routes = api.operations.iter().map(|operation| route(api, operation));
     let blueprint = Blueprint::new(api.limits.clone(), credentials.collect(), routes.collect());
     Blueprint { errors: errors(&api.errors), ..blueprint }
+}
+
+fn credential(credential @ Credential { name, kind, .. }: &Credential) -> blueprint::Credential {
+    let (header, prefix) = kind.header();
+    let query = match kind {
+        CredentialKind::Query(param) => Some(param.clone()),
+        _ => None,
+    };
+    let token_path = credential
+        .token_service()
+        .and_then(|service| Some(service.path.rsplit("/..").next()?.split('?').next()?.to_owned()));
+    let (name, header) = (name.clone(), header.to_owned());
+    blueprint::Credential { name, header, prefix, query, token_path }
 }
 
 fn errors(Errors { places, cases }: &Errors) -> blueprint::Errors {

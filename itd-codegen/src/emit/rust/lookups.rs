@@ -2,13 +2,13 @@
 
 use itd_limiter::DEFAULT_BUCKET;
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::quote;
 
-use super::limits;
 use super::source::{self, doc};
 use super::table::{duration, set, set_all, variant};
+use super::{credentials, limits};
 use crate::emit::prose::{self, code};
-use crate::model::{Api, Auth, ErrorCase, Errors, Operation, Socket};
+use crate::model::{Api, ErrorCase, Errors, Operation, Socket};
 
 pub(super) fn file(api: &Api) -> String {
     let bucket_variants: Vec<_> = api.bucket_notes.iter().map(|note| &note.variant).collect();
@@ -22,7 +22,7 @@ pub(super) fn file(api: &Api) -> String {
 
     let buckets = api.limits.buckets.iter().map(limits::bucket);
     let endpoints = api.operations.iter().map(|operation| endpoint(api, operation));
-    let (facts, credentials) = (facts(api), credentials(api));
+    let (facts, credentials) = (facts(api), credentials::constants(api));
     let items = quote! {
         #[doc = " A group of operations that share one rate limit."]
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -62,11 +62,16 @@ pub(super) fn file(api: &Api) -> String {
 }
 
 fn facts(api: &Api) -> TokenStream {
-    let (name, hosts) = (&api.name, api.limits.hosts.iter().map(limits::host));
+    let name = &api.name;
+    let hosts = api.limits.hosts.iter().map(|host| {
+        let (row, setting) = (limits::host(host), credentials::host_setting(api, &host.name));
+        quote!(#row #setting)
+    });
     let settings = [
         set_all("ceilings", api.limits.ceilings.iter().map(limits::ceiling)),
         set_all("headers", api.headers.iter().map(header)),
-        set_all("credentials", api.default_auth.iter().map(|auth| credential(api, auth))),
+        set_all("credentials", api.default_auth.iter().map(|auth| credentials::carried(api, auth))),
+        credentials::token_services(api),
         set("errors", errors(&api.errors)),
         Some(limits::settings(&api.limits)),
     ];
@@ -99,7 +104,7 @@ fn endpoint(api: &Api, operation: &Operation) -> TokenStream {
         set("bucket", (bucket != DEFAULT_BUCKET).then_some(bucket)),
         set("cost", operation.unusual_cost().map(limits::cost)),
         set_all("ceilings", api.ceilings_naming(operation).map(|ceiling| &ceiling.name)),
-        set_all("auth", operation.auth.iter().map(|auth| credential(api, auth))),
+        set_all("auth", operation.auth.iter().map(|auth| credentials::carried(api, auth))),
         set("retry", (!is_default_class).then(|| quote!(table::RetryClass::#class))),
         set("timeout", operation.timeout.map(duration)),
         set("socket", operation.socket.as_ref().map(socket)),
@@ -127,34 +132,6 @@ fn socket(socket: &Socket) -> TokenStream {
         set_all("unauthorized", codes),
     ];
     quote!(&const { table::Socket::PLAIN #(#settings)* })
-}
-
-/// A constant for each credential that some request carries.
-fn credentials(api: &Api) -> TokenStream {
-    let carried = || api.operations.iter().flat_map(|op| &op.auth).chain(&api.default_auth);
-    let used = api.credentials.iter().filter(|c| carried().any(|auth| auth.credential == c.name));
-    let constants = used.map(|credential| {
-        let (name, header, prefix) = (&credential.name, &credential.header, &credential.prefix);
-        let constant = constant(api, name);
-        let value = if header.eq_ignore_ascii_case("authorization") && prefix == "Bearer " {
-            quote!(bearer(#name))
-        } else {
-            let prefix = set("prefix", (!prefix.is_empty()).then_some(prefix));
-            quote!(in_header(#name, #header) #prefix)
-        };
-        quote!(const #constant: table::Credential = table::Credential::#value;)
-    });
-    constants.collect()
-}
-
-fn constant(api: &Api, name: &str) -> Option<syn::Ident> {
-    let credential = api.credentials.iter().find(|credential| credential.name == name)?;
-    Some(format_ident!("AUTH_{}", credential.ident.as_str().to_uppercase()))
-}
-
-fn credential(api: &Api, auth: &Auth) -> TokenStream {
-    let constant = constant(api, &auth.credential);
-    if auth.required { quote!(#constant) } else { quote!(#constant.optional()) }
 }
 
 fn header((name, value): &(String, String)) -> TokenStream {

@@ -1,5 +1,6 @@
 //! Rust source. It is built from tokens, so no text of a spec can become code.
 
+mod credentials;
 mod dispatch;
 mod fields;
 mod fill;
@@ -16,14 +17,14 @@ mod types;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
+pub(crate) use self::credentials::view_names;
 pub(super) use self::dispatch::dispatch;
 pub(crate) use self::options::option_names;
 pub(super) use self::requests::argument_keys;
 use self::resources::Resource;
 use self::source::doc;
-use super::prose::code;
 use crate::Files;
-use crate::model::{Api, Credential, Place};
+use crate::model::{Api, Place};
 
 /// Who defines the client and its builder.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,15 +90,7 @@ fn client_and_builder(api: &Api, builder: &syn::Ident) -> TokenStream {
         "{}\n\nCloning it is cheap, and clones share their connections, queues and quota.",
         api.doc
     ));
-    let setters = api.credentials.iter().map(|Credential { name, ident, header, .. }| {
-        let doc = doc(&format!("Sets {}, which goes in the header {}.", code(name), code(header)));
-        quote! {
-            #doc
-            pub fn #ident(self, secret: impl Into<rt::Secret>) -> Self {
-                Self { core: self.core.credential(#name, secret) }
-            }
-        }
-    });
+    let (setters, views) = (credentials::setters(api), credentials::views(api));
     quote! {
         #client_doc
         #[derive(Debug, Clone)]
@@ -108,6 +101,7 @@ fn client_and_builder(api: &Api, builder: &syn::Ident) -> TokenStream {
             pub fn builder() -> #builder {
                 #builder { core: rt::Client::builder(&API) }
             }
+            #views
         }
         rt::client_methods!(#client);
 
@@ -117,7 +111,7 @@ fn client_and_builder(api: &Api, builder: &syn::Ident) -> TokenStream {
         pub struct #builder { core: rt::ClientBuilder }
 
         impl #builder {
-            #(#setters)*
+            #setters
             #[doc = " Names the account whose ceilings the calls count against. Without a name, clients are"]
             #[doc = " of one account if their first credential is the same."]
             pub fn account(self, name: impl Into<String>) -> Self {

@@ -26,11 +26,18 @@ fn options() -> Options {
             },
         ],
         // Methods of `Client` that take `&self` and give another client.
-        of_clients: vec![Setter {
-            name: "with_priority",
-            takes: quote!(rt::Priority),
-            doc: "A client whose calls have this priority, unless they name another. All else is shared.",
-        }],
+        of_clients: vec![
+            Setter {
+                name: "with_account",
+                takes: quote!(impl Into<String>),
+                doc: "A client whose calls count against the account of this name, whatever its tokens say. All else is shared.",
+            },
+            Setter {
+                name: "with_priority",
+                takes: quote!(rt::Priority),
+                doc: "A client whose calls have this priority, unless they name another. All else is shared.",
+            },
+        ],
         // Methods of `ClientBuilder`.
         of_builders: vec![Setter {
             name: "connect_timeout",
@@ -81,6 +88,20 @@ pub(crate) fn option_names(api: &Api) -> Vec<(&'static str, String)> {
     methods.chain([(PRIORITY, priority_type(api).to_owned())]).collect()
 }
 
+/// The methods that the client has from its spec and its options.
+pub(super) fn client_methods(api: &Api) -> Vec<String> {
+    let options = options();
+    let [_, of_clients, _] = options.named(api);
+    of_clients.into_iter().map(|(_, method)| method).chain(entrances(api)).collect()
+}
+
+/// The client's method on the way to each operation.
+fn entrances(api: &Api) -> impl Iterator<Item = String> {
+    api.operations.iter().map(|Operation { names, .. }| {
+        names.resource.first().map_or(&names.method, |step| &step.method).to_string()
+    })
+}
+
 impl Options {
     /// The setters of calls, clients and builders, each with its name beside those of `api`.
     fn named(&self, api: &Api) -> [Vec<(&Setter, String)>; 3] {
@@ -88,13 +109,10 @@ impl Options {
         let on_calls = params.filter(|param| !param.field.is_required()).flat_map(|param| {
             [param.field.ident.to_string(), format!("clear_{}", param.field.ident)]
         });
-        let on_clients = api.operations.iter().map(|Operation { names, .. }| {
-            names.resource.first().map_or(&names.method, |step| &step.method).to_string()
-        });
         let on_builders = api.credentials.iter().map(|credential| credential.ident.to_string());
         let groups: [(_, Vec<_>); 3] = [
             (&self.of_calls, on_calls.collect()),
-            (&self.of_clients, on_clients.collect()),
+            (&self.of_clients, entrances(api).collect()),
             (&self.of_builders, on_builders.collect()),
         ];
         groups.map(|(setters, taken)| {

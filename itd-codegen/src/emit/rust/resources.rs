@@ -156,11 +156,11 @@ fn binding(
         let is_same = convert.is_empty() && slot == *ident;
         fields.push(if is_same { quote!(#slot) } else { quote!(#slot: #ident #convert) });
     }
-    for name in &scope.credentials {
-        let credential = types.api.credentials.iter().find(|known| known.name == *name);
-        let ident = credential.map(|credential| &credential.ident);
-        arguments.push(quote!(#ident: impl Into<rt::Secret>));
-        client.extend(quote!(.with_credential(#name, #ident)));
+    for credential in scope.credentials.iter().filter_map(|name| types.api.credential(name)) {
+        let (name, (argument, source)) =
+            (&credential.name, super::credentials::argument(credential));
+        arguments.push(argument);
+        client.extend(quote!(.with_credential(#name, #source)));
     }
     client.extend(scope.credentials.is_empty().then(|| quote!(.clone())));
     (arguments, quote!(client: #client, #(#fields),*))
