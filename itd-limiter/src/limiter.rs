@@ -14,8 +14,8 @@ use crate::queue::{Shared, Waiting, WallClock};
 use crate::store::Keeper;
 use crate::time::{Clock, since_epoch};
 use crate::{
-    Charge, Error, Event, Host, InvalidLimits, KeyPart, Limits, Options, Permit, QueueState, Quota,
-    Store,
+    Bucket, Charge, Error, Event, Host, InvalidLimits, KeyPart, Limits, Options, Permit,
+    QueueState, Quota, Store,
 };
 
 /// Keeps calls inside one API's limits. Clones share everything.
@@ -116,7 +116,8 @@ impl Limiter {
     }
 
     /// What is left of every bucket of the first host, and of every ceiling, for the account and the
-    /// credentials of `caller`. A bucket with a counter for each value of a parameter is left out.
+    /// credentials of `caller`. A bucket with a counter for each value of a parameter is left out,
+    /// and so is an unlimited one until a reply gives it a limit.
     pub async fn quota(&self, caller: &Charge) -> Vec<Quota> {
         let Shared { targets, keeper, .. } = &*self.0;
         let single = (targets.limits.buckets.iter())
@@ -135,8 +136,8 @@ impl Limiter {
 
         self.0.catch_up().await;
         let quotas = keeper.current(&keys, |records, now| {
-            let mut quotas: Vec<_> =
-                buckets.iter().map(|target| records.bucket_quota(target, now)).collect();
+            let all = buckets.iter().map(|target| records.bucket_quota(target, now));
+            let mut quotas: Vec<_> = all.filter(|it| it.limit != Bucket::UNLIMITED).collect();
             quotas.extend(ceilings.iter().flat_map(|ceiling| records.ceiling_quota(ceiling, now)));
             quotas
         });

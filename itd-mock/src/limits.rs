@@ -78,7 +78,9 @@ impl Limits {
     /// Spends from the bucket's counter on its first host or, if it is keyed, from all in use.
     pub(crate) fn spend(&mut self, name: &str, units: u32) -> Result<(), Error> {
         let (bucket, now) = (self.bucket(name)?, self.clock.elapsed());
-        let keys = if self.spec.buckets[bucket].per.is_empty() {
+        let keys = if self.spec.buckets[bucket].is_unlimited() {
+            Vec::new()
+        } else if self.spec.buckets[bucket].per.is_empty() {
             let route = self.spec.routes.iter().find(|route| route.bucket == name);
             vec![Key::Bucket { bucket, host: self.host(route).to_owned(), parts: Vec::new() }]
         } else {
@@ -103,6 +105,9 @@ impl Limits {
         let route = self.route(call);
         let name = route.map_or(DEFAULT_BUCKET, |route| &route.bucket);
         let (true, Ok(bucket)) = (self.buckets_on, self.bucket(name)) else { return Ok(()) };
+        if self.spec.buckets[bucket].is_unlimited() {
+            return Ok(());
+        }
         let units = match route.map(|route| &route.cost) {
             Some(Cost::Units(units)) => *units,
             Some(Cost::Items(list)) => call.items(list).max(1),

@@ -156,7 +156,8 @@ impl Host {
 pub struct Bucket {
     /// The name in the spec.
     pub name: &'static str,
-    /// Units in a window. A request takes one, unless it has another [`Cost`].
+    /// Units in a window. A request takes one, unless it has another [`Cost`]. With no limit it is
+    /// [`itd_limiter::Bucket::UNLIMITED`].
     pub limit: u32,
     /// The window, if it is not the API's.
     pub window: Option<Duration>,
@@ -172,6 +173,11 @@ impl Bucket {
     /// A bucket with one counter.
     pub const fn new(name: &'static str, limit: u32) -> Self {
         Self { name, limit, window: None, burst: None, concurrency: None, per: &[] }
+    }
+
+    /// A bucket with no known limit.
+    pub const fn unlimited(name: &'static str) -> Self {
+        Self::new(name, itd_limiter::Bucket::UNLIMITED)
     }
 
     setters! {

@@ -50,7 +50,6 @@ impl Checker<'_> {
 
     pub(super) fn buckets(&mut self) -> Vec<(Bucket, BucketNote)> {
         let spec = self.spec;
-        self.require_some("buckets", spec.buckets.is_empty(), "default: { limit: 60 }");
         let paths = spec.operations.iter().filter_map(|(_, operation)| operation.path.as_deref());
         let params: IndexSet<_> =
             paths.flat_map(|path| path.split(['{', '}']).skip(1).step_by(2)).collect();
@@ -63,7 +62,10 @@ impl Checker<'_> {
                 .at("per")
                 .map_or_else(|| per.clone(), |_| self.key_parts(&raw.per, &params));
             let variant = self.declare(&name, Namespace::Variant, &mut variants)?;
-            let mut bucket = Bucket::new(name.value, raw.limit.as_ref()?.get()).per(per);
+            let mut bucket = Bucket::new(name.value, raw.limit.as_ref()?.0).per(per);
+            if bucket.is_unlimited() {
+                raw.keys.refuse(|key| key == "burst", "in an unlimited bucket", self.report);
+            }
             bucket.window = copied(&raw.window);
             bucket.burst = copied(&raw.burst).map(NonZeroU32::get);
             bucket.concurrency = copied(&raw.concurrency).map(NonZeroU32::get);
@@ -73,16 +75,19 @@ impl Checker<'_> {
 
         // Raw requests need `default` even when every operation names another bucket.
         if !spec.buckets.contains(DEFAULT_BUCKET)
-            && let Some((smallest, _)) = buckets.iter().min_by_key(|(bucket, _)| bucket.limit)
             && let name =
                 spec.keys.at("buckets").unwrap_or_default().holds(DEFAULT_BUCKET.to_owned())
             && let Some(variant) = self.declare(&name, Namespace::Variant, &mut variants)
         {
-            let doc = "Raw requests that name no bucket. It has the smallest of the other limits."
-                .to_owned();
-            let mut bucket = smallest.clone();
+            let (mut bucket, doc) = match buckets.iter().min_by_key(|(bucket, _)| bucket.limit) {
+                Some((smallest, _)) => (
+                    smallest.clone(),
+                    "Raw requests that name no bucket. It has the smallest of the other limits.",
+                ),
+                None => (Bucket::unlimited(DEFAULT_BUCKET).per(per), ""),
+            };
             bucket.name = name.value;
-            buckets.push((bucket, BucketNote { variant, doc }));
+            buckets.push((bucket, BucketNote { variant, doc: doc.to_owned() }));
         }
         buckets
     }

@@ -4,6 +4,7 @@ use itd_limiter::{Cost, TimeHeader};
 
 use super::{Thing, list, set, time};
 use crate::model::{Api, key_name, never_checked, other_refusals, word};
+use crate::parse::limits::UNLIMITED;
 
 impl Thing {
     pub(super) fn signals(self, api: &Api) -> Self {
@@ -32,8 +33,10 @@ impl Thing {
     pub(super) fn limits(self, api: &Api) -> Self {
         let limits = &api.limits;
         let buckets = api.buckets().map(|(bucket, note)| {
+            let limit =
+                if bucket.is_unlimited() { UNLIMITED.to_owned() } else { bucket.limit.to_string() };
             let thing = Self::new(&note.doc)
-                .fact("limit", bucket.limit)
+                .fact("limit", limit)
                 .fact("window", list(bucket.window.iter().map(time)))
                 .fact("burst", list(bucket.burst))
                 .fact("concurrency", list(bucket.concurrency))

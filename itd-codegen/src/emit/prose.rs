@@ -68,8 +68,11 @@ pub(super) fn rate(limit: u32, window: Duration) -> String {
     format!("{limit} per {}", window.strip_prefix("1 ").unwrap_or(&window))
 }
 
-/// `30 per minute`, `30 per minute, 5 in a row`.
+/// `30 per minute`, `30 per minute, 5 in a row`, `unlimited`.
 pub(super) fn quota(api: &Api, bucket: &Bucket) -> String {
+    if bucket.is_unlimited() {
+        return "unlimited".to_owned();
+    }
     let burst = bucket.burst.map(|burst| format!(", {burst} in a row"));
     rate(bucket.limit, api.window(bucket)) + &burst.unwrap_or_default()
 }

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::{object, seconds, tidy};
 use crate::model::{Api, never_checked, other_refusals, word};
+use crate::parse::limits::UNLIMITED;
 
 pub(super) fn rate_limit(api: &Api) -> Value {
     let (limits, signals) = (&api.limits, &api.limits.signals);
@@ -40,10 +41,15 @@ fn buckets(api: &Api) -> Value {
             KeyPart::Param(name) => json!({ "parameter": name }),
             other => never_checked(other),
         });
+        let (limit, window) = if bucket.is_unlimited() {
+            (json!(UNLIMITED), bucket.window)
+        } else {
+            (json!(bucket.limit), Some(api.window(bucket)))
+        };
         let facts = json!({
             "description": note.doc,
-            "limit": bucket.limit,
-            "window-seconds": seconds(api.window(bucket)),
+            "limit": limit,
+            "window-seconds": window.map(seconds),
             "burst": bucket.burst,
             "concurrency": bucket.concurrency,
             "per": Value::from_iter(per),

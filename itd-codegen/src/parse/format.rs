@@ -41,7 +41,7 @@ define! {
         errors: Errors,
         /// How the server limits requests.
         rate_limit: RateLimit,
-        /// Groups of operations that share one counter on the server.
+        /// Groups of operations that share one counter on the server. With none, there is no limit.
         buckets: Map<Bucket>,
         /// Limits that no header shows.
         ceilings: Map<Ceiling>,

@@ -73,11 +73,11 @@ define! {
 }
 
 define! {
-    Bucket, needs "limit" {
+    Bucket or limit, needs "limit" {
         /// Its documentation.
         doc: Key<String>,
-        /// Units in a window. A request costs one, unless its operation has a `cost`.
-        limit: Key<NonZeroU32>,
+        /// Units in a window, or `unlimited`. A request costs one, unless its operation has a `cost`.
+        limit: Key<Limit>,
         /// Replaces `rate_limit.window`.
         window: Key<Duration>,
         /// The most units that may be spent in a row. They come back evenly.
@@ -101,6 +101,29 @@ define! {
         host: Key<String>,
         /// The operations it covers.
         operations: Words,
+    }
+}
+
+/// A bucket's limit, as the limiter holds it.
+#[derive(Clone, Copy)]
+pub(crate) struct Limit(pub(crate) u32);
+
+/// The word for no limit.
+pub(crate) const UNLIMITED: &str = "unlimited";
+
+impl Shape for Limit {
+    fn read(node: &Node, report: &mut Report) -> Option<Self> {
+        match &node.value {
+            Value::Text(word) if word == UNLIMITED => Some(Self(itd_limiter::Bucket::UNLIMITED)),
+            Value::Text(word) if word.parse::<i64>().is_err() => {
+                mismatch(node, "a whole number", "write one above zero, or `unlimited`", report)
+            }
+            _ => NonZeroU32::read(node, report).map(|units| Self(units.get())),
+        }
+    }
+
+    fn schema() -> Json {
+        json!({ "anyOf": [NonZeroU32::schema(), { "enum": [UNLIMITED] }] })
     }
 }
 

@@ -82,11 +82,8 @@ models:
 }
 
 #[test]
-fn a_spec_needs_a_name_a_host_a_bucket_and_an_operation() {
-    check(
-        "»»»»doc: Nothing yet.",
-        &["`name` is missing", "no buckets", "no hosts", "no operations"],
-    );
+fn a_spec_needs_a_name_a_host_and_an_operation() {
+    check("»»»doc: Nothing yet.", &["`name` is missing", "no hosts", "no operations"]);
     check("»", &["expected a mapping, found nothing"]);
     let rest = "hosts: { a: http://a }\nbuckets: { b: { limit: 1 } }\noperations:\n";
     check(

@@ -196,3 +196,47 @@ fn a_change_to_any_key_is_listed_as_compatible() {
         assert!(diff.to_string().contains(line) && !diff.is_breaking(), "no `{line}` in\n{diff}");
     }
 }
+
+const NO_LIMIT: &str = "\
+name: acme
+hosts: { api: https://api.example.com }
+operations: { a: { method: GET, path: / } }
+";
+
+#[test]
+fn an_api_with_no_limit_is_given_no_figure() {
+    for buckets in [
+        "",
+        "buckets: {}",
+        "buckets: { default: unlimited }",
+        "buckets: { default: { limit: unlimited } }",
+    ] {
+        let spec = load(format!("{NO_LIMIT}{buckets}")).unwrap();
+        assert_eq!(spec.limits().buckets, [Bucket::unlimited("default")]);
+        assert!(tables(&spec).contains(r#"table::Bucket::unlimited("default")"#));
+        assert!(spec.buckets_page().contains("| unlimited |"));
+        let document: Value = serde_json::from_str(&spec.openapi()).unwrap();
+        assert_eq!(document["x-rate-limit"]["buckets"]["default"], json!({ "limit": "unlimited" }));
+        for (path, text) in spec.client().iter() {
+            assert!(!text.contains("4294967295") && !text.contains("per minute"), "{path:?}");
+        }
+    }
+}
+
+#[test]
+fn a_limit_may_be_added_later() {
+    let limited = load(format!("{NO_LIMIT}buckets: {{ default: 60 }}")).unwrap();
+    let diff = load(NO_LIMIT).unwrap().diff(&limited);
+    assert!(diff.to_string().contains("limit unlimited -> 60") && !diff.is_breaking(), "{diff}");
+}
+
+#[test]
+fn a_mistake_in_an_unlimited_bucket_is_reported() {
+    for (bucket, expected) in [
+        ("{ limit: unlimited, burst: 5 }", "`burst` cannot stand in an unlimited bucket"),
+        ("none", "or `unlimited`"),
+    ] {
+        let errors = load(format!("{NO_LIMIT}buckets: {{ default: {bucket} }}")).unwrap_err();
+        assert!(errors.to_string().contains(expected), "{errors}");
+    }
+}

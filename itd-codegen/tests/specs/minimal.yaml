@@ -1,10 +1,8 @@
-# No models, credentials or optional values: the generated code must import nothing that it lacks
-# a use for.
+# No models, credentials, limits or optional values: the generated code must import nothing that it
+# lacks a use for.
 name: acme
 hosts:
   api: https://api.example.com
-buckets:
-  default: { limit: 150 }
 operations:
   posts.get:
     method: GET

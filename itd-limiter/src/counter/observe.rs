@@ -116,9 +116,13 @@ impl Counter {
         let limit = counts.limit.filter(|&limit| size == 0 || limit.abs_diff(size) > 1);
         // With no limit header, more remaining than the limit allows shows that it is higher.
         let implied = counts.remaining.and_then(|left| u32::try_from(i64::from(left) + units).ok());
-        let implied = implied.filter(|&limit| limit > before.limit.max(size.saturating_add(1)));
-        self.limit = limit.or(implied).or(self.limit);
-        self.window = counts.window.or(self.window);
+        let known =
+            if before.is_unlimited() { 0 } else { before.limit.max(size.saturating_add(1)) };
+        self.limit = limit.or(implied.filter(|&limit| limit > known)).or(self.limit);
+        // Where no limit is declared the window is a guess, which a later reset corrects.
+        let reset = counts.reset.filter(|_| policy.rate.is_unlimited() && self.limit.is_some());
+        let longer = reset.filter(|it| it.after - it.rounding > before.span() + before.transit());
+        self.window = counts.window.or(longer.map(|reset| reset.after)).or(self.window);
         let rate = self.rate(policy);
         if rate != before {
             self.history.reading = None;

@@ -1,7 +1,7 @@
 //! What is declared of one counter, and the spans that follow from its rate.
 
 use crate::time::{LONGEST, Time, millis, scale};
-use crate::{Counting, Pacing, Rate};
+use crate::{Bucket, Counting, Pacing, Rate};
 
 /// What the limits and the options say about one counter.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,6 +43,10 @@ impl Policy {
 }
 
 impl Rate {
+    pub(crate) fn is_unlimited(self) -> bool {
+        self.limit == Bucket::UNLIMITED
+    }
+
     pub(crate) fn units(self) -> i64 {
         self.limit.into()
     }

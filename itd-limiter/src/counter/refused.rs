@@ -66,8 +66,11 @@ impl Counter {
             self.spacing.refund(self.accepted_rate(policy), &flight);
         }
         let recent = || self.history.log.iter().filter(|batch| batch.last > now - rate.span());
-        // A server that admits nothing is not asking for another pace.
-        if let Some(oldest) = recent().map(|batch| batch.first).min() {
+        // A server that admits nothing is not asking for another pace. With no limit there is no
+        // pace to lower, and no window to measure one in.
+        if let Some(oldest) = recent().map(|batch| batch.first).min()
+            && !rate.is_unlimited()
+        {
             // The calls that left before this one may be admitted yet.
             let before = self.flights.iter().filter(|other| other.position < flight.position);
             let units = recent().map(|batch| batch.units).chain(before.map(|other| other.units));

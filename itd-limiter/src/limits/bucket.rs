@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 pub struct Bucket {
     /// What charges and routes call it.
     pub name: String,
-    /// The units in a window, until a reply's header gives another number.
+    /// The units in a window, until a reply's header gives another number. It may be
+    /// [`UNLIMITED`](Self::UNLIMITED).
     pub limit: u32,
     /// The window, if it is not the API's.
     pub window: Option<Duration>,
@@ -25,10 +26,24 @@ pub struct Bucket {
 }
 
 impl Bucket {
+    /// The [`limit`](Self::limit) of a bucket that has none.
+    pub const UNLIMITED: u32 = u32::MAX;
+
     /// A bucket of `limit` units in the API's window, which is a minute by default.
     pub fn new(name: impl Into<String>, limit: u32) -> Self {
         let name = name.into();
         Self { name, limit, window: None, burst: None, concurrency: None, per: Vec::new() }
+    }
+
+    /// A bucket with no known limit. Its calls wait only when replies say so: in limit headers, or
+    /// by a refusal.
+    pub fn unlimited(name: impl Into<String>) -> Self {
+        Self::new(name, Self::UNLIMITED)
+    }
+
+    /// Whether it is declared to have no limit.
+    pub fn is_unlimited(&self) -> bool {
+        self.limit == Self::UNLIMITED
     }
 
     setters! {

@@ -9,3 +9,4 @@ mod priorities;
 mod refusals;
 mod routes;
 mod support;
+mod unlimited;

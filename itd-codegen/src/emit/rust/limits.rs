@@ -95,7 +95,9 @@ pub(super) fn bucket(bucket: &Bucket) -> TokenStream {
         set("concurrency", bucket.concurrency.map(number)),
         set_all("per", per),
     ];
-    quote!(table::Bucket::new(#name, #limit) #(#settings)*)
+    let new =
+        if bucket.is_unlimited() { quote!(unlimited(#name)) } else { quote!(new(#name, #limit)) };
+    quote!(table::Bucket::#new #(#settings)*)
 }
 
 pub(super) fn ceiling(Ceiling { name, scope, rates, host, .. }: &Ceiling) -> TokenStream {

@@ -14,8 +14,8 @@ macro_rules! define_lookups {
                 $buckets[self as usize].name
             }
 
-            /// The requests that the spec allows in one window. A server's headers may say
-            /// otherwise.
+            /// The requests that the spec allows in one window, or `u32::MAX` if it sets no limit.
+            /// A server's headers may say otherwise.
             pub const fn limit(self) -> u32 {
                 $buckets[self as usize].limit
             }
