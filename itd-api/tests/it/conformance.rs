@@ -9,13 +9,16 @@ use serde_json::{Value, json};
 
 use crate::scripted::{Answer, Server, TOKEN, call, with_files};
 
+const REQUESTS: &str = concat!(include_str!("../fixtures/requests.jsonl"), include_str!("../fixtures/messenger-requests.jsonl"));
+const REPLIES: &str = concat!(include_str!("../fixtures/replies.jsonl"), include_str!("../fixtures/messenger-replies.jsonl"));
+
 fn cases(lines: &str) -> impl Iterator<Item = (String, Value)> {
     let cases = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
     cases.map(|case| (case["op"].as_str().unwrap().to_owned(), case))
 }
 
 fn replies() -> impl Iterator<Item = (String, Value, Server)> {
-    cases(include_str!("../fixtures/replies.jsonl")).map(|(id, case)| {
+    cases(REPLIES).map(|(id, case)| {
         let status = case["status"].as_u64().unwrap().try_into().unwrap();
         let text = case["text"].as_str().map_or_else(|| case["body"].to_string(), str::to_owned);
         (id, case, Server::always(Answer::Text(status, text)))
@@ -40,7 +43,7 @@ fn holds(document: &Value, wanted: &Value) -> bool {
 
 #[tokio::test(start_paused = true)]
 async fn requests_are_those_that_other_clients_send() {
-    for (id, case) in cases(include_str!("../fixtures/requests.jsonl")) {
+    for (id, case) in cases(REQUESTS) {
         let server = Server::always(Answer::Text(404, String::new()));
         let _ = server.call(&id, &with_files(case["args"].clone())).await;
         let sent = server.seen().into_iter().next().unwrap_or_else(|| panic!("{id} sent nothing"));
@@ -93,7 +96,8 @@ async fn errors_keep_their_status_and_code() {
 
 #[tokio::test(start_paused = true)]
 async fn a_refusal_keeps_its_status_when_the_wait_is_capped() {
-    for (id, case, server) in replies().filter(|(_, case, _)| case["status"] == 429) {
+    let can_wait = |case: &Value| case["status"] == 429 && case["error_code"] != "UPLOAD_QUOTA_EXCEEDED";
+    for (id, case, server) in replies().filter(|(_, case, _)| can_wait(case)) {
         let itd = server.builder().access_token(TOKEN).max_wait(Duration::from_secs(3));
         let error = call(&itd.build().unwrap(), &id, &case["args"]).await.err().unwrap();
         assert_eq!(error.status().map(u16::from), Some(429), "{id}");

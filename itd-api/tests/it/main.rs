@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod bots;
+mod chats;
 mod conformance;
 mod content;
 mod every_operation;
