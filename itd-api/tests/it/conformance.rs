@@ -9,8 +9,14 @@ use serde_json::{Value, json};
 
 use crate::scripted::{Answer, Server, TOKEN, call, with_files};
 
-const REQUESTS: &str = concat!(include_str!("../fixtures/requests.jsonl"), include_str!("../fixtures/messenger-requests.jsonl"));
-const REPLIES: &str = concat!(include_str!("../fixtures/replies.jsonl"), include_str!("../fixtures/messenger-replies.jsonl"));
+const REQUESTS: &str = concat!(
+    include_str!("../fixtures/requests.jsonl"),
+    include_str!("../fixtures/messenger-requests.jsonl")
+);
+const REPLIES: &str = concat!(
+    include_str!("../fixtures/replies.jsonl"),
+    include_str!("../fixtures/messenger-replies.jsonl")
+);
 
 fn cases(lines: &str) -> impl Iterator<Item = (String, Value)> {
     let cases = lines.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
@@ -96,7 +102,8 @@ async fn errors_keep_their_status_and_code() {
 
 #[tokio::test(start_paused = true)]
 async fn a_refusal_keeps_its_status_when_the_wait_is_capped() {
-    let can_wait = |case: &Value| case["status"] == 429 && case["error_code"] != "UPLOAD_QUOTA_EXCEEDED";
+    let can_wait =
+        |case: &Value| case["status"] == 429 && case["error_code"] != "UPLOAD_QUOTA_EXCEEDED";
     for (id, case, server) in replies().filter(|(_, case, _)| can_wait(case)) {
         let itd = server.builder().access_token(TOKEN).max_wait(Duration::from_secs(3));
         let error = call(&itd.build().unwrap(), &id, &case["args"]).await.err().unwrap();

@@ -380,3 +380,12 @@ fn signals_that_make_no_sense_are_errors() {
         top_level(&format!("rate_limit: {{ {keys} }}"), &[expected]);
     }
 }
+
+#[test]
+fn a_socket_is_checked() {
+    let socket = "method: GET, path: /a, stream: websocket";
+    operation("method: GET, path: /a, stream: sse, »socket: {}", "without `stream: websocket`");
+    operation("method: »POST, path: /a, stream: websocket", "opened with GET");
+    operation(&format!("{socket}, socket: {{ protocols: »a b }}"), "no name of a subprotocol");
+    operation(&format!("{socket}, socket: {{ unauthorized: »401 }}"), "no close code");
+}

@@ -43,6 +43,8 @@ pub(crate) struct Counts {
     pub reset: Option<Reset>,
     /// A count was sent, and could not be read.
     pub garbled: bool,
+    /// That, or another of the limit headers cannot be read.
+    pub has_unreadable: bool,
 }
 
 /// How long from now until the server says that there is quota again.

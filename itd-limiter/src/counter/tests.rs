@@ -459,7 +459,7 @@ fn outcome() -> impl Strategy<Value = Outcome> {
         (number(), number(), number(), time(), any::<bool>()).prop_map(
             |(limit, remaining, used, reset, garbled)| {
                 let reset = reset.map(|after| Reset { after, rounding: 0 });
-                Counts { limit, remaining, used, reset, garbled, window: None }
+                Counts { limit, remaining, used, reset, garbled, ..Counts::default() }
             },
         )
     };

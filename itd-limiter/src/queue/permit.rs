@@ -186,10 +186,10 @@ impl Permit {
         let reads_counts = target.policy().reads_headers;
         let reply =
             Reply::read(&targets.limits.signals, reads_counts, status, headers, wall_clock());
-        if reply.counts.garbled && !self.shared.has_warned_of_header.swap(true, Relaxed) {
+        if reply.counts.has_unreadable && !self.shared.has_warned_of_header.swap(true, Relaxed) {
             let bucket = &target.bucket.name;
             tracing::warn!(
-                "a limit header of the bucket {bucket:?} cannot be read; the declared limit holds"
+                "a limit header of the bucket {bucket:?} cannot be read, and is left out of account"
             );
         }
         self.progress = Progress::Answered(Box::new(reply));

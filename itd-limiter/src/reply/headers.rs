@@ -92,6 +92,9 @@ impl Family<'_> {
             used,
             reset: reset.and_then(believable),
             garbled,
+            has_unreadable: garbled
+                || limit.is_none() && is_sent(self.limit)
+                || reset.is_none() && self.resets.iter().any(|&(name, _)| is_sent(name)),
         };
         (counts != Counts::default()).then_some(counts)
     }
@@ -122,6 +125,7 @@ fn structured(headers: &HeaderMap) -> Option<Counts> {
         used: None,
         reset: reset.and_then(believable),
         garbled,
+        has_unreadable: garbled,
     })
 }
 

@@ -89,7 +89,10 @@ async fn a_spent_upload_quota_fails_at_once_and_pauses_nothing() {
     site.mock.inject(Fault::reply(429, body).on("chats.upload.init")).unwrap();
     let start = Instant::now();
     let error = site.itd.chats().upload().init("text/plain", 1, 1).await.unwrap_err();
-    assert_eq!((error.kind(), error.code()), (ErrorKind::RateLimited, Some("UPLOAD_QUOTA_EXCEEDED")));
+    assert_eq!(
+        (error.kind(), error.code()),
+        (ErrorKind::RateLimited, Some("UPLOAD_QUOTA_EXCEEDED"))
+    );
     site.itd.chats().list().await.unwrap();
     assert!(start.elapsed() < SECOND);
 }

@@ -133,7 +133,11 @@ async fn a_dead_login_or_a_closed_client_is_the_last_item() {
     for kind in [ErrorKind::Unauthorized, ErrorKind::Closed] {
         let site = Site::new();
         let mut stream = watch(&site).await;
-        if kind == ErrorKind::Closed { site.itd.close().await } else { site.me.revoke_logins() }
+        if kind == ErrorKind::Closed {
+            site.itd.close().await
+        } else {
+            site.me.revoke_logins()
+        }
         let last = timeout(2 * MINUTE, stream.next()).await.unwrap();
         assert_eq!(last.unwrap().unwrap_err().kind(), kind);
         assert!(stream.next().await.is_none());
