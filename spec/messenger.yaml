@@ -159,6 +159,7 @@ operations:
     method: POST
     path: /api/v1/messenger/users/{userId}/messages
     bucket: chats.send
+    per: { chatId: userId }
     params: { userId: UserId }
     body:
       text: *text

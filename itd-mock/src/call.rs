@@ -3,16 +3,20 @@
 use std::collections::HashMap;
 
 use axum::body::Body;
-use axum::extract::{DefaultBodyLimit, FromRequest, Multipart, Query};
+use axum::extract::{DefaultBodyLimit, FromRequest, Multipart};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use http::{StatusCode, header};
 use itd_codegen::blueprint::Route;
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
 use crate::clock::Clock;
 use crate::record::Request;
 use crate::routes::{Params, Routes};
+
+/// How much of a part is kept: enough for a value that picks a counter.
+const PART_START: usize = 1024;
 
 pub(crate) struct Call<'a> {
     pub(crate) routes: &'a Routes,
@@ -21,14 +25,14 @@ pub(crate) struct Call<'a> {
     pub(crate) request: Request,
     /// The last file of an upload.
     pub(crate) file: Option<FilePart>,
-    /// How many of an upload's parts have each name.
-    parts: HashMap<String, usize>,
+    /// The start of each of an upload's parts, by name.
+    parts: HashMap<String, Vec<String>>,
 }
 
 #[derive(Default)]
 struct Upload {
     file: Option<FilePart>,
-    parts: HashMap<String, usize>,
+    parts: HashMap<String, Vec<String>>,
 }
 
 pub(crate) struct FilePart {
@@ -67,17 +71,40 @@ impl<'a> Call<'a> {
         self.params.iter().find(|(key, _)| *key == name).map(|(_, value)| &**value)
     }
 
+    /// The single value with this name, wherever it travels.
+    pub(crate) fn argument(&self, name: &str) -> Option<String> {
+        let in_json =
+            || match serde_json::from_slice::<Value>(&self.request.body).ok()?.get(name)? {
+                Value::String(text) => Some(text.clone()),
+                Value::Null | Value::Array(_) | Value::Object(_) => None,
+                other => Some(other.to_string()),
+            };
+        (self.param(name).map(str::to_owned))
+            .or_else(|| self.pairs().find(|(key, _)| key == name).map(|(_, value)| decode(value)))
+            .or_else(|| self.parts.get(name)?.first().cloned())
+            .or_else(in_json)
+    }
+
+    /// The names in the query and in a URL-encoded body, each with its value as it was sent.
+    fn pairs(&self) -> impl Iterator<Item = (String, &str)> {
+        let is_form = self.header("content-type").is_some_and(|it| it.contains("urlencoded"));
+        let form = str::from_utf8(&self.request.body).ok().filter(|_| is_form);
+        let pairs = self.request.uri.query().into_iter().chain(form).flat_map(|it| it.split('&'));
+        pairs.filter_map(|pair| pair.split_once('=')).map(|(key, value)| (decode(key), value))
+    }
+
     /// The length of the list argument with this name, wherever it travels.
     pub(crate) fn items(&self, name: &str) -> u32 {
-        let query = Query::<Vec<(String, String)>>::try_from_uri(&self.request.uri);
-        let in_query = query.map_or(0, |pairs| pairs.iter().filter(|(key, _)| key == name).count());
+        let values =
+            self.pairs().filter(|(key, _)| key == name || key.strip_suffix("[]") == Some(name));
+        let in_pairs: usize = values.map(|(_, value)| value.split(',').count()).sum();
         let in_json = match serde_json::from_slice(&self.request.body) {
             Ok(Value::Array(items)) if name == "body" => items.len(),
             Ok(body) => body.get(name).and_then(Value::as_array).map_or(0, Vec::len),
             Err(_) => 0,
         };
-        let in_upload = self.parts.get(name).copied().unwrap_or(0);
-        in_query.max(in_json).max(in_upload).try_into().unwrap_or(u32::MAX)
+        let in_upload = self.parts.get(name).map_or(0, Vec::len);
+        in_pairs.max(in_json).max(in_upload).try_into().unwrap_or(u32::MAX)
     }
 
     /// What the path names: its first parameter, whatever the spec calls that.
@@ -109,6 +136,10 @@ impl<'a> Call<'a> {
             .filter(|it| it.header != header::COOKIE.as_str())
             .find_map(|it| self.credential(&it.name))
     }
+}
+
+fn decode(text: &str) -> String {
+    percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned()
 }
 
 /// Counts the bytes of a body that is a file, and keeps them if they are few.
@@ -144,11 +175,13 @@ async fn drain_upload(mut request: axum::extract::Request) -> Result<Upload, Sta
     let mut parts = Multipart::from_request(request, &()).await.map_err(|error| error.status())?;
     let mut upload = Upload::default();
     while let Some(mut part) = parts.next_field().await.map_err(|_| StatusCode::BAD_REQUEST)? {
-        *upload.parts.entry(part.name().unwrap_or_default().to_owned()).or_default() += 1;
-        let mut size = 0;
+        let (mut start, mut size) = (Vec::new(), 0);
         while let Some(chunk) = part.chunk().await.map_err(|_| StatusCode::BAD_REQUEST)? {
+            start.extend(chunk.iter().take(PART_START - start.len()));
             size += chunk.len() as u64;
         }
+        let namesakes = upload.parts.entry(part.name().unwrap_or_default().to_owned()).or_default();
+        namesakes.push(String::from_utf8_lossy(&start).into_owned());
         if let Some(name) = part.file_name() {
             let content_type = part.content_type().unwrap_or_default().to_owned();
             upload.file = Some(FilePart { name: name.to_owned(), content_type, size });

@@ -115,7 +115,10 @@ impl Limits {
         };
         let part = |part: &KeyPart| match part {
             KeyPart::Credential(name) => call.credential(name),
-            KeyPart::Param(name) => call.param(name).map(str::to_owned),
+            KeyPart::Param(name) => match route?.per.iter().find(|(key, _)| key == name) {
+                Some((_, argument)) => call.argument(argument),
+                None => call.param(name).map(str::to_owned),
+            },
             _ => None,
         };
         let per = self.spec.buckets[bucket].per.iter();

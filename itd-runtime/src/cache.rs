@@ -200,8 +200,12 @@ impl Entries {
 
 fn group_of(plan: &Plan) -> Group {
     let keys = || plan.client.api().buckets.iter().flat_map(|bucket| bucket.per);
-    let counted =
-        plan.params.iter().filter(|(name, _)| keys().any(|key| *key == KeyPart::Param(name)));
+    // What stands in for a path parameter may name another kind of thing.
+    let is_own = |name: &str| plan.endpoint.per.iter().all(|(key, _)| *key != name);
+    let counted = plan
+        .params
+        .iter()
+        .filter(|(name, _)| is_own(name) && keys().any(|key| *key == KeyPart::Param(name)));
     counted.map(|(_, value)| value.clone()).collect()
 }
 

@@ -194,7 +194,7 @@ impl Bucket {
 pub enum KeyPart {
     /// The value of the credential with this name. Only a digest of it is stored.
     Credential(&'static str),
-    /// The value of the path parameter with this wire name.
+    /// The value of the path parameter with this wire name, or of what [`Endpoint::per`] names.
     Param(&'static str),
 }
 
@@ -294,6 +294,9 @@ pub struct Endpoint {
     pub headers: &'static [(&'static str, &'static str)],
     /// A header that gets a fresh UUID for each call, the same for all its attempts.
     pub idempotency_key: Option<&'static str>,
+    /// Each [`KeyPart::Param`] of its bucket that its path lacks, with the wire name of the argument
+    /// that holds the value.
+    pub per: &'static [(&'static str, &'static str)],
     /// The keys of its JSON body that get a fresh id.
     pub generated: &'static [Generated],
     /// The key of a list in the JSON body, and the most items of it that go in one request.
@@ -317,6 +320,7 @@ impl Endpoint {
             socket: None,
             headers: &[],
             idempotency_key: None,
+            per: &[],
             generated: &[],
             split: None,
         }
@@ -333,6 +337,7 @@ impl Endpoint {
         host: &'static str => Some,
         bucket: &'static str,
         cost: Cost,
+        per: &'static [(&'static str, &'static str)],
         generated: &'static [Generated],
         ceilings: &'static [&'static str],
         auth: &'static [Credential],

@@ -1547,6 +1547,7 @@ static ENDPOINTS: &[table::Endpoint] = &[
         )
         .bucket("chats.send")
         .auth(&[AUTH_ACCESS_TOKEN])
+        .per(&[("chatId", "userId")])
         .generated(&[table::Generated::uuid_v7("client_message_id")]),
     table::Endpoint::new(
             "chats.editMessage",

@@ -1,13 +1,12 @@
 //! The length of a list argument, for an operation that costs a unit for each item.
 
 use std::fmt;
-use std::io::{BufRead, Read};
+use std::io::BufRead;
 
 use serde::Deserializer;
 use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 
-/// How much of a form is looked at in one piece. A field's name is at its start.
-const LONGEST_PIECE: u64 = 64 * 1024;
+use super::keys::{pieces, starts_part};
 
 /// The items of the argument `name` in a query: `name=a&name=b`, `name[]=a` or `name=a,b`.
 pub(super) fn in_query(name: &str, query: &[u8]) -> usize {
@@ -21,26 +20,12 @@ pub(super) fn in_query(name: &str, query: &[u8]) -> usize {
 pub(super) fn in_body(name: &str, content_type: &str, body: &mut dyn BufRead) -> usize {
     let content_type = content_type.to_ascii_lowercase();
     if content_type.starts_with("application/x-www-form-urlencoded") {
-        sum_over_pieces(body, b'&', |pair| in_query(name, pair))
+        pieces(body, b'&').map(|pair| in_query(name, &pair)).sum()
     } else if content_type.starts_with("multipart/") {
-        let wanted = format!("; name=\"{name}\"");
-        sum_over_pieces(body, b'\n', |line| {
-            let is_header =
-                line.get(..20).is_some_and(|key| key.eq_ignore_ascii_case(b"content-disposition:"));
-            (is_header && String::from_utf8_lossy(line).contains(&wanted)).into()
-        })
+        pieces(body, b'\n').filter(|line| starts_part(name, line)).count()
     } else {
         List(name).deserialize(&mut serde_json::Deserializer::from_reader(body)).unwrap_or(0)
     }
-}
-
-fn sum_over_pieces(body: &mut dyn BufRead, end: u8, count: impl Fn(&[u8]) -> usize) -> usize {
-    let (mut piece, mut sum) = (Vec::new(), 0);
-    while body.take(LONGEST_PIECE).read_until(end, &mut piece).is_ok_and(|length| length > 0) {
-        sum += count(&piece);
-        piece.clear();
-    }
-    sum
 }
 
 /// Counts a JSON list, or the one under this key of an object, without keeping its items.

@@ -17,6 +17,7 @@
 mod api;
 mod headers;
 mod items;
+mod keys;
 mod metrics;
 mod problem;
 mod relay;

@@ -9,7 +9,7 @@ use hyper::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use hyper::upgrade::OnUpgrade;
 use hyper::{HeaderMap, Method, Request, StatusCode, Version};
 use hyper_util::rt::TokioIo;
-use itd_limiter::{Charge, Cost, Error, Limiter, Permit, Turn};
+use itd_limiter::{Charge, Cost, Error, Limiter, Permit, Route, Turn};
 use tokio::io::copy_bidirectional;
 use tokio::sync::Semaphore;
 use tokio::time::{Instant, timeout};
@@ -19,7 +19,7 @@ use super::problem::Problem;
 use super::server::{Phase, Shutdown};
 use super::spool::{Spool, Spooled};
 use super::upstream::{Upstream, peek};
-use super::{Api, Metrics, Reply, headers, items};
+use super::{Api, Metrics, Reply, headers, items, keys};
 
 /// Under a prefix that no API is likely to have.
 const METRICS_PATH: &str = "/_itd/metrics";
@@ -154,15 +154,8 @@ impl Relay {
         if body.len() >= UPLOAD {
             timeout = timeout.max(UPLOAD_TIMEOUT);
         }
-        if let Some(Cost::Items(name)) = to.route.map(|route| route.cost.clone()) {
-            let in_query = items::in_query(&name, to.url.query().unwrap_or_default().as_bytes());
-            let kind = headers
-                .get(CONTENT_TYPE)
-                .and_then(|kind| kind.to_str().ok())
-                .unwrap_or_default()
-                .to_owned();
-            let in_body = body.inspect(move |body| items::in_body(&name, &kind, body)).await?;
-            charge = charge.cost((in_query + in_body).try_into().unwrap_or(u32::MAX));
+        if let Some(route) = to.route {
+            charge = with_arguments(charge, route, &to.url, &headers, &body).await?;
         }
         let charge = charge.timeout(timeout);
         Ok(Call { method: head.method, to, headers, body, charge, timeout, own_url, upgrade })
@@ -205,6 +198,38 @@ impl Relay {
             error => Problem::bad_request(error),
         }
     }
+}
+
+/// Adds to a charge what the query and the body say of its cost and its counter.
+async fn with_arguments(
+    mut charge: Charge,
+    route: &Route,
+    url: &reqwest::Url,
+    headers: &HeaderMap,
+    body: &Spooled,
+) -> Result<Charge, Problem> {
+    let query = url.query().unwrap_or_default().as_bytes();
+    let kind = headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()).unwrap_or_default();
+    if let Cost::Items(name) = &route.cost {
+        let in_query = items::in_query(name, query);
+        let (name, kind) = (name.clone(), kind.to_owned());
+        let in_body = body.inspect(move |body| items::in_body(&name, &kind, body)).await?;
+        charge = charge.cost((in_query + in_body).try_into().unwrap_or(u32::MAX));
+    }
+    for (key, name) in &route.per {
+        if route.path.contains(&format!("{{{name}}}")) {
+            continue;
+        }
+        let mut value = keys::in_query(name, query);
+        if value.is_none() {
+            let (name, kind) = (name.clone(), kind.to_owned());
+            value = body.inspect(move |body| keys::in_body(&name, &kind, body)).await?;
+        }
+        if let Some(value) = value {
+            charge = charge.param(key.clone(), value);
+        }
+    }
+    Ok(charge)
 }
 
 /// Hands a host's reply to the caller. What would never end by itself ends when the proxy drains.

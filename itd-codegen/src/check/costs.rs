@@ -4,30 +4,30 @@ use itd_limiter::{Bucket, Cost, Counting, Limits};
 
 use super::{Checker, copied};
 use crate::diagnostics::At;
-use crate::model::{Operation, Param, Style, Type};
+use crate::model::{Body, Operation, Param, Position, Style, Type};
 use crate::parse::format::Key;
 
 impl Checker<'_> {
-    pub(super) fn cost(&mut self, raw: &Key<Cost>, params: &[Param]) -> Cost {
+    pub(super) fn cost(&mut self, raw: &Key<Cost>, params: &[Param], body: Body) -> Cost {
         let Some(At { at, value: cost }) = raw else { return Cost::Units(1) };
         if let Cost::Items(name) = cost {
-            let fields = params.iter().map(|param| &param.field);
-            let lists: Vec<_> = fields.filter(|field| matches!(field.ty, Type::List(_))).collect();
-            // A mock or a proxy could not count the items.
-            let is_countable =
-                |style| matches!(style, Style::Repeat | Style::Comma | Style::Brackets);
-            match lists.iter().filter(|list| list.wire == *name).count() {
-                1 if lists.iter().any(|list| list.wire == *name && !is_countable(list.style)) => {
-                    let message = format!("the items of `{name}` cannot be counted in its style");
-                    self.report.error(*at, message, "use `repeat`, `comma` or `brackets`");
+            let lists: Vec<_> =
+                params.iter().filter(|param| matches!(param.field.ty, Type::List(_))).collect();
+            let named = || lists.iter().filter(|list| list.field.wire == *name);
+            match named().count() {
+                1 if named().all(|list| self.is_countable(list, body)) => {}
+                1 => {
+                    let message =
+                        format!("the items of `{name}` cannot be counted as they are sent");
+                    let hint = "use a list of scalars in the style `repeat`, `comma` or `brackets`";
+                    self.report.error(*at, message, hint);
                 }
-                1 => {}
                 0 if lists.is_empty() => {
                     let message = format!("`{name}` is not a list argument of this operation");
                     self.report.error(*at, message, "write a whole number, or the name of a list");
                 }
                 0 => {
-                    let known = lists.iter().map(|list| list.wire.as_str());
+                    let known = lists.iter().map(|list| list.field.wire.as_str());
                     self.report.unknown("list argument", &at.holds(name.clone()), known);
                 }
                 _ => {
@@ -37,6 +37,19 @@ impl Checker<'_> {
             }
         }
         cost.clone()
+    }
+
+    /// Whether a mock or a proxy can tell the length of a list from the request alone.
+    fn is_countable(&self, Param { position, field }: &Param, body: Body) -> bool {
+        let is_json = *position == Position::Body && matches!(body, Body::Object | Body::Whole);
+        let is_part = *position == Position::Body && body == Body::Multipart;
+        let is_flat =
+            matches!(&field.ty, Type::List(item) if self.is_scalar(item) || **item == Type::File);
+        match field.style {
+            Style::Repeat => is_json || is_flat,
+            Style::Comma | Style::Brackets => is_flat && !is_part,
+            _ => false,
+        }
     }
 
     /// Reports a request that is certain to cost more than its bucket holds.

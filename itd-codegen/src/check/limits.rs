@@ -21,6 +21,7 @@ pub(super) fn routes(api: &Api) -> Vec<Route> {
             .bucket(&operation.bucket)
             .cost(operation.cost.clone());
         route.host = Some(operation.host.clone()).filter(|host| !api.is_first_host(host));
+        route.per.clone_from(&operation.per);
         route.ceilings = api.ceilings_naming(operation).map(|it| it.name.clone()).collect();
         route
     };
@@ -50,9 +51,7 @@ impl Checker<'_> {
 
     pub(super) fn buckets(&mut self) -> Vec<(Bucket, BucketNote)> {
         let spec = self.spec;
-        let paths = spec.operations.iter().filter_map(|(_, operation)| operation.path.as_deref());
-        let params: IndexSet<_> =
-            paths.flat_map(|path| path.split(['{', '}']).skip(1).step_by(2)).collect();
+        let params = self.parameter_names();
         let per = self.key_parts(&spec.rate_limit.per, &params);
 
         let mut variants = Claims::default();
@@ -100,7 +99,7 @@ impl Checker<'_> {
             Some(param) => {
                 if !params.contains(param) {
                     self.report.unknown(
-                        "path parameter",
+                        "parameter",
                         &word.at.holds(param.to_owned()),
                         params.iter().copied(),
                     );
@@ -109,7 +108,7 @@ impl Checker<'_> {
             }
             None => {
                 if params.contains(word.as_str()) && !self.spec.credentials.contains(word) {
-                    let hint = format!("write a path parameter as `\"{{{}}}\"`", word.value);
+                    let hint = format!("write a parameter as `\"{{{}}}\"`", word.value);
                     self.report.error(
                         word.at,
                         format!("unknown credential `{}`", word.value),

@@ -5,6 +5,7 @@
 
 mod bodies;
 mod costs;
+mod counters;
 mod credentials;
 mod cycles;
 mod errors;
@@ -75,6 +76,7 @@ impl Checker<'_> {
         for operation in &mut operations {
             self.reply_fields(operation, &models);
             self.cost_fits(operation, &limits);
+            self.counter_keys(operation, &limits, &models);
         }
         let mut api = Api {
             name: spec.name.as_deref()?.clone(),

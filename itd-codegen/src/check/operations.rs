@@ -125,7 +125,7 @@ impl<'a> Checker<'a> {
 
         let (mut params, body) = self.params(raw, in_path);
         static_headers.extend(self.content_type(raw, body, &mut headers));
-        let cost = self.cost(&raw.cost, &params.list);
+        let cost = self.cost(&raw.cost, &params.list, body);
         let response = self.response(raw, &mut params)?;
         let envelope = setting(&raw.envelope, &spec.defaults.envelope);
         if let Some(key) = envelope.filter(|key| key.is_empty() || key.contains('.')) {
@@ -152,6 +152,7 @@ impl<'a> Checker<'a> {
             host: host?.to_owned(),
             bucket,
             cost,
+            per: Vec::new(),
             auth,
             retry,
             timeout: copied(&raw.timeout),

@@ -274,6 +274,7 @@ fn operation(op: &Operation) -> Thing {
         .fact("path", &op.path)
         .fact("host", &op.host)
         .fact("bucket", &op.bucket)
+        .fact("per", list(op.per.iter().map(|(key, argument)| format!("{key}: {argument}"))))
         .fact("cost", limits::cost(&op.cost))
         .fact("auth", auth(&op.auth))
         .fact("retry", word(op.retry))

@@ -22,6 +22,9 @@ pub(crate) struct Operation {
     pub bucket: String,
     /// A list that it names is exactly one of `params`.
     pub cost: Cost,
+    /// What its bucket is counted per and its path lacks, each with the wire name of a parameter
+    /// or of a field of the whole body.
+    pub per: Vec<(String, String)>,
     pub auth: Vec<Auth>,
     pub retry: Retry,
     pub timeout: Option<Duration>,

@@ -121,6 +121,8 @@ fn operation(api: &Api, op: &Operation, path: &str) -> Value {
         "responses": object(responses),
         "x-rate-limit-bucket": op.bucket,
         "x-rate-limit-cost": op.unusual_cost().map(limits::cost),
+        "x-rate-limit-per": (!op.per.is_empty())
+            .then(|| object(op.per.iter().map(|(key, argument)| (key, json!(argument))))),
         "x-retry": word(op.retry),
         "x-timeout-seconds": op.timeout.map(seconds),
         "x-socket": op.socket,

@@ -157,6 +157,8 @@ define! {
         host: Key<String>,
         /// The bucket, if it is not `default`.
         bucket: Key<String>,
+        /// For a `{name}` that its bucket is counted per, the parameter that stands for it here.
+        per: Map<At<String>>,
         /// The units that a request takes: a number, or a list argument with one for each item.
         cost: Key<Cost>,
         /// The credentials to send, or `none`. A `?` after one makes it optional.

@@ -40,7 +40,7 @@ define! {
         pacing: Key<Pacing>,
         /// How the server counts, if that is known.
         counting: Key<Counting>,
-        /// What the server keeps separate counters for: credentials, and path parameters in braces.
+        /// What the server keeps separate counters for: credentials, and parameters in braces.
         per: Words,
     }
 }

@@ -9,6 +9,7 @@ mod openapi;
 mod output;
 #[cfg(feature = "cli")]
 mod program;
+mod requests;
 mod saved_files;
 mod sizes;
 mod support;

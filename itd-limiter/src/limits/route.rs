@@ -24,6 +24,11 @@ pub struct Route {
     pub ceilings: Vec<String>,
     /// The units that a request takes. The default is one.
     pub cost: Cost,
+    /// What its bucket is counted [`per`](field@crate::Bucket::per) and its path lacks, each with
+    /// the argument that holds the value. The limiter sees only the path, so whoever sees the
+    /// query or the body gives those with [`Charge::param`].
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub per: Vec<(String, String)>,
 }
 
 /// The units that a request takes from its bucket.
@@ -50,6 +55,7 @@ impl Route {
             bucket: DEFAULT_BUCKET.to_owned(),
             ceilings: Vec::new(),
             cost: Cost::Units(1),
+            per: Vec::new(),
         }
     }
 
@@ -76,6 +82,9 @@ impl Route {
         }
         self.matches(path, |name, value| {
             let value = percent_decode_str(value).decode_utf8_lossy().into_owned();
+            for (key, _) in self.per.iter().filter(|(_, argument)| argument == name) {
+                charge.params.push((key.clone().into(), value.clone()));
+            }
             charge.params.push((name.to_owned().into(), value));
         });
         charge

@@ -54,3 +54,41 @@ async fn an_operation_whose_smallest_reply_is_huge_says_so() {
     std::fs::write(&path, spec).unwrap();
     assert_eq!(Wire::to(&Mock::from_spec(path).unwrap()).call("GET /get").await.status, 501);
 }
+
+fn bodies() -> Wire {
+    Wire::to(&Mock::from_spec("../itd-codegen/tests/specs/bodies.yaml").unwrap())
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_value_has_one_counter_wherever_it_travels() {
+    let part = "--x\r\nContent-Disposition: form-data; name=\"channel\"\r\n\r\nVALUE\r\n--x--\r\n";
+    for (line, kind, body) in [
+        ("POST /post", "application/json", r#"{"channel":"VALUE"}"#),
+        ("POST /pay", "application/json", r#"{"number":"VALUE"}"#),
+        ("POST /ring", "application/x-www-form-urlencoded", "channel=VALUE"),
+        ("POST /show", "multipart/form-data; boundary=x", part),
+        ("POST /users/VALUE", "", ""),
+    ] {
+        let wire = bodies();
+        wire.call("POST /wave?channel=%61").await;
+        for (value, status) in [("a", 429), ("b", 200)] {
+            let [line, body] = [line, body].map(|text| text.replace("VALUE", value));
+            let seen = wire.header("content-type", kind).try_send(&line, body.into()).await;
+            assert_eq!(seen.unwrap().status, status, "{line}");
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_joined_list_costs_a_unit_for_each_item() {
+    let wire = bodies();
+    assert_eq!(wire.call("GET /lookup?ids=1,2,3").await.status, 200);
+    assert_eq!(wire.call("GET /lookup?ids=4").await.status, 429);
+}
+
+#[tokio::test(start_paused = true)]
+async fn raw_bytes_may_be_larger_than_any_other_body() {
+    let large = || vec![0; 5 << 20].into();
+    assert_eq!(bodies().try_send("PUT /parts/0", large()).await.unwrap().status, 200);
+    assert_eq!(bodies().try_send("POST /render", large()).await.unwrap().status, 413);
+}

@@ -137,7 +137,7 @@ impl Client {
     }
 
     /// What is left of every bucket and ceiling of the first host, after what all users of the
-    /// store have spent. A counter that is kept for each value of a path parameter is left out.
+    /// store have spent. A counter that is kept for each value of an argument is left out.
     pub async fn quota(&self) -> Vec<Quota> {
         self.identify().await;
         match self.life() {
@@ -160,7 +160,7 @@ impl Client {
         self.estimate_draft(&Draft::new(endpoint), calls).await
     }
 
-    /// Like [`estimate`](Self::estimate), for counters that depend on a request's path parameters.
+    /// Like [`estimate`](Self::estimate), for counters that depend on a request's arguments.
     ///
     /// # Errors
     ///

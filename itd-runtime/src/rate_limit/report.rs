@@ -17,7 +17,7 @@ pub struct BucketState {
     pub host: &'static str,
     /// The bucket. With one queue for each host, it is `default`.
     pub bucket: String,
-    /// The path parameters that this counter is kept for, such as a session's id.
+    /// The arguments that this counter is kept for, such as a session's id.
     pub key: Option<String>,
     /// The limit that a reply last gave.
     pub limit: Option<u32>,

@@ -13,7 +13,7 @@ use crate::table::{Endpoint, Method, RetryClass};
 use crate::{Error, Secret, Upload};
 
 /// What is escaped in a path segment: the same as by JavaScript's `encodeURIComponent`.
-const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC
+pub(super) const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC
     .remove(b'-')
     .remove(b'_')
     .remove(b'.')

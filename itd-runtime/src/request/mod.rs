@@ -14,6 +14,7 @@ mod gate;
 mod generated;
 mod incoming;
 mod job;
+mod keys;
 mod multipart;
 mod options;
 mod outgoing;

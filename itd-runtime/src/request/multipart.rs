@@ -60,6 +60,12 @@ impl Multipart {
         self.0.iter().filter(|part| part.headers.starts_with(&start)).count()
     }
 
+    /// The value of the text field with this name.
+    pub(crate) fn text(&self, name: &str) -> Option<&str> {
+        let headers = disposition(name);
+        str::from_utf8(self.0.iter().find(|part| part.headers == headers)?.content.as_bytes()?).ok()
+    }
+
     /// Notes the state of the files, and fails if one is missing.
     pub(crate) fn check(&mut self) -> Result<(), Error> {
         self.0.iter_mut().try_for_each(|part| part.content.check().map(drop))

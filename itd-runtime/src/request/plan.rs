@@ -83,7 +83,7 @@ impl Plan {
     pub(super) fn check_inputs(&mut self) -> Result<(), Error> {
         match &mut self.payload {
             Payload::Multipart(parts) => parts.check()?,
-            Payload::File(file) => drop(file.check()?),
+            Payload::File(file) => _ = file.check()?,
             _ => {}
         }
         credentials::check(self)?;

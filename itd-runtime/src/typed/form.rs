@@ -37,6 +37,7 @@ impl Form {
         if let Some(object) = form.object {
             form.draft.json(&Body(object));
         }
+        form.draft.find_counter_keys();
         form.draft
     }
 

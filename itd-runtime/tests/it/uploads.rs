@@ -96,3 +96,24 @@ fn json_from_others_can_hold_a_files_content_but_not_its_path() {
     assert_eq!(file, ("a b.png", "image/png", Some(&b"hi"[..])));
     assert!(read("data:image/png;base64,?").is_err());
 }
+
+#[tokio::test]
+async fn a_range_sends_its_bytes_of_the_file_as_it_was() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, "0123456789").unwrap();
+    let progress = Arc::new(Mutex::new(Vec::new()));
+    let log = progress.clone();
+    let whole =
+        Upload::path(file.path()).on_progress(move |p| log.lock().unwrap().push((p.sent, p.total)));
+    let part = whole.range(2..8).unwrap().range(1..4).unwrap();
+    assert_eq!((whole.size().unwrap(), part.size().unwrap()), (10, 3));
+    assert_eq!(part.range(0..4).unwrap_err().kind(), ErrorKind::InvalidInput);
+
+    let server = Server::new(|_| ok());
+    send(&server, part.clone()).await.unwrap();
+    assert!(form(&server.seen()[0]).ends_with("\r\n\r\n345\r\n--B--\r\n"));
+    assert_eq!(*progress.lock().unwrap(), [(6, 10)]);
+
+    std::fs::write(&file, "01234567890").unwrap();
+    assert_eq!(send(&server, part).await.unwrap_err().kind(), ErrorKind::Storage);
+}

@@ -126,6 +126,26 @@ operations:
     }
 }
 
+#[tokio::test]
+async fn a_value_has_one_counter_wherever_it_travels() {
+    let spec = "buckets: { default: { limit: 1, window: 1h, per: '{to}' } }
+operations:
+  a: { method: POST, path: /a, body: { to: string } }
+  b: { method: POST, path: /b, query: { to: string } }
+  c: { method: POST, path: '/c/{user}', per: { to: user } }";
+    let url = host(Router::new().fallback(async || ())).await;
+    let proxy = Proxy::with_spec(&World::new().await, &url, spec, "").await;
+    for (path, body, status) in [
+        ("/a", r#"{"to":"x"}"#, 200),
+        ("/b?to=x", "", 429),
+        ("/c/x", "", 429),
+        ("/c/y", "", 200),
+        ("/a", r#"{"to":"y"}"#, 429),
+    ] {
+        assert_eq!(send(proxy.post(path).body(body)).await.status(), status, "{path} {body}");
+    }
+}
+
 #[cfg(unix)]
 #[tokio::test]
 async fn a_drain_finishes_what_has_left_and_turns_away_what_cannot_leave() {

@@ -109,6 +109,7 @@ fn endpoint(api: &Api, operation: &Operation) -> TokenStream {
         set("timeout", operation.timeout.map(duration)),
         set("socket", operation.socket.as_ref().map(socket)),
         set_all("headers", operation.static_headers.iter().map(header)),
+        set_all("per", operation.per.iter().map(|(key, argument)| quote!((#key, #argument)))),
         set_all("generated", super::fill::generated(operation)),
         set("idempotency_key", operation.idempotency_key.as_ref()),
         set(
