@@ -1,5 +1,6 @@
 //! The generator, as its users see it.
 
+mod credentials;
 mod diff;
 mod errors;
 mod limits;

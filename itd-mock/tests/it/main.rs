@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod content;
+mod credentials;
 mod fault_run;
 mod faults;
 mod limits;

@@ -17,7 +17,22 @@ pub(super) struct Signature {
     /// With any keys in its query. Nothing keeps it, so that nothing can show it.
     pub uri: Uri,
     pub signed: Signed,
-    pub renewable: Vec<(Arc<Renewer>, Secret)>,
+    pub renewable: Renewable,
+}
+
+/// The tokens in a request that the server's refusal of them would renew.
+#[derive(Clone, Default)]
+pub(crate) struct Renewable(Vec<(Arc<Renewer>, Secret)>);
+
+impl Renewable {
+    pub(super) fn tokens(&self) -> impl Iterator<Item = &Secret> {
+        self.0.iter().map(|(_, token)| token)
+    }
+
+    /// Rejects them all, as the server does not say which it means. Tells whether others will follow.
+    pub(super) fn reject(&self) -> bool {
+        self.0.iter().filter(|(renewer, token)| renewer.reject(token)).count() > 0
+    }
 }
 
 /// The client as the user whose token is among a call's own `headers`, if one is.
@@ -117,7 +132,11 @@ pub(super) fn sign(plan: &Plan, headers: &mut HeaderMap) -> Result<Signature, Er
     if !cookies.is_empty() {
         headers.insert(COOKIE, parse_header(COOKIE.as_str(), &cookies.join("; "))?.1);
     }
-    Ok(Signature { uri: with_query(&plan.uri, &keys.finish())?, signed, renewable })
+    Ok(Signature {
+        uri: with_query(&plan.uri, &keys.finish())?,
+        signed,
+        renewable: Renewable(renewable),
+    })
 }
 
 fn with_query(uri: &Uri, more: &str) -> Result<Uri, Error> {

@@ -42,14 +42,19 @@ pub(super) enum Effect {
 }
 
 impl Exchange<'_> {
-    pub(super) async fn run(mut self, Outgoing { mut request, secrets, .. }: Outgoing) -> Ended {
+    pub(super) async fn run(
+        mut self,
+        Outgoing { mut request, secrets, renewable, .. }: Outgoing,
+    ) -> Ended {
         let (plan, sent) = (self.plan, request.headers().clone());
         let socket = plan.endpoint.socket.filter(|_| plan.delivery == Delivery::Events);
-        let mut handshake =
-            match socket.map(|it| Handshake::begin(it, request.headers_mut())).transpose() {
-                Ok(handshake) => handshake,
-                Err(error) => return Ended::Failed { error, effect: Effect::Unsent },
-            };
+        let mut handshake = match socket
+            .map(|it| Handshake::begin(it, request.headers_mut(), renewable))
+            .transpose()
+        {
+            Ok(handshake) => handshake,
+            Err(error) => return Ended::Failed { error, effect: Effect::Unsent },
+        };
         let deadline = time::after(Instant::now(), plan.timeout);
         let (mut head, mut rest) = match self.send(request, deadline).await {
             Ok(response) => response.into_parts(),

@@ -1,25 +1,21 @@
 //! One call, from its first wait to its last attempt.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use http::HeaderMap;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::credentials;
+use super::credentials::{self, Renewable};
 use super::exchange::{Effect, Ended, Exchange};
 use super::gate::{Gate, Pass};
 use super::incoming::Success;
 use super::outgoing::Outgoing;
 use super::plan::{Delivery, Plan};
-use crate::auth::Renewer;
 use crate::client::Life;
 use crate::rate_limit::Demand;
 use crate::table::RetryClass;
-use crate::{
-    CallOptions, Client, Draft, Error, Events, Priority, Reply, RetryOptions, Secret, Signed,
-};
+use crate::{CallOptions, Client, Draft, Error, Events, Priority, Reply, RetryOptions, Signed};
 
 /// How often in a row stale credentials may send a call back.
 const STALE_LIMIT: u8 = 3;
@@ -136,7 +132,7 @@ impl Job {
     async fn attempt(&mut self, mut pass: Pass) -> Result<Option<Success>, Error> {
         let patience = self.patience();
         let ids = self.plan.ids.clone();
-        let mut outgoing = Outgoing::new(&mut self.plan, patience).await?;
+        let outgoing = Outgoing::new(&mut self.plan, patience).await?;
         if outgoing.signed == Signed::Stale && self.history.stale < STALE_LIMIT {
             self.history.stale += 1;
             // Ids that have not left would only grow old.
@@ -146,7 +142,7 @@ impl Job {
         self.history.stale = 0;
         self.plan.require(|wanted| outgoing.request.headers().contains_key(wanted.header))?;
 
-        let renewable = std::mem::take(&mut outgoing.renewable);
+        let renewable = outgoing.renewable.clone();
         let ended = Exchange { plan: &self.plan, pass: &mut pass, patience }.run(outgoing).await;
         let repeat = self.gate.release(pass).await;
         match ended {
@@ -164,16 +160,11 @@ impl Job {
     }
 
     /// Answers the call's first 401 with new credentials, and tells whether to try again.
-    async fn recover(
-        &mut self,
-        sent: &HeaderMap,
-        renewable: &[(Arc<Renewer>, Secret)],
-    ) -> Result<bool, Error> {
+    async fn recover(&mut self, sent: &HeaderMap, renewable: &Renewable) -> Result<bool, Error> {
         if std::mem::replace(&mut self.history.recovered, true) {
             return Ok(false);
         }
-        // The server does not say which token it means, so all are renewed.
-        let renewed = renewable.iter().filter(|(renewer, token)| renewer.reject(token)).count() > 0;
+        let renewed = renewable.reject();
         let Some(authenticator) = self.plan.client.authenticator() else { return Ok(renewed) };
         let since = Instant::now();
         let repeat = authenticator.recover(self.plan.as_attempt(self.patience()), sent).await?;

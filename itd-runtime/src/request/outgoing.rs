@@ -1,17 +1,15 @@
 //! The request of one attempt.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, RANGE};
 use http::{HeaderMap, HeaderName, HeaderValue};
 
-use super::credentials::{self, Signature};
+use super::credentials::{self, Renewable, Signature};
 use super::draft::Payload;
 use super::parse_header;
 use super::plan::{Delivery, Plan};
-use crate::auth::Renewer;
 use crate::error::Secrets;
 use crate::table::Method;
 use crate::{Body, Error, Secret, Signed};
@@ -41,8 +39,7 @@ pub(super) struct Outgoing {
     pub request: http::Request<Body>,
     pub signed: Signed,
     pub secrets: Secrets,
-    /// The tokens in it that a 401 would renew.
-    pub renewable: Vec<(Arc<Renewer>, Secret)>,
+    pub renewable: Renewable,
 }
 
 impl Outgoing {
@@ -61,7 +58,7 @@ impl Outgoing {
             headers.insert(name, value.clone());
         }
 
-        let secrets = secrets(plan, &headers, renewable.iter().map(|(_, token)| token));
+        let secrets = secrets(plan, &headers, renewable.tokens());
         let request = http::Request::builder().method(plan.method.as_str()).uri(uri);
         let mut request = request.body(body).map_err(|cause| Error::invalid(cause.to_string()))?;
         *request.headers_mut() = headers;

@@ -129,3 +129,34 @@ fn options_that_the_shared_queues_ignore_are_warned_of_once() {
         assert_eq!(warnings(), 1);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_removed_account_keeps_its_login_only_in_a_store_of_the_users() {
+    let site = Site::new();
+    let storeless = ItdClient::builder().base_url(ORIGIN).transport(site.mock.clone());
+    for (template, left) in [(site.builder(), &["alice", "bob"][..]), (storeless, &["bob"])] {
+        let accounts = ItdAccounts::new(template);
+        let [alice, bob] = alice_and_bob(&site, &accounts);
+        who(&alice).await.unwrap();
+        assert_eq!([accounts.remove("alice").await, accounts.remove("alice").await], [true, false]);
+        assert_eq!(who(&alice).await.unwrap_err().kind(), ErrorKind::Closed);
+        assert_eq!(who(&bob).await.unwrap(), "bob");
+        assert_eq!(accounts.names().await.unwrap(), left);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_replaced_account_goes_on_with_its_login_or_takes_the_new_one() {
+    let site = Site::new();
+    let accounts = ItdAccounts::new(site.builder());
+    let [alice, _] = alice_and_bob(&site, &accounts);
+    accounts.replace("alice", |builder| builder.base_url("nowhere")).await.unwrap_err();
+    assert_eq!(who(&alice).await.unwrap(), "alice");
+
+    let same = accounts.replace("alice", |builder| builder.timeout(secs(5))).await.unwrap();
+    assert_eq!(who(&alice).await.unwrap_err().kind(), ErrorKind::Closed);
+    assert_eq!(who(&same).await.unwrap(), "alice");
+    let token = site.user.login().refresh_token;
+    accounts.replace("alice", |builder| builder.refresh_token(token)).await.unwrap();
+    assert_eq!(who(&accounts.get("alice").unwrap()).await.unwrap(), "bot");
+}

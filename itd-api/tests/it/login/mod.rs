@@ -6,11 +6,13 @@ mod file;
 mod flows;
 mod full_disk;
 mod given;
+mod guests;
 mod import;
 mod locked;
 mod privacy;
 mod processes;
 mod refresh;
+mod sockets;
 
 use std::io;
 use std::sync::{Arc, Mutex};

@@ -9,6 +9,7 @@ use http::header::{
 use http::{HeaderMap, HeaderValue};
 
 use crate::Upgraded;
+use crate::request::credentials::Renewable;
 use crate::request::parse_header;
 
 /// How a stream that is a WebSocket is opened and kept alive.
@@ -48,6 +49,7 @@ pub(crate) struct Handshake {
     pub(super) key: String,
     /// The headers as they were signed, by which an authenticator knows its token.
     pub(super) signed: HeaderMap,
+    pub(super) renewable: Renewable,
     pub(crate) upgraded: Option<Upgraded>,
 }
 
@@ -56,6 +58,7 @@ impl Handshake {
     pub(crate) fn begin(
         socket: &'static Socket,
         headers: &mut HeaderMap,
+        renewable: Renewable,
     ) -> Result<Box<Self>, crate::Error> {
         let (signed, key) = (headers.clone(), STANDARD.encode(fastrand::u128(..).to_le_bytes()));
         let token = socket.token_protocol.and_then(|prefix| {
@@ -74,6 +77,6 @@ impl Handshake {
         headers.insert(UPGRADE, HeaderValue::from_static("websocket"));
         headers.insert(SEC_WEBSOCKET_VERSION, 13.into());
         headers.insert(SEC_WEBSOCKET_KEY, parse_header(SEC_WEBSOCKET_KEY.as_str(), &key)?.1);
-        Ok(Box::new(Self { socket, key, signed, upgraded: None }))
+        Ok(Box::new(Self { socket, key, signed, renewable, upgraded: None }))
     }
 }

@@ -98,6 +98,7 @@ impl Source {
         drop(messages);
         let Some(code) = code else { return Ok(()) };
         let kind = if handshake.socket.unauthorized.contains(&code) {
+            handshake.renewable.reject();
             if let Some(authenticator) = plan.client.authenticator() {
                 authenticator.recover(plan.as_attempt(None), &handshake.signed).await?;
             }
