@@ -23,7 +23,7 @@ async fn main() -> anyhow::Result<()> {
     let post = itd
         .posts()
         .publish(Text::from_markdown("🦀 **Привет** from ||Rust||"))
-        .attach([picture])
+        .attach(picture)
         .on_progress(|progress| println!("sent {} of {} bytes", progress.sent, progress.total))
         .await?;
 

@@ -67,7 +67,8 @@ mod store;
 // Which call is next: queues, timers and permits.
 mod queue;
 
-// The handle.
+// The handle, and what it can tell of calls that are still to be made.
+mod estimate;
 mod limiter;
 
 // The handle, fitted into other libraries' clients.

@@ -3,12 +3,11 @@
 use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use http::{Method, Uri};
 
 use crate::admission::{Class, Kind, Target, Targets};
-use crate::counter::Demand;
 use crate::event::Listener;
 use crate::queue::{Shared, Waiting, WallClock};
 use crate::store::Keeper;
@@ -22,7 +21,7 @@ use crate::{
 ///
 /// It runs on tokio. The first call starts a task there, which ends with the last clone.
 #[derive(Clone)]
-pub struct Limiter(Arc<Shared>);
+pub struct Limiter(pub(crate) Arc<Shared>);
 
 /// Sets a [`Limiter`] up.
 #[must_use]
@@ -84,35 +83,6 @@ impl Limiter {
             Some(route) => route.charge(path),
             None => Charge::default().host(host.name.clone()),
         }
-    }
-
-    /// How long it would be until the last of `calls` more calls with this charge could leave, behind
-    /// those that are waiting now. The replies' own time is not included.
-    ///
-    /// # Errors
-    ///
-    /// If the charge names a host or a ceiling that the limits lack.
-    pub async fn estimate(&self, charge: &Charge, calls: usize) -> Result<Duration, Error> {
-        let (shared, priority, units) = (&self.0, charge.priority, i64::from(charge.cost));
-        let target = shared.targets.find(charge)?;
-        let class = Class { target, operation: charge.operation.clone(), priority };
-        if calls == 0 {
-            return Ok(Duration::ZERO);
-        }
-        shared.catch_up().await;
-        let (calls_ahead, units_ahead) =
-            shared.inspect(|queues| queues.ahead_of(&class, (u64::MAX, 0)));
-        let calls = i64::from(u32::try_from(calls).unwrap_or(u32::MAX));
-        let backlog = calls.saturating_mul(units).saturating_add(units_ahead).min(i64::MAX / 2);
-        let (demand, calls) = (Demand { units, backlog, priority }, calls + calls_ahead);
-
-        let keys: Vec<_> = class.target.keys().collect();
-        let wait = shared.keeper.current(&keys, |records, now| {
-            records.estimate(&class, calls, demand, |estimate| estimate.at_most, now)
-        });
-        let gap = shared.targets.host_gap().max(class.target.bucket.gap);
-        let spaced = gap.saturating_mul((calls - 1).try_into().unwrap_or(u32::MAX));
-        Ok(wait.await.map_or(spaced, |wait| wait.delay.max(spaced)))
     }
 
     /// What is left of every bucket of the first host, and of every ceiling, for the account and the

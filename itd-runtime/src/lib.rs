@@ -49,7 +49,7 @@ pub use rate_limit::{
     BucketContext, BucketState, Quota, QuotaStore, RateLimitEvent, RateLimitOptions, WaitReason,
 };
 pub use request::{
-    Attempt, Authenticator, CallOptions, Draft, Event, Events, Progress, RawRequest, Reply,
+    Attempt, Authenticator, CallOptions, Chain, Draft, Event, Events, Progress, RawRequest, Reply,
     RetryOptions, Signed, Upload,
 };
 pub use secret::Secret;

@@ -3,16 +3,22 @@
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
+use std::time::Duration;
+
+use itd_runtime::Chain;
 
 use super::check::AttachTo;
 use crate::models::{FileId, UploadedFile};
-use crate::{Call, Error, Request, Upload, files};
+use crate::{Call, CallOptions, Error, ErrorKind, Priority, Request, RetryOptions, StatusCode, Upload, files};
 
 /// A call with files to upload first. Await it to send them, and then the call itself.
 ///
 /// Every file is checked by its content before the first is sent. Each is then streamed, in order,
-/// and costs one `files.upload`. Options set on the call apply to the call, not to the uploads.
-/// Nothing that may have taken effect is sent again. Dropping it leaves uploaded files unattached.
+/// and costs one `files.upload`. Options cover the uploads and the call alike, whether they are set
+/// before or after the files. An account's posts go one at a time, each with its files; see [`Chain`].
+///
+/// An upload is repeated after a transient failure; a call that may have taken effect never is.
+/// Dropping it leaves uploaded files unattached.
 #[must_use = "a call does nothing unless awaited"]
 pub struct WithFiles<R> {
     call: Call<R>,
@@ -30,7 +36,7 @@ pub struct UploadProgress {
     pub file: usize,
     /// How many files there are.
     pub files: usize,
-    /// Bytes of this file so far. It starts again from zero after a 429.
+    /// Bytes of this file so far. It starts again from zero with each attempt.
     pub sent: u64,
     /// Bytes of this file in all.
     pub total: u64,
@@ -52,19 +58,63 @@ impl<R: Request> WithFiles<R> {
         self
     }
 
+    /// Replaces all the options.
+    pub fn options(self, options: CallOptions) -> Self {
+        Self { call: self.call.options(options), ..self }
+    }
+
+    /// How long one attempt may take, at an upload or at the call. Time in the queue does not count.
+    pub fn timeout(self, timeout: Duration) -> Self {
+        Self { call: self.call.timeout(timeout), ..self }
+    }
+
+    /// How long the uploads and the call may wait in all. If they are known to need longer, nothing
+    /// is sent.
+    pub fn max_wait(self, max_wait: Duration) -> Self {
+        Self { call: self.call.max_wait(max_wait), ..self }
+    }
+
+    /// Which of the waiting calls leaves first. The default is the client's.
+    pub fn priority(self, priority: Priority) -> Self {
+        Self { call: self.call.priority(priority), ..self }
+    }
+
+    /// Ordinary retries, for each upload and for the call.
+    pub fn retry(self, retry: RetryOptions) -> Self {
+        Self { call: self.call.retry(retry), ..self }
+    }
+
+    /// Sets a header of the uploads and of the call.
+    pub fn header(self, name: &str, value: &str) -> Self {
+        Self { call: self.call.header(name, value), ..self }
+    }
+
+    /// The bucket that the call counts against. The uploads keep theirs.
+    pub fn rate_limit_bucket(self, bucket: impl AsRef<str>) -> Self {
+        Self { call: self.call.rate_limit_bucket(bucket), ..self }
+    }
+
+    /// The units that the call takes from its bucket. The uploads keep their cost.
+    pub fn cost(self, units: u32) -> Self {
+        Self { call: self.call.cost(units), ..self }
+    }
+
     async fn send(self) -> Result<R::Output, AttachError> {
-        let Self { mut call, files, to, link, on_progress } = self;
+        let Self { call: Call { client, mut request, options }, files, to, link, on_progress } = self;
         let count = files.len();
         let failed = |error, file, uploaded| AttachError { error, file, uploaded };
 
         to.check_count(count).map_err(|error| failed(error, None, Vec::new()))?;
+        // Files are read in no set order, so the place in line is taken first.
+        let chain = Chain::join(&client, options, files::Upload::ENDPOINT, count, &request).await;
+        let mut chain = chain.map_err(|error| failed(error, None, Vec::new()))?;
         let mut checked = Vec::new();
         for (index, file) in files.into_iter().enumerate() {
             let file = to.admit(file, count).await;
             checked.push(file.map_err(|error| failed(error, Some(index), Vec::new()))?);
         }
 
-        let server = files::Resource { client: call.client.clone() };
+        let server = files::Resource { client };
         let mut uploaded = Vec::new();
         for (index, mut file) in checked.into_iter().enumerate() {
             if let Some(report) = on_progress.clone() {
@@ -73,15 +123,15 @@ impl<R: Request> WithFiles<R> {
                     report(UploadProgress { file: index, files: count, sent, total });
                 });
             }
-            match server.upload(file).await {
+            match chain.step(&server.upload(file).request).await {
                 Ok(file) => {
-                    link(&mut call.request, file.id.clone());
+                    link(&mut request, file.id.clone());
                     uploaded.push(file);
                 }
                 Err(error) => return Err(failed(error, Some(index), uploaded)),
             }
         }
-        call.await.map_err(|error| failed(error, None, uploaded))
+        chain.finish(&request).await.map_err(|error| failed(error, None, uploaded))
     }
 }
 
@@ -120,6 +170,31 @@ impl AttachError {
     /// The failure itself, without the files.
     pub fn into_error(self) -> Error {
         self.error
+    }
+
+    /// The failure's [`kind`](Error::kind).
+    pub fn kind(&self) -> ErrorKind {
+        self.error.kind()
+    }
+
+    /// The failure's [`status`](Error::status).
+    pub fn status(&self) -> Option<StatusCode> {
+        self.error.status()
+    }
+
+    /// The failure's [`code`](Error::code).
+    pub fn code(&self) -> Option<&str> {
+        self.error.code()
+    }
+
+    /// The failure's [`wait`](Error::wait).
+    pub fn wait(&self) -> Option<Duration> {
+        self.error.wait()
+    }
+
+    /// Whether the call itself may have been carried out. A failed upload leaves no such doubt.
+    pub fn outcome_unknown(&self) -> bool {
+        self.error.outcome_unknown()
     }
 
     /// The file at fault, counted from 0. If there is one, the call itself was never sent.

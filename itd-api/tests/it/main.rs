@@ -15,6 +15,7 @@ mod login;
 mod mock;
 mod models;
 mod paging;
+mod scheduling;
 mod scripted;
 mod soak;
 mod text;

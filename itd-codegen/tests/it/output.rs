@@ -135,3 +135,12 @@ fn the_places_of_an_error_reach_the_table() {
     assert!(lookups.contains(r#"ErrorShape::DEFAULT.code(&["error.code","code","error"])"#));
     assert!(lookups.contains(".cases(&[])") && !lookups.contains(".wait("));
 }
+
+#[test]
+fn later_methods_give_way_to_the_names_of_a_spec() {
+    let operation = "estimatePlan: { method: GET, path: /, query: { whenSome: string? } }";
+    let files = load(format!("{HEAD}operations: {{ {operation} }}")).unwrap().client();
+    for head in ["fn estimate_plan(", "fn estimate_plan_(", "fn when_some(", "fn when_some_<"] {
+        assert!(files.iter().any(|(_, text)| text.contains(head)), "{head}");
+    }
+}

@@ -313,9 +313,8 @@ impl Records {
         record.state.advance(ceiling.memory, now);
         let rank = record.rank(priority);
         let usable = |rate: &Rate| rate.at_most(rate.units() - rank.reserve(rate.units()));
-        let delay =
-            ceiling.rates.iter().map(|rate| record.state.wait(usable(rate), calls, now)).max();
-        let full = delay.filter(|&delay| delay > 0).map(|delay| {
+        let delay = record.state.wait_under(ceiling.rates.iter().map(usable), calls, now);
+        let full = (delay > 0).then(|| {
             Hold::new(
                 ceiling.extent,
                 WaitReason::Ceiling(ceiling.name.to_string()),

@@ -74,6 +74,26 @@ impl Tally {
         first + windows.saturating_mul(rate.span()).min(LONGEST)
     }
 
+    /// The same under several rates at once. The calls that are left for the last window of one rate
+    /// still keep to the lower limits, which are tried from the highest down.
+    pub(super) fn wait_under(
+        &self,
+        rates: impl Iterator<Item = Rate> + Clone,
+        mut calls: i64,
+        now: Time,
+    ) -> Time {
+        let (mut passed, mut longest) = (0, 0);
+        loop {
+            let waits = rates.clone().map(|rate| passed + self.wait(rate, calls, now));
+            longest = waits.fold(longest, Time::max);
+            let exceeded = rates.clone().filter(|rate| rate.units() < calls);
+            let Some(rate) = exceeded.max_by_key(|rate| rate.limit) else { return longest };
+            let windows = (calls - 1) / rate.units();
+            calls -= windows * rate.units();
+            passed += windows.saturating_mul(rate.span()).min(LONGEST);
+        }
+    }
+
     fn newest_first(&self, now: Time) -> impl Iterator<Item = (Time, u32)> {
         let flying = self.flying.iter().map(move |_| (now, 1));
         flying.chain(self.ended.iter().rev().map(move |&(at, requests)| (at.min(now), requests)))

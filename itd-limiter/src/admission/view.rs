@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{CeilingTarget, Class, Extent, Hold, Records, Target, Wait, WaitReason};
+use super::{CeilingTarget, Class, Extent, Hold, Key, Records, Target, Wait, WaitReason};
 use crate::counter::{Counter, Demand, Estimate};
 use crate::time::{Time, duration};
 use crate::{Priority, Scope};
@@ -35,12 +35,13 @@ impl Records {
         counter.capacity(&class.target.policy())
     }
 
-    /// The longest of the waits before the last of `calls` could leave, which make up `demand`.
+    /// The longest of the waits before the last call of `demand` could leave. `calls` gives their
+    /// number under each ceiling.
     /// `bound` picks a figure while the counter's is uncertain.
     pub(crate) fn estimate(
         &mut self,
         class: &Class,
-        calls: i64,
+        calls: impl Fn(&Key) -> i64,
         demand: Demand,
         bound: fn(Estimate) -> Time,
         now: Time,
@@ -54,7 +55,7 @@ impl Records {
         let reason = paused.as_ref().map_or(WaitReason::Quota, |hold| hold.wait.reason.clone());
         let quota = (delay > 0).then(|| Hold::new(Extent::Bucket, reason, duration(delay)));
         let ceilings = (target.ceilings.iter())
-            .filter_map(|ceiling| self.ceiling_hold(ceiling, class.priority, calls, now));
+            .filter_map(|ceiling| self.ceiling_hold(ceiling, class.priority, calls(&ceiling.key), now));
         Some(Hold::longest(ceilings.chain(quota).chain(paused))?.wait)
     }
 

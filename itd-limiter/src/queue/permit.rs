@@ -49,7 +49,7 @@ impl Waiting {
                 // The first in line is asked about at once, with records that are up to date.
                 let wait = shared.keeper.last_seen(|records, now| {
                     (calls > 0)
-                        .then(|| records.estimate(&class, calls + 1, demand, |e| e.at_least, now))?
+                        .then(|| records.estimate(&class, |_| calls + 1, demand, |e| e.at_least, now))?
                 });
                 wait.filter(|wait| wait.delay > max_wait)
                     .map_or(Ok(()), |wait| Err(Error::WaitTooLong(wait)))?;

@@ -1,6 +1,7 @@
 //! The client that generated clients wrap.
 
 mod builder;
+mod estimate;
 mod identity;
 
 use std::fmt;
@@ -18,8 +19,8 @@ pub use self::builder::ClientBuilder;
 use self::identity::Identity;
 use crate::auth::TokenSource;
 use crate::cache::Cache;
-use crate::rate_limit::{ApiLimiter, Demand, turned_away};
-use crate::request::{Job, Overrides, Split};
+use crate::rate_limit::ApiLimiter;
+use crate::request::{Job, Split};
 use crate::table::{Api, Endpoint, Method};
 use crate::transport::NetworkSettings;
 use crate::{
@@ -146,33 +147,6 @@ impl Client {
         }
     }
 
-    /// How long it would be until the last of `calls` more calls of `endpoint` could leave, behind
-    /// those that are waiting now. The replies' own time is not included.
-    ///
-    /// # Errors
-    ///
-    /// [`ErrorKind::Closed`](crate::ErrorKind::Closed) if the client was disposed of.
-    pub async fn estimate(
-        &self,
-        endpoint: &'static Endpoint,
-        calls: usize,
-    ) -> Result<Duration, Error> {
-        self.estimate_draft(&Draft::new(endpoint), calls).await
-    }
-
-    /// Like [`estimate`](Self::estimate), for counters that depend on a request's arguments.
-    ///
-    /// # Errors
-    ///
-    /// [`ErrorKind::Closed`](crate::ErrorKind::Closed) if the client was disposed of.
-    pub async fn estimate_draft(&self, draft: &Draft, calls: usize) -> Result<Duration, Error> {
-        self.identify().await;
-        let (limiter, endpoint) = (self.life()?.limiter, draft.endpoint());
-        let demand = Demand::new(&limiter, self, draft, &Overrides::default());
-        let charge = demand.charge(self, endpoint, self.host_of(endpoint)?, &draft.params);
-        limiter.core.estimate(&charge, calls).await.map_err(turned_away)
-    }
-
     /// Changes a bucket's declared limit while the client runs, for APIs whose limits are agreed
     /// elsewhere. A limit header still takes precedence.
     ///
@@ -225,7 +199,7 @@ impl Client {
         self.config().hosts.first().map_or("", String::as_str)
     }
 
-    async fn identify(&self) {
+    pub(crate) async fn identify(&self) {
         if let Some(authenticator) = self.authenticator() {
             authenticator.identify().await;
         }

@@ -4,6 +4,7 @@
 mod charge;
 mod event;
 mod limits;
+mod lines;
 mod options;
 mod report;
 mod store;
@@ -15,6 +16,7 @@ use itd_limiter::{Charge, InvalidLimits, Limiter};
 
 pub(crate) use self::charge::Demand;
 pub use self::event::{RateLimitEvent, WaitReason};
+pub(crate) use self::lines::{Intent, Lines, Place};
 pub use self::options::{BucketContext, RateLimitOptions};
 pub use self::report::{BucketState, Quota};
 pub use self::store::QuotaStore;
@@ -26,6 +28,7 @@ use crate::{Client, Error, ErrorKind, Transport};
 /// One API's limiter, with the options that the runtime applies around it.
 pub(crate) struct ApiLimiter {
     pub core: Limiter,
+    pub lines: Lines,
     api: &'static Api,
     options: RateLimitOptions,
     has_warned_of_options: AtomicBool,
@@ -51,7 +54,7 @@ impl ApiLimiter {
             builder = builder.store(store.clone());
         }
         let core = builder.build().map_err(misconfigured)?;
-        Ok(Self { core, api, options, has_warned_of_options: false.into() })
+        Ok(Self { core, lines: Lines::default(), api, options, has_warned_of_options: false.into() })
     }
 
     /// Warns, once, if a client that joins these queues was given other options than theirs.

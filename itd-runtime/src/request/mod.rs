@@ -5,6 +5,7 @@
 //! the `incoming` reply.
 
 mod auth;
+mod chain;
 mod cost;
 mod credentials;
 mod draft;
@@ -27,6 +28,7 @@ mod split;
 mod upload;
 
 pub use self::auth::{Attempt, Authenticator, Signed};
+pub use self::chain::Chain;
 pub use self::draft::Draft;
 pub(crate) use self::draft::{Origin, Payload};
 pub use self::events::{Event, Events, Socket};

@@ -71,6 +71,16 @@ impl CallOptions {
         self.with(|options| options.fresh = true)
     }
 
+    /// Without what describes one request alone: its counter, its body and its idempotency key.
+    pub(super) fn for_other_requests(self) -> Self {
+        self.with(|options| {
+            (options.bucket, options.cost) = (None, None);
+            let is_own = |name: &str| name.starts_with("content-") || name.ends_with("idempotency-key");
+            let others = options.headers.iter().filter(|(name, _)| !is_own(name.as_str()));
+            options.headers = others.map(|(name, value)| (name.clone(), value.clone())).collect();
+        })
+    }
+
     fn with(mut self, change: impl FnOnce(&mut Overrides)) -> Self {
         change(self.0.get_or_insert_default());
         self

@@ -182,6 +182,16 @@ impl Upload {
     }
 }
 
+/// One file may stand wherever several are taken.
+impl IntoIterator for Upload {
+    type Item = Self;
+    type IntoIter = std::iter::Once<Self>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        std::iter::once(self)
+    }
+}
+
 impl From<PathBuf> for Upload {
     fn from(path: PathBuf) -> Self {
         Self::path(path)

@@ -24,7 +24,7 @@ pub use self::macros::same_text;
 pub use self::paging::{Items, Page, Paged, Pages, Position, UnreadableItem};
 pub use self::request::{Pending, Request, draft, send, send_for_reply};
 pub use self::style::Style;
-pub use self::value::{Cursor, Patch, Timestamp};
+pub use self::value::{Cursor, MaybeCursor, Patch, Timestamp};
 
 /// What a generated crate re-exports, so that its users need not depend on this one.
 pub mod exports {

@@ -87,7 +87,13 @@ impl Member<'_> {
         if let Some(most) = self.field.max_items {
             text += &format!("\n\nThe server takes at most {most}.");
         }
-        let (set_doc, argument, value) = (doc(&text), self.argument(), self.converted());
+        let (argument, value) = if self.takes_option() {
+            text += "\n\nIt takes an `Option` too.";
+            (quote!(#ident: impl typed::MaybeCursor), quote!(#ident.into_cursor()))
+        } else {
+            (self.argument(), self.converted())
+        };
+        let set_doc = doc(&text);
         let clear = self.is_patch().then(|| {
             let doc = doc(&format!("Sends {} as `null`.", code(wire)));
             let name = format_ident!("clear_{ident}");
@@ -107,6 +113,13 @@ impl Member<'_> {
             }
             #clear
         }
+    }
+
+    /// Whether it is a cursor that a call may lack. No other setter can take an `Option` too without
+    /// a new type parameter, or a break in the inference of its argument.
+    fn takes_option(&self) -> bool {
+        let Field { ty, optional, nullable, .. } = self.field;
+        *ty == Type::Cursor && *optional && !nullable && !self.types.in_models
     }
 
     /// serde's options for reading the field in the struct `owner`.

@@ -6,6 +6,7 @@
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
+use super::conveniences;
 use super::source::doc;
 use crate::model::{Api, Operation};
 
@@ -64,11 +65,13 @@ struct Setter {
 /// The methods for the options, and the type that they take. `client` and `builder` are the paths of those types.
 pub(super) fn methods(api: &Api, client: &TokenStream, builder: &TokenStream) -> TokenStream {
     let methods = options().methods(api, client, builder);
+    let conveniences = conveniences::methods(api, client);
     let name = priority_type(api);
     let alias = (name != PRIORITY).then(|| format_ident!("{name}")).into_iter();
     quote! {
         pub use rt::Priority #(as #alias)*;
         #methods
+        #conveniences
     }
 }
 
@@ -85,7 +88,7 @@ pub(crate) fn option_names(api: &Api) -> Vec<(&'static str, String)> {
     let options = options();
     let named = options.named(api).into_iter().flatten();
     let methods = named.map(|(setter, method)| (setter.name, method));
-    methods.chain([(PRIORITY, priority_type(api).to_owned())]).collect()
+    methods.chain(conveniences::names(api)).chain([(PRIORITY, priority_type(api).to_owned())]).collect()
 }
 
 /// The methods that the client has from its spec and its options.
@@ -105,18 +108,14 @@ fn entrances(api: &Api) -> impl Iterator<Item = String> {
 impl Options {
     /// The setters of calls, clients and builders, each with its name beside those of `api`.
     fn named(&self, api: &Api) -> [Vec<(&Setter, String)>; 3] {
-        let params = api.operations.iter().flat_map(|operation| &operation.params);
-        let on_calls = params.filter(|param| !param.field.is_required()).flat_map(|param| {
-            [param.field.ident.to_string(), format!("clear_{}", param.field.ident)]
-        });
-        let on_builders = api.credentials.iter().map(|credential| credential.ident.to_string());
+        let [on_calls, on_clients, on_builders] = taken_names(api);
         let groups: [(_, Vec<_>); 3] = [
-            (&self.of_calls, on_calls.collect()),
+            (&self.of_calls, on_calls),
             (&self.of_clients, entrances(api).collect()),
-            (&self.of_builders, on_builders.collect()),
+            (&self.of_builders, on_builders),
         ];
         groups.map(|(setters, taken)| {
-            setters.iter().map(|setter| (setter, setter.name_beside(&taken))).collect()
+            setters.iter().map(|setter| (setter, name_beside(setter.name, &taken))).collect()
         })
     }
 
@@ -148,12 +147,20 @@ impl Options {
     }
 }
 
-impl Setter {
-    /// A name from a spec ends in `_` only after a reserved word, which no option is.
-    fn name_beside(&self, taken: &[String]) -> String {
-        let is_taken = taken.iter().any(|name| name == self.name);
-        format!("{}{}", self.name, if is_taken { "_" } else { "" })
-    }
+/// The methods that the spec gives to calls, clients and builders.
+pub(super) fn taken_names(api: &Api) -> [Vec<String>; 3] {
+        let params = api.operations.iter().flat_map(|operation| &operation.params);
+        let on_calls = params.filter(|param| !param.field.is_required()).flat_map(|param| {
+            [param.field.ident.to_string(), format!("clear_{}", param.field.ident)]
+        });
+        let on_builders = api.credentials.iter().map(|credential| credential.ident.to_string());
+    [on_calls.collect(), on_clients.collect(), on_builders.collect()]
+}
+
+/// A name from a spec ends in `_` only after a reserved word, which no option is.
+pub(super) fn name_beside(name: &str, taken: &[String]) -> String {
+    let is_taken = taken.iter().any(|other| other == name);
+    format!("{name}{}", if is_taken { "_" } else { "" })
 }
 
 #[cfg(test)]

@@ -68,7 +68,8 @@ macro_rules! define_call {
                 &self,
                 calls: usize,
             ) -> Result<::std::time::Duration, $crate::Error> {
-                self.client.estimate_draft(&$crate::typed::draft(&self.request), calls).await
+                let draft = $crate::typed::draft(&self.request);
+                self.client.estimate_call(&draft, &self.options, calls).await
             }
 
             /// Makes the call, and gives the reply's status, headers and raw body beside its value.

@@ -47,6 +47,24 @@ impl From<&Cursor> for Cursor {
     }
 }
 
+/// What the setter of a cursor takes: anything that converts into a [`Cursor`], or an `Option` of it.
+pub trait MaybeCursor {
+    /// The cursor. With none, a list starts at its beginning.
+    fn into_cursor(self) -> Option<Cursor>;
+}
+
+impl<T: Into<Cursor>> MaybeCursor for T {
+    fn into_cursor(self) -> Option<Cursor> {
+        Some(self.into())
+    }
+}
+
+impl<T: Into<Cursor>> MaybeCursor for Option<T> {
+    fn into_cursor(self) -> Option<Cursor> {
+        self.map(Into::into)
+    }
+}
+
 impl fmt::Display for Cursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&self.text)

@@ -4,6 +4,6 @@ mod cursor;
 mod patch;
 mod timestamp;
 
-pub use self::cursor::Cursor;
+pub use self::cursor::{Cursor, MaybeCursor};
 pub use self::patch::Patch;
 pub use self::timestamp::Timestamp;
