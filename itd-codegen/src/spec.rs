@@ -30,10 +30,20 @@ impl Spec {
     /// Gives every error in the spec, each with its place and a hint. If a file cannot be read
     /// or is not YAML, names and references are left unchecked.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, Diagnostics> {
+        Self::load_from(path.as_ref(), &parse::read_text)
+    }
+
+    pub(crate) fn load_from(path: &Path, source: parse::Source<'_>) -> Result<Self, Diagnostics> {
         let mut report = Report::default();
-        let checked = parse::load(path.as_ref(), &mut report)
-            .and_then(|raw| Some((check::check(&raw, &mut report)?, raw)));
-        let Some((api, raw)) = checked else { return Err(report.finish()) };
+        let Some(mut raw) = parse::load(path, source, &mut report) else {
+            return Err(report.finish());
+        };
+        let idle_rules = parse::rules::apply(&mut raw, &mut report);
+        let Some(api) = check::check(&raw, &mut report) else { return Err(report.finish()) };
+        for at in idle_rules {
+            let hint = "check its `match`, and put it before any wider rule with the same keys";
+            report.error(at, "this rule sets nothing for any operation", hint);
+        }
         check::report_shadowed(&raw, &api, &mut report);
         Ok(Self { api, warnings: report.into_warnings() })
     }

@@ -94,13 +94,14 @@ impl<'a> Checker<'a> {
         };
         if let (Some(method), Some(host), Some(path), Some(template)) =
             (&raw.method, host, &raw.path, &template)
+            && copied(&raw.shares_route) != Some(true)
         {
             let route =
                 format!("the route `{} {}` of the host `{host}`", method.as_str(), template.route);
             routes.claim(
                 route,
                 &path.at.holds(id.value.clone()),
-                "if both are meant, write one as `alias_of`",
+                "if both are meant, write one as `alias_of`, or give it `shares_route: true`",
                 self.report,
             );
         }
@@ -146,6 +147,7 @@ impl<'a> Checker<'a> {
             names: Names::new(id, scope.as_deref())?,
             doc: doc(&raw.doc),
             alias_of: None,
+            tags: raw.tags.iter().map(|tag| tag.value.clone()).collect(),
             scope,
             method,
             path: raw.path.as_deref()?.clone(),

@@ -270,6 +270,7 @@ fn operation(op: &Operation) -> Thing {
         .promise("arguments", arguments(op.params.iter().map(|param| &param.field)))
         .promise("response", returns)
         .fact("alias_of", list(&op.alias_of))
+        .fact("tags", set(&op.tags))
         .fact("method", op.method.as_str())
         .fact("path", &op.path)
         .fact("host", &op.host)

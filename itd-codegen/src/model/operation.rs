@@ -14,6 +14,7 @@ pub(crate) struct Operation {
     pub doc: String,
     /// The operation that this one is a full copy of, never itself an alias.
     pub alias_of: Option<String>,
+    pub tags: Vec<String>,
     pub scope: Option<String>,
     pub method: Method,
     /// With `{name}` for each path parameter.

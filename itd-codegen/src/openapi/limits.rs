@@ -28,6 +28,8 @@ pub(super) fn rate_limit(api: &Api) -> Value {
         "refused-with": Value::from_iter(refusals),
         "final-codes": signals.final_codes,
         "retry-delays-seconds": Value::from_iter(limits.retry_delays.iter().copied().map(seconds)),
+        "window-seconds": seconds(limits.window),
+        "pacing": word(limits.pacing),
         "counting": limits.counting.map(word),
         "buckets": buckets(api),
         "ceilings": ceilings(api),

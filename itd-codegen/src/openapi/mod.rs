@@ -96,10 +96,12 @@ fn paths(api: &Api) -> Map<String, Value> {
         let mut path = (*templates.entry(literals).or_insert(&op.path)).clone();
         let mut entry = operation(api, op, &path);
         entry["x-aliases"] = json!(aliases.get(&Some(&op.id)));
-        // It cannot tell hosts apart either; a fragment does, and is never sent.
+        // Nor can it tell hosts, or two uses of a route, apart. A fragment does, and is never sent.
         let method = op.method.as_str().to_lowercase();
-        if paths.get(&path).is_some_and(|item: &Value| item.get(&method).is_some()) {
-            path = format!("{path}#{}", op.host);
+        for fragment in [&op.host, &op.id] {
+            if paths.get(&path).is_some_and(|item: &Value| item.get(&method).is_some()) {
+                path = format!("{path}{}{fragment}", if path.contains('#') { '-' } else { '#' });
+            }
         }
         paths.entry(path).or_insert(json!({}))[method] = tidy(entry);
     }
@@ -112,7 +114,7 @@ fn operation(api: &Api, op: &Operation, path: &str) -> Value {
     let responses = [(status.to_owned(), success(op))].into_iter().chain(limits::refusals(api));
     json!({
         "operationId": op.id,
-        "tags": Vec::from_iter(op.id.split_once('.').map(|(resource, _)| resource)),
+        "tags": tags(op),
         "description": op.doc,
         "servers": is_elsewhere.then(|| servers(api, Some(&op.host))),
         "security": (!op.auth.is_empty()).then(|| security::requirements(api, op)),
@@ -129,6 +131,12 @@ fn operation(api: &Api, op: &Operation, path: &str) -> Value {
         "x-pagination": pagination(op),
         "x-assume": op.assumptions.iter().map(ToString::to_string).collect::<Vec<_>>(),
     })
+}
+
+/// An operation without tags is listed under its resource.
+fn tags(op: &Operation) -> Value {
+    let resource = op.id.split_once('.').map(|(resource, _)| resource);
+    if op.tags.is_empty() { Value::from_iter(resource) } else { json!(op.tags) }
 }
 
 fn success(op: &Operation) -> Value {

@@ -9,6 +9,7 @@ use serde_json::{Value as Json, json};
 use super::credentials::{Credential, HttpAuth};
 use super::limits::{Bucket, Ceiling, RateLimit};
 use super::notation::Notation;
+use super::rules::Rule;
 use super::section::{self, Keys, define, words};
 use super::shape::{Either, Map, Scalar, Shape};
 use super::yaml::{Node, Value};
@@ -51,6 +52,8 @@ define! {
         paginations: Map<Pagination>,
         /// What holds for each operation that does not say otherwise.
         defaults: Defaults,
+        /// Settings for many operations at once. For each key, the first rule that matches holds.
+        rules: Vec<At<Rule>>,
         /// The operations, by id. `posts.get` becomes `client.posts().get()`.
         operations: Map<Operation>,
         /// The named types.
@@ -149,6 +152,10 @@ define! {
         doc: Key<String>,
         /// Makes this another id for that operation. Only `doc` may stand beside it.
         alias_of: Key<String>,
+        /// Words by which rules find it.
+        tags: Words,
+        /// Whether another operation may have the same host, method and path.
+        shares_route: Key<bool>,
         /// The HTTP method.
         method: Key<Method>,
         /// The path, with `{name}` for each parameter.

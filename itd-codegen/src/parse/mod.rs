@@ -4,6 +4,7 @@ pub(crate) mod credentials;
 pub(crate) mod format;
 pub(crate) mod limits;
 pub(crate) mod notation;
+pub(crate) mod rules;
 pub(crate) mod section;
 pub(crate) mod shape;
 pub(crate) mod socket;
@@ -22,11 +23,14 @@ use crate::diagnostics::{FileOffset, Report};
 const MAX_FILE_SIZE: u64 = 4 << 20;
 const MAX_FILES: usize = 256;
 
+/// Gives the text of a file.
+pub(crate) type Source<'a> = &'a dyn Fn(&Path) -> io::Result<String>;
+
 /// Reads the spec at `path` with all that it includes.
 ///
 /// Gives `None` if a file cannot be read as YAML, since checking the rest would mislead.
-pub(crate) fn load(path: &Path, report: &mut Report) -> Option<Spec> {
-    let mut loader = Loader { report, seen: Vec::new(), open: Vec::new(), complete: true };
+pub(crate) fn load(path: &Path, source: Source<'_>, report: &mut Report) -> Option<Spec> {
+    let mut loader = Loader { source, report, seen: Vec::new(), open: Vec::new(), complete: true };
     let spec = loader.file(path, None);
     spec.filter(|_| loader.complete)
 }
@@ -40,6 +44,7 @@ pub(crate) fn schema() -> serde_json::Value {
 }
 
 struct Loader<'a> {
+    source: Source<'a>,
     report: &'a mut Report,
     /// Every file so far, so that one included twice is read once.
     seen: Vec<PathBuf>,
@@ -90,7 +95,7 @@ impl Loader<'_> {
     }
 
     fn read(&mut self, path: &Path, included_at: Option<FileOffset>) -> Option<Spec> {
-        let text = match read_text(path) {
+        let text = match (self.source)(path) {
             Ok(text) => text,
             Err(error) => {
                 let at = included_at.unwrap_or_else(|| self.report.add_file(path, String::new()));
@@ -115,7 +120,7 @@ impl Loader<'_> {
     }
 }
 
-fn read_text(path: &Path) -> io::Result<String> {
+pub(crate) fn read_text(path: &Path) -> io::Result<String> {
     let mut bytes = Vec::new();
     if File::open(path)?.take(MAX_FILE_SIZE + 1).read_to_end(&mut bytes)? as u64 > MAX_FILE_SIZE {
         let message = format!("it is over the limit of {} MiB", MAX_FILE_SIZE >> 20);
@@ -127,10 +132,11 @@ fn read_text(path: &Path) -> io::Result<String> {
 
 fn merge(spec: &mut Spec, part: Spec, report: &mut Report) {
     let is_setting = |key: &str| {
-        ["name", "doc", "hosts", "static_headers", "errors", "rate_limit", "defaults"]
+        ["name", "doc", "static_headers", "errors", "rate_limit", "defaults", "rules"]
             .contains(&key)
     };
     part.keys.refuse(is_setting, "in an included file", report);
+    extend(&mut spec.hosts, part.hosts, report);
     extend(&mut spec.credentials, part.credentials, report);
     extend(&mut spec.buckets, part.buckets, report);
     extend(&mut spec.ceilings, part.ceilings, report);

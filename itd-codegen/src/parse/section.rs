@@ -81,6 +81,11 @@ impl Keys {
         self.known.iter().find(|(known, _)| *known == key).map(|(_, at)| *at)
     }
 
+    /// Counts `key` as written.
+    pub(crate) fn add(&mut self, key: &'static str, at: FileOffset) {
+        self.known.insert(0, (key, at));
+    }
+
     /// Whether `key` was written, or misspelt, which is already an error.
     pub(crate) fn meant(&self, key: &str) -> bool {
         let near = |unknown: &String| {

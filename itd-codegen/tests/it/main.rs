@@ -11,6 +11,7 @@ mod output;
 #[cfg(feature = "cli")]
 mod program;
 mod requests;
+mod rules;
 mod saved_files;
 mod sizes;
 mod support;
