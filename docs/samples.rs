@@ -16,6 +16,7 @@ pages! {
     content: "content.md",
     credentials: "credentials.md",
     guide_backend: "guides/backend.md",
+    downloads: "downloads.md",
     logins: "logins.md",
     messenger: "messenger.md",
     mock: "mock.md",

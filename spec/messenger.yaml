@@ -352,6 +352,15 @@ operations:
     static_headers: { Origin: "https://xn--d1ah4a.com" }
     response: none
 
+  chats.download:
+    doc: Reads a file that was sent in a chat.
+    method: GET
+    path: /v1/chat-files/{fileId}
+    bucket: chats
+    params: { fileId: ChatFileId }
+    redirects: follow
+    response: bytes
+
   # Events
 
   chats.updates:

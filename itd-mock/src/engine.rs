@@ -3,10 +3,8 @@
 use std::sync::Mutex;
 
 use axum::response::{IntoResponse, Response};
-use futures_util::{StreamExt, stream};
 use http::{HeaderMap, StatusCode};
 use itd_codegen::Blueprint;
-use itd_codegen::blueprint::Route;
 
 use crate::call::Call;
 use crate::clock::Clock;
@@ -16,7 +14,7 @@ use crate::record::Log;
 use crate::routes::Routes;
 use crate::script::{self, Dropped, Script};
 use crate::signals::whole_seconds;
-use crate::{lock, reply};
+use crate::{lock, reply, sample};
 
 /// What a mock knows of one API beyond its spec. The defaults know nothing.
 pub(crate) trait Backend: Send + Sync {
@@ -69,13 +67,12 @@ impl Engine {
         let mut headers = HeaderMap::new();
         let mut reply = match &fault {
             None => self.serve(&call, &mut headers),
-            Some((effect, false)) => effect
-                .interrupt(&call.request)
-                .await?
-                .unwrap_or_else(|| self.serve(&call, &mut headers)),
+            Some((effect, false)) => {
+                effect.interrupt(&call).await?.unwrap_or_else(|| self.serve(&call, &mut headers))
+            }
             Some((effect, true)) => {
                 let reply = self.serve(&call, &mut headers);
-                let other = effect.interrupt(&call.request).await;
+                let other = effect.interrupt(&call).await;
                 other.map_err(|_| Dropped::InDoubt)?.unwrap_or(reply)
             }
         };
@@ -107,7 +104,7 @@ impl Engine {
             let unknown = || (StatusCode::NOT_FOUND, "NOT_FOUND").into_response();
             return crate::oauth2::answer(call).unwrap_or_else(unknown);
         };
-        self.backend.answer(call).unwrap_or_else(|| sample(route))
+        self.backend.answer(call).unwrap_or_else(|| sample::answer(call, route))
     }
 
     /// Passes a call through the server's layers, outermost first. One that an inner layer turns
@@ -133,21 +130,5 @@ impl Engine {
         }
         let refusal = limits.charge_ceilings(call, Some(&account.unwrap_or_default())).err()?;
         Some(limits.reporter.refuse(&refusal, reply::retry_after(whole_seconds(refusal.wait))))
-    }
-}
-
-/// An operation's sample. A stream sends it as one event and stays open.
-fn sample(route: &Route) -> Response {
-    match &route.sample {
-        None if route.sample_too_large => {
-            let message = "The smallest valid reply is too large for the mock to build";
-            reply::coded(StatusCode::NOT_IMPLEMENTED, "NO_SAMPLE", message)
-        }
-        sample if route.stream => {
-            let first = sample.as_ref().map(|data| reply::frame(None, data));
-            reply::events(stream::iter(first).chain(stream::pending()))
-        }
-        Some(sample) => reply::json(StatusCode::OK, sample),
-        None => StatusCode::NO_CONTENT.into_response(),
     }
 }

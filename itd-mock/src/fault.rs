@@ -39,6 +39,8 @@ pub(crate) enum Effect {
     LengthRequired,
     Echo(u16),
     Reply { status: u16, content_type: &'static str, body: Bytes },
+    Redirect(u16, String),
+    SampleError(u16),
     Truncate,
     Gzip,
     ByteOrderMark,
@@ -93,6 +95,17 @@ impl Fault {
     /// The reply has this status and body, labelled as JSON.
     pub fn reply(status: u16, body: impl Into<Bytes>) -> Self {
         Self::new(Effect::Reply { status, content_type: "application/json", body: body.into() })
+    }
+
+    /// The reply has this status, and a sample of the operation's `error` model as its body. If
+    /// the spec names no model, there is no body.
+    pub fn error(status: u16) -> Self {
+        Self::new(Effect::SampleError(status))
+    }
+
+    /// The reply has this status, and this `Location` if a header can hold it.
+    pub fn redirect(status: u16, location: impl Into<String>) -> Self {
+        Self::new(Effect::Redirect(status, location.into()))
     }
 
     /// The reply is a 401 in plain text, as from a gateway that wants a password of its own.

@@ -31,6 +31,7 @@ mod oauth2;
 mod record;
 mod reply;
 mod routes;
+mod sample;
 mod script;
 mod serve;
 mod signals;

@@ -11,6 +11,7 @@ use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use tokio_util::io::{ReaderStream, StreamReader};
 
 use crate::Error;
+use crate::call::Call;
 use crate::fault::{Effect, Fault};
 use crate::record::Request;
 use crate::routes::Routes;
@@ -35,6 +36,8 @@ impl Script {
             id.clone_from(&route.id);
         }
         if let Effect::Reply { status: status @ (..200 | 1000..), .. }
+        | Effect::Redirect(status @ (..200 | 1000..), _)
+        | Effect::SampleError(status @ (..200 | 1000..))
         | Effect::Echo(status @ (..200 | 1000..)) = fault.effect
         {
             return Err(Error::Status(status));
@@ -58,7 +61,8 @@ impl Script {
 
 impl Effect {
     /// Holds the request up or ends it. `Some` is a reply in place of the server's own.
-    pub(crate) async fn interrupt(&self, request: &Request) -> Result<Option<Response>, Dropped> {
+    pub(crate) async fn interrupt(&self, call: &Call<'_>) -> Result<Option<Response>, Dropped> {
+        let request = &call.request;
         match self {
             Self::Delay(duration) => tokio::time::sleep(*duration).await,
             Self::Stall => std::future::pending().await,
@@ -76,6 +80,17 @@ impl Effect {
             }
             Self::Reply { status, content_type, body } => {
                 return Ok(Some(canned(*status, content_type, body.clone())));
+            }
+            Self::Redirect(status, location) => {
+                let mut reply = canned(*status, "text/plain", Bytes::new());
+                let location = HeaderValue::try_from(location).ok();
+                reply.headers_mut().extend(location.map(|to| (header::LOCATION, to)));
+                return Ok(Some(reply));
+            }
+            Self::SampleError(status) => {
+                let sample = call.route.and_then(|route| route.replies.error.as_ref());
+                let body = sample.map(ToString::to_string).unwrap_or_default();
+                return Ok(Some(canned(*status, "application/json", body.into())));
             }
             Self::Truncate
             | Self::Gzip

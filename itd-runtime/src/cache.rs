@@ -90,20 +90,27 @@ impl Cache {
     }
 
     pub(crate) async fn run(self, job: Box<Job>) -> Result<Reply, Error> {
-        let (options, entries) = &*self.0;
-        let group = group_of(&job.plan);
-        if job.plan.class != RetryClass::Safe {
-            // Both before and after, since a read in between may show either state.
-            lock(entries).invalidate(&group);
-            let _after = Defer(|| lock(entries).invalidate(&group));
+        if let Some(_write) = self.during_write(&job.plan) {
             return job.reply().await;
         }
+        let options = &self.0.0;
         let listed =
             options.only.as_ref().is_none_or(|ids| ids.iter().any(|id| id == job.plan.endpoint.id));
         if !job.plan.is_cacheable() || !listed {
             return job.reply().await;
         }
-        self.read(group, job).await
+        self.read(group_of(&job.plan), job).await
+    }
+
+    /// If `plan` is a write, forgets what it may change: now, and again when the result is dropped,
+    /// since a read in between may show either state.
+    pub(crate) fn during_write(&self, plan: &Plan) -> Option<impl Send + use<>> {
+        (plan.class != RetryClass::Safe).then(|| {
+            let (cache, group) = (self.clone(), group_of(plan));
+            let forget = move || lock(&cache.0.1).invalidate(&group);
+            forget();
+            Defer(forget)
+        })
     }
 
     fn read(&self, group: Group, job: Box<Job>) -> BoxFuture<'static, Result<Reply, Error>> {

@@ -52,9 +52,11 @@ pub use request::{
     Attempt, Authenticator, CallOptions, Chain, Draft, Event, Events, Progress, RawRequest, Reply,
     RetryOptions, Signed, Upload,
 };
+pub use request::{Download, DownloadRequest};
 pub use secret::Secret;
 pub use table::{Method, Rate, RetryClass, Scope};
 pub use transport::{Body, Transport, TransportError, Upgraded};
+pub use typed::{Bookmark, WithJson};
 
 /// A future that can be stored and sent to another thread.
 pub type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;

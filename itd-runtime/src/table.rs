@@ -301,6 +301,14 @@ pub struct Endpoint {
     pub generated: &'static [Generated],
     /// The key of a list in the JSON body, and the most items of it that go in one request.
     pub split: Option<(&'static str, usize)>,
+    /// What the body of a successful reply is: JSON.
+    pub reply_format: ReplyFormat,
+    /// Whether a redirect is followed: no.
+    pub follows_redirects: bool,
+    /// Whether a 304 is a success: no.
+    pub not_modified: bool,
+    /// The data of the event that ends its stream.
+    pub stream_end: Option<&'static str>,
 }
 
 impl Endpoint {
@@ -323,6 +331,10 @@ impl Endpoint {
             per: &[],
             generated: &[],
             split: None,
+            reply_format: ReplyFormat::Json,
+            follows_redirects: false,
+            not_modified: false,
+            stream_end: None,
         }
     }
 
@@ -342,6 +354,10 @@ impl Endpoint {
         ceilings: &'static [&'static str],
         auth: &'static [Credential],
         retry: RetryClass,
+        reply_format: ReplyFormat,
+        follows_redirects: bool,
+        not_modified: bool,
+        stream_end: &'static str => Some,
         timeout: Duration => Some,
         socket: &'static Socket => Some,
         headers: &'static [(&'static str, &'static str)],
@@ -357,6 +373,18 @@ pub enum Cost {
     Units(u32),
     /// One for each item of the list with this wire name, in the query or the body.
     Items(&'static str),
+}
+
+/// What the body of a successful reply is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ReplyFormat {
+    /// JSON, or events that hold it. A web page in its place is an error.
+    Json,
+    /// Any text.
+    Text,
+    /// Any bytes.
+    Bytes,
 }
 
 /// When an operation may be sent again. Every operation is repeated after a refusal, and if its

@@ -112,6 +112,10 @@ impl ChastifyClientBuilder {
 rt::builder_methods!(ChastifyClientBuilder);
 
 pub use rt::Priority;
+pub use rt::Download;
+pub use rt::DownloadRequest;
+pub use rt::Bookmark;
+pub use rt::WithJson;
 
 impl<R> Call<R> {
     /// Which of the waiting calls leaves first. The default is the client's.
@@ -152,6 +156,14 @@ impl ChastifyClientBuilder {
         let mut changed = self;
         changed.core = changed.core.connect_timeout(timeout);
         changed
+    }
+}
+
+impl ChastifyClient {
+    /// Downloads a URL that a reply gave: absolute, or relative to the first host. Only that
+    /// host's origin gets credentials.
+    pub fn download(&self, url: impl AsRef<str>) -> rt::DownloadRequest {
+        self.core.download(url)
     }
 }
 

@@ -563,6 +563,19 @@ impl Resource {
         Call::new(self.client.clone(), FileSession {})
     }
 
+    /// Reads a file that was sent in a chat.
+    ///
+    /// `GET /v1/chat-files/{fileId}`. A request counts against the bucket `chats` (150 per minute).
+    /// It is repeated after a transient failure.
+    pub fn download(&self, file_id: impl Into<models::ChatFileId>) -> Call<Download> {
+        Call::new(
+            self.client.clone(),
+            Download {
+                file_id: file_id.into(),
+            },
+        )
+    }
+
     /// Reads the account's numbered events, oldest first. It answers at once, even with none.
     ///
     /// - `since`: The number of the last event dealt with.
@@ -1738,6 +1751,35 @@ impl typed::Request for FileSession {
 
     fn decode(_: &rt::Reply) -> Result<Self::Output, rt::Error> {
         Ok(())
+    }
+}
+
+/// The values of `chats.download`. It can be deserialised from one flat object with their wire
+/// names.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Download {
+    pub(crate) file_id: models::ChatFileId,
+}
+
+impl typed::Request for Download {
+    type Output = rt::Download;
+    const ENDPOINT: &'static rt::table::Endpoint = Operation::ChatsDownload.endpoint();
+
+    fn fill(&self, form: &mut typed::Form) {
+        form.path("fileId", &self.file_id);
+    }
+
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        Ok(reply.into())
+    }
+
+    fn perform(
+        &self,
+        client: &rt::Client,
+        options: rt::CallOptions,
+    ) -> typed::Pending<Self::Output> {
+        client.fetch(typed::draft(self), options)
     }
 }
 

@@ -450,6 +450,8 @@ pub enum Operation {
     ChatsUploadFinalize,
     /// `chats.fileSession`
     ChatsFileSession,
+    /// `chats.download`
+    ChatsDownload,
     /// `chats.updates`
     ChatsUpdates,
     /// `chats.stream`
@@ -611,6 +613,7 @@ impl Operation {
         Self::ChatsUploadPart,
         Self::ChatsUploadFinalize,
         Self::ChatsFileSession,
+        Self::ChatsDownload,
         Self::ChatsUpdates,
         Self::ChatsStream,
     ];
@@ -1694,6 +1697,11 @@ static ENDPOINTS: &[table::Endpoint] = &[
         .auth(&[AUTH_ACCESS_TOKEN])
         .retry(table::RetryClass::Idempotent)
         .headers(&[("origin", "https://xn--d1ah4a.com")]),
+    table::Endpoint::new("chats.download", table::Method::Get, "/v1/chat-files/{fileId}")
+        .bucket("chats")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .reply_format(table::ReplyFormat::Bytes)
+        .follows_redirects(true),
     table::Endpoint::new(
             "chats.updates",
             table::Method::Get,

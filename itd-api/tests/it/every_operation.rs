@@ -39,7 +39,7 @@ fn success(route: &Route) -> Answer {
 /// The routes whose reply has a declared shape, each with a sample of it.
 pub(crate) fn samples() -> impl Iterator<Item = (&'static Route, Value)> {
     let samples = SPEC.routes.iter().filter_map(|route| Some((route, route.sample.clone()?)));
-    samples.filter(|(route, _)| returns(route) != "json")
+    samples.filter(|(route, _)| !matches!(returns(route), "json" | "text" | "bytes"))
 }
 
 async fn decode(route: &Route, body: &Value) -> Value {

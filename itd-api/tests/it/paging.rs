@@ -2,7 +2,7 @@
 
 use futures_util::stream::FusedStream;
 use futures_util::{StreamExt, TryStreamExt};
-use itd_api::ErrorKind;
+use itd_api::{Bookmark, ErrorKind};
 use serde_json::{Value, json};
 
 use crate::scripted::{Answer, Server, items, ok};
@@ -238,4 +238,67 @@ async fn a_page_of_over_a_thousand_unreadable_items_is_an_error() {
     let itd = in_turn([json!(vec![0; 1000]), json!(vec![0; 1001])]).client();
     assert_eq!(itd.posts().list().await.unwrap().unreadable.len(), 1000);
     assert_eq!(itd.posts().list().await.unwrap_err().kind(), ErrorKind::Decode);
+}
+
+fn stored_bookmarks() -> [Bookmark; 5] {
+    serde_json::from_str(include_str!("../fixtures/bookmarks-v1.json")).unwrap()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bookmark_passes_a_page_with_its_last_item() {
+    let [start, cursor, _, _, end] = stored_bookmarks();
+    let server = in_turn([
+        json!({ "posts": list([1, 2]), "nextCursor": "a" }),
+        json!({ "posts": list([3]) }),
+    ]);
+    let mut posts = server.client().posts().by_user("alice").items();
+    for expected in [start, cursor, end] {
+        posts.try_next().await.unwrap().unwrap();
+        assert_eq!(*posts.bookmark(), expected);
+    }
+    assert!(posts.bookmark().is_finished());
+}
+
+#[tokio::test(start_paused = true)]
+async fn stored_bookmarks_resume_every_way_of_paging() {
+    let [start, cursor, page, offset, end] = stored_bookmarks();
+    let server = Server::always(ok(&json!({ "data": [] })));
+    let itd = server.client();
+    for bookmark in [start, cursor, end] {
+        itd.posts().by_user("alice").pages().resume(bookmark).count().await;
+    }
+    itd.users().followers("alice").pages().resume(page).count().await;
+    itd.notifications().list().pages().with_json().resume(offset).count().await;
+    let seen = server.seen().into_iter().zip(["cursor", "cursor", "page", "offset"]);
+    let asked: Value = seen.map(|(seen, name)| seen.query()[name].take()).collect();
+    assert_eq!(asked, json!([null, "a", "2", "2"]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bookmark_of_another_list_or_version_is_refused() {
+    let [_, cursor, page, _, end] = stored_bookmarks();
+    let server = in_turn([]);
+    for (user, bookmark) in [("bob", cursor.clone()), ("bob", end), ("alice", page)] {
+        let mut pages = server.client().posts().by_user(user).pages().resume(bookmark);
+        assert_eq!(pages.try_next().await.unwrap_err().kind(), ErrorKind::InvalidInput);
+    }
+    assert!(server.seen().is_empty());
+    let mut newer = json!(cursor);
+    newer["version"] = json!(2);
+    assert!(
+        serde_json::from_value::<Bookmark>(newer).unwrap_err().to_string().contains("version 2")
+    );
+}
+
+#[tokio::test(start_paused = true)]
+async fn each_item_keeps_its_own_json_past_repeats_and_unreadable_ones() {
+    let mut new = item(2);
+    new["halloween"] = json!(true);
+    let second = json!({ "posts": [item(1), { "id": [] }, new], "banner": 1 });
+    let server = in_turn([json!({ "posts": list([1]), "nextCursor": "a" }), second.clone()]);
+    let pages = server.client().posts().list().pages().with_json();
+    let pages: Vec<_> = pages.try_collect().await.unwrap();
+    let [post] = pages[1].items.as_slice() else { panic!("{pages:?}") };
+    assert_eq!((post.value.id.as_str(), &post.json), ("2", &new.to_string()));
+    assert_eq!(pages[1].beside.json, second.to_string());
 }

@@ -1,5 +1,7 @@
 //! `itd call`: one operation, with its arguments typed by the spec.
 
+use std::path::PathBuf;
+
 use clap::CommandFactory;
 use futures_util::TryStreamExt;
 use itd_api::{CallOptions, Error, ItdClient, Operation};
@@ -7,7 +9,7 @@ use serde_json::{Map, Value};
 
 use crate::args::Cli;
 use crate::failure::{Failure, invalid, report_unreadable};
-use crate::operation::{self, Job, expectation};
+use crate::operation::{self, Job, Received, expectation};
 use crate::terminal::stdout;
 
 const FORMS: &str = r#"Arguments go by their wire names; `itd call OPERATION --help` lists them.
@@ -28,9 +30,12 @@ pub(crate) struct Args {
     #[arg(value_name = "NAME=VALUE")]
     arguments: Vec<String>,
 
-    /// Follow every page, and print each item as a line
-    #[arg(long)]
-    all: bool,
+    #[command(flatten)]
+    list: super::list::Args,
+
+    /// Save a reply that is a file here, in place of printing it in base64
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
 
     /// Print help, for the operation if one is named
     #[arg(long, short)]
@@ -41,9 +46,22 @@ impl Args {
     pub(super) async fn run(self, itd: &ItdClient, json: bool) -> Result<(), Failure> {
         let operation = operation::find(&self.operation.unwrap_or_default())?;
         let args = to_json(operation, &self.arguments)?.to_string();
-        match Job::new(itd, operation, &args, self.all)? {
-            Job::Call(start) => stdout::json(&*start(CallOptions::default()).await?).await,
-            Job::Stream(mut values) => {
+        let options = CallOptions::default();
+        match (Job::new(itd, operation, &args, self.list.all)?, self.output) {
+            (Job::Download(fetch), path) => {
+                let download = fetch(options).await?;
+                let received = match path {
+                    Some(path) => Received::saved(download, &path).await?,
+                    None => Received::inline(download).await?,
+                };
+                stdout::json(&received).await
+            }
+            (_, Some(_)) => {
+                Err(invalid(format!("{} gives no file for --output", operation.id())).into())
+            }
+            (Job::Call(start), None) => stdout::json(&*start(options).await?).await,
+            (Job::List(open), None) => self.list.print(open, json).await,
+            (Job::Stream(mut values), None) => {
                 while let Some(value) = values.try_next().await? {
                     match value {
                         Ok(value) => stdout::json_line(&*value).await?,

@@ -7,6 +7,7 @@ mod call;
 mod completions;
 mod demo;
 mod feed;
+mod list;
 mod login;
 mod mock;
 mod ops;

@@ -3349,6 +3349,22 @@ pub(crate) fn help(operation: Operation) -> Option<&'static Help> {
                     arguments: &[],
                 }
             }
+            Operation::ChatsDownload => {
+                &Help {
+                    doc: "Reads a file that was sent in a chat.",
+                    returns: "bytes",
+                    arguments: &[
+                        Argument {
+                            name: "fileId",
+                            kind: "ChatFileId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
             Operation::ChatsUpdates => {
                 &Help {
                     doc: "Reads the account's numbered events, oldest first. It answers at once, even with none.",

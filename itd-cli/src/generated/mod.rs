@@ -293,6 +293,7 @@ pub(crate) fn dispatch<V: Visitor>(
                 visitor.call::<itd_api::chats::upload::Finalize>()
             }
             Operation::ChatsFileSession => visitor.call::<itd_api::chats::FileSession>(),
+            Operation::ChatsDownload => visitor.call::<itd_api::chats::Download>(),
             Operation::ChatsUpdates => visitor.call::<itd_api::chats::Updates>(),
             Operation::ChatsStream => visitor.stream::<itd_api::chats::Stream>(),
             _ => return None,

@@ -1,13 +1,15 @@
 //! Operations by name: from an id and JSON arguments to a typed call.
 
 mod arguments;
+mod download;
 mod job;
 
 use itd_api::{Error, Operation, Paged, Request, Subscribe};
 use serde::Serialize;
 
 pub(crate) use self::arguments::{argument, expectation};
-pub(crate) use self::job::{Answer, Job, Start};
+pub(crate) use self::download::Received;
+pub(crate) use self::job::{Answer, Job, OpenList, Start};
 use crate::failure::invalid;
 use crate::generated::{self, Help, Visitor};
 

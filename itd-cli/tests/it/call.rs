@@ -40,6 +40,9 @@ async fn wrong_arguments_are_explained_and_nothing_is_sent() {
         ("call posts.list --limit 2", "NAME=VALUE"),
         ("call posts.stats ids=[1", "argument 1 is not JSON"),
         ("call users.me --all", "has no pages"),
+        ("call posts.list --raw", "--all"),
+        ("call users.me --output me.json", "gives no file"),
+        ("call posts.list --all --bookmark .", "not a regular file"),
         ("call files.upload file=a.png", "@path"),
         ("cal", "similar subcommand"),
         ("call users.me --max-wait 3", "with its unit"),
@@ -57,6 +60,56 @@ async fn all_prints_each_item_of_every_page_once() {
     let ids: BTreeSet<_> = posts.iter().map(|post| post["id"].as_str().unwrap()).collect();
     assert_eq!((posts.len(), ids.len()), (100, 100));
     assert_eq!(world.mock.calls("posts.list"), 4);
+}
+
+#[tokio::test]
+async fn all_goes_on_from_its_bookmark_after_a_failure() {
+    const WORDS: &str = "call posts.list limit=30 --all --bookmark place.json";
+    let (world, mut requests) = (World::new().await, 0);
+    let third = move |_: &_| {
+        requests += 1;
+        requests == 3
+    };
+    world.mock.inject(Fault::status(404).on("posts.list").when(third)).unwrap();
+    let first = world.itd(WORDS).run().await;
+    assert_eq!((first.code, first.stdout.lines().count()), (1, 60));
+
+    let path = world.home.path().join("place.json");
+    let saved = std::fs::read_to_string(&path).unwrap();
+    std::fs::write(&path, format!("\u{feff}{}\r\n\r\n", saved.trim())).unwrap();
+    let second = world.itd(WORDS).run().await.ok();
+    let lines: BTreeSet<_> = first.stdout.lines().chain(second.stdout.lines()).collect();
+    assert_eq!((second.stdout.lines().count(), lines.len()), (40, 100));
+
+    assert_eq!(world.itd(WORDS).run().await.ok().stdout, "");
+    assert_eq!(world.mock.calls("posts.list"), 5);
+    let other = "call notifications.list --all --bookmark place.json";
+    world.itd(other).run().await.fails(2, "another list");
+}
+
+#[tokio::test]
+async fn raw_prints_each_item_as_it_came_on_one_line() {
+    let world = World::new().await;
+    let post = "{\r\n\"id\":\"1\",\"new\":1.50,\n\"author\":{\"displayName\":\"\u{9b}\"},\
+                \"createdAt\":\"2026-05-14T09:21:07Z\"}";
+    world.mock.inject(Fault::reply(200, format!("{{\"posts\":[{post}]}}"))).unwrap();
+    let printed = world.itd("call posts.list --all --raw").run().await.ok().stdout;
+    assert_eq!(printed, post.replace(['\r', '\n'], "").replace('\u{9b}', r"\u009b") + "\n");
+}
+
+#[tokio::test]
+async fn a_file_is_saved_or_else_put_into_the_result() {
+    let world = World::new().await;
+    world.mock.inject(Fault::reply(200, "<html>").always()).unwrap();
+    world.itd("call chats.download fileId=f --output page.html").run().await.ok();
+    assert_eq!(std::fs::read(world.home.path().join("page.html")).unwrap(), b"<html>");
+
+    let line = call("chats.download", json!({ "fileId": "f" }));
+    let result = &world.itd("batch").feed(&line).await.ok().lines()[0]["result"];
+    assert_eq!(
+        *result,
+        json!({ "mediaType": "application/json", "length": 6, "base64": "PGh0bWw+" })
+    );
 }
 
 #[tokio::test]

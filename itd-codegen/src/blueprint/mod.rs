@@ -148,7 +148,7 @@ pub struct Route {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub socket: bool,
     /// A whole reply, or the data of one event. `None` for a reply that needs no body. A page is
-    /// the last one.
+    /// the last one, unless there is a [second](Replies::second_page).
     pub sample: Option<serde_json::Value>,
     /// Whether there is no sample because even the smallest valid reply is too large to build.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -157,6 +157,33 @@ pub struct Route {
     pub sample_args: serde_json::Map<String, serde_json::Value>,
     /// The names of the arguments that are secrets.
     pub secret_args: Vec<String>,
+    /// How its replies differ from plain JSON.
+    #[serde(default, skip_serializing_if = "Replies::are_plain")]
+    pub replies: Replies,
+}
+
+/// What an operation's replies have besides its sample.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Replies {
+    /// The media type of a reply that is not JSON. The sample is then a string with its body.
+    pub media_type: Option<String>,
+    /// For a list that is paged by the `Link` header, the last page, which follows the sample.
+    pub second_page: Option<serde_json::Value>,
+    /// The header that holds the length of its list.
+    pub total_header: Option<String>,
+    /// Whether it may be answered with 304.
+    pub not_modified: bool,
+    /// The data of the event that ends its stream.
+    pub stream_end: Option<String>,
+    /// A valid body of an error, if the spec names a model for it.
+    pub error: Option<serde_json::Value>,
+}
+
+impl Replies {
+    fn are_plain(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// A credential that a route takes.

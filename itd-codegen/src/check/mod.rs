@@ -17,6 +17,7 @@ mod models;
 mod names;
 mod operations;
 mod params;
+mod replies;
 mod reply_fields;
 mod responses;
 mod shadows;

@@ -24,6 +24,7 @@ impl<'a> Checker<'a> {
             self.plain_name(&name);
             self.pagination(raw);
         }
+        self.error_model(&None);
         for (wire, raw) in spec.defaults.params.iter() {
             self.path_param(&wire, Some(raw));
         }
@@ -127,6 +128,7 @@ impl<'a> Checker<'a> {
         let (mut params, body) = self.params(raw, in_path);
         static_headers.extend(self.content_type(raw, body, &mut headers));
         let cost = self.cost(&raw.cost, &params.list, body);
+        let replies = self.replies(raw);
         let response = self.response(raw, &mut params)?;
         let envelope = setting(&raw.envelope, &spec.defaults.envelope);
         if let Some(key) = envelope.filter(|key| key.is_empty() || key.contains('.')) {
@@ -165,9 +167,12 @@ impl<'a> Checker<'a> {
             body,
             split,
             envelope: envelope
-                .filter(|_| !matches!(response, Response::Events(_)))
+                .filter(|_| {
+                    !matches!(response, Response::Events(_) | Response::Text | Response::Bytes)
+                })
                 .map(|key| key.value.clone()),
             response,
+            replies,
             assumptions: Vec::new(),
         })
     }

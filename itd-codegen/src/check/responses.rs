@@ -16,6 +16,9 @@ impl Checker<'_> {
         operation: &format::Operation,
         params: &mut Params,
     ) -> Option<Response> {
+        if let Some(response) = self.raw_response(operation) {
+            return Some(response);
+        }
         let is_stream = operation.stream.is_some();
         if is_stream {
             operation.keys.refuse(
@@ -117,9 +120,14 @@ impl Checker<'_> {
             format::Scheme::Cursor => Scheme::Cursor,
             format::Scheme::Page => Scheme::Page { first: first.unwrap_or(1) },
             format::Scheme::Offset => Scheme::Offset { first: first.unwrap_or(0) },
+            format::Scheme::Link => Scheme::Link,
         };
         let by_cursor = checked == Scheme::Cursor;
-        let unwanted: &[_] = if by_cursor { &["first"] } else { &["next", "last_item"] };
+        let unwanted: &[_] = match checked {
+            Scheme::Cursor => &["first"],
+            Scheme::Link => &["first", "next", "last_item", "has_more"],
+            Scheme::Page { .. } | Scheme::Offset { .. } => &["next", "last_item"],
+        };
         raw.keys.refuse(|key| unwanted.contains(&key), "in this scheme", self.report);
         if by_cursor && raw.next.is_empty() && raw.last_item.is_empty() {
             self.report.error(
@@ -128,13 +136,21 @@ impl Checker<'_> {
                 "say where a reply holds it: `next: meta.cursor`, or `last_item: id`",
             );
         }
+        let total_header = raw.total_header.as_ref().map(|name| self.header_name(name));
+        let param = if checked == Scheme::Link {
+            raw.param.as_deref().map_or("page_link", String::as_str)
+        } else {
+            raw.keys.require("param", scheme.at, self.report);
+            raw.param.as_deref()?
+        };
         Some(Pagination {
             scheme: checked,
-            param: raw.param.as_deref()?.clone(),
+            param: param.to_owned(),
             next,
             last_item,
             has_more,
             total,
+            total_header,
             unique_by: raw.unique_by.iter().map(|key| key.value.clone()).collect(),
         })
     }
@@ -160,6 +176,11 @@ impl Checker<'_> {
                 "cursor?",
                 "Where to go on from: the cursor that came with a page.".to_owned(),
             ),
+            Scheme::Link => (
+                Type::Cursor,
+                "cursor?",
+                "Where to go on from: the URL that came with a page as its cursor.".to_owned(),
+            ),
             Scheme::Page { first } => {
                 (Type::Integer, "integer?", format!("The number of the page, from {first}."))
             }
@@ -170,7 +191,12 @@ impl Checker<'_> {
             ),
         };
         let wire = raw.at.holds(pagination.param.clone());
+        let by_link = pagination.scheme == Scheme::Link;
         match params.list.iter().map(|param| &param.field).rfind(|field| field.wire == wire.value) {
+            Some(_) if by_link => {
+                let message = format!("the parameter `{}` is not the link to a page", wire.value);
+                self.report.error(wire.at, message, "remove `param`, or give it an unused name");
+            }
             Some(field) if field.ty == ty && !field.is_required() && !field.nullable => {}
             Some(_) => {
                 let message = format!("the parameter `{}` cannot pick pages", wire.value);
@@ -183,7 +209,8 @@ impl Checker<'_> {
             None => {
                 let field = implied(&wire, Notation { optional: true, doc, ..Notation::bare(ty) });
                 let field = self.param(&wire, &field, Position::Query, Body::None);
-                self.add_param(&wire, field, Position::Query, params);
+                let position = if by_link { Position::Link } else { Position::Query };
+                self.add_param(&wire, field, position, params);
             }
         }
         for method in ["pages", "items"] {

@@ -149,13 +149,15 @@ fn places(places: &[Place]) -> String {
 }
 
 fn pagination(
-    Pagination { scheme, param, next, last_item, has_more, total, unique_by }: &Pagination,
+    Pagination { scheme, param, next, last_item, has_more, total, total_header, unique_by }: &Pagination,
 ) -> String {
     let start = match scheme {
         Scheme::Cursor => format!("cursor in {param}"),
         Scheme::Page { first } => format!("page in {param} from {first}"),
         Scheme::Offset { first } => format!("offset in {param} from {first}"),
+        Scheme::Link => format!("link in {param}"),
     };
+    let start = total_header.iter().fold(start, |text, name| format!("{text}; total in {name}"));
     let start = match unique_by.as_slice() {
         [] => start,
         keys => format!("{start}; unique by {}", list(keys)),
@@ -237,6 +239,8 @@ fn api(api: &Api) -> Thing {
 fn operation(op: &Operation) -> Thing {
     let (returns, at, paging) = match &op.response {
         Response::Ignored => ("nothing".to_owned(), String::new(), String::new()),
+        Response::Text => ("string".to_owned(), "text".to_owned(), String::new()),
+        Response::Bytes => ("download".to_owned(), String::new(), String::new()),
         Response::Events(ty) => (format!("events of {ty}"), String::new(), String::new()),
         Response::Value { ty, at, optional, or_empty } => {
             let fallback = if *or_empty { ", or empty" } else { "" };
@@ -269,6 +273,10 @@ fn operation(op: &Operation) -> Thing {
         .promise("scope", list(&op.scope))
         .promise("arguments", arguments(op.params.iter().map(|param| &param.field)))
         .promise("response", returns)
+        .promise("not_modified", op.replies.not_modified)
+        .fact("redirects", if op.replies.follows_redirects { "follow" } else { "" })
+        .fact("stream_end", list(&op.replies.stream_end))
+        .offers("error", &op.replies.error)
         .fact("alias_of", list(&op.alias_of))
         .fact("tags", set(&op.tags))
         .fact("method", op.method.as_str())

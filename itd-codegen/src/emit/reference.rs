@@ -64,6 +64,8 @@ fn row(api: &Api, operation: &Operation) -> [String; 7] {
 pub(super) fn returns(operation: &Operation) -> String {
     match &operation.response {
         Response::Ignored => "nothing".to_owned(),
+        Response::Text => "text".to_owned(),
+        Response::Bytes => "bytes".to_owned(),
         Response::Value { ty, optional: true, .. } => format!("{ty}?"),
         Response::Value { ty, .. } => ty.to_string(),
         Response::Page { item, .. } => format!("page of {item}"),

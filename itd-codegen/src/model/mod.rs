@@ -25,7 +25,7 @@ pub(crate) use self::ident::{Ident, Namespace};
 pub(crate) use self::limits::{BucketNote, CeilingNote, key_name, never_checked, other_refusals};
 pub(crate) use self::operation::{
     ASSUMED, Assumption, Auth, Body, Method, Names, Operation, Pagination, Param, Position,
-    Response, Retry, Scheme, Step,
+    Replies, Response, Retry, Scheme, Step,
 };
 pub(crate) use self::sending::{Generate, Generator, Style};
 pub(crate) use self::socket::Socket;
@@ -73,8 +73,9 @@ impl Api {
     pub(crate) fn received_models(&self) -> HashSet<&str> {
         let (mut replies, mut besides) = (Vec::new(), Vec::new());
         for operation in &self.operations {
+            besides.extend(operation.replies.error.clone().map(Type::Model));
             match &operation.response {
-                Response::Ignored => {}
+                Response::Ignored | Response::Text | Response::Bytes => {}
                 Response::Value { ty, .. } | Response::Events(ty) => replies.push(ty),
                 Response::Page { item, beside, .. } => {
                     replies.push(item);

@@ -42,6 +42,7 @@ pub(crate) struct Operation {
     /// The key in a [`Body::Object`] whose list is sent in parts, and the length of a part.
     pub split: Option<(String, u32)>,
     pub response: Response,
+    pub replies: Replies,
     /// Only for a write whose response is a struct, which then gains the field [`ASSUMED`].
     pub assumptions: Vec<Assumption>,
     /// A key that may or may not wrap the reply. Places are relative to what it wraps.
@@ -164,6 +165,8 @@ pub(crate) enum Position {
     Header,
     /// As [`Body`] says.
     Body,
+    /// An optional cursor: the URL of a page, which replaces the path and the query.
+    Link,
 }
 
 /// What becomes of the parameters at [`Position::Body`].
@@ -191,6 +194,10 @@ pub(crate) enum Body {
 pub(crate) enum Response {
     /// Any body or none.
     Ignored,
+    /// The body as a string.
+    Text,
+    /// The body as a download.
+    Bytes,
     /// The value at the first of these places that the reply has. A reply that has none of them,
     /// or null there, gives `None` with `optional`, and an empty string, list or map with
     /// `or_empty`; at most one of the two is set.
@@ -208,16 +215,29 @@ pub(crate) enum Response {
     Events(Type),
 }
 
+/// What may come besides the [`Response`].
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) struct Replies {
+    pub follows_redirects: bool,
+    /// Never for pages or events.
+    pub not_modified: bool,
+    /// Only for events.
+    pub stream_end: Option<String>,
+    /// The name of the model of an error's body.
+    pub error: Option<String>,
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Pagination {
     pub scheme: Scheme,
-    /// The wire name of an optional parameter with no default: a cursor for [`Scheme::Cursor`],
-    /// otherwise an integer, which may have a default.
+    /// The wire name of an optional parameter with no default: a cursor for [`Scheme::Cursor`]
+    /// and [`Scheme::Link`], otherwise an integer, which may have a default.
     pub param: String,
     pub next: Vec<Place>,
     pub last_item: Vec<Place>,
     pub has_more: Vec<Place>,
     pub total: Vec<Place>,
+    pub total_header: Option<String>,
     /// The wire names of the item's fields that together identify it; `$` is the item itself.
     pub unique_by: Vec<String>,
 }
@@ -258,4 +278,5 @@ pub(crate) enum Scheme {
     Cursor,
     Page { first: i64 },
     Offset { first: i64 },
+    Link,
 }

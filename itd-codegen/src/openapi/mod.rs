@@ -12,7 +12,7 @@ use itd_limiter::Host;
 use serde_json::{Map, Value, json};
 
 use crate::Spec;
-use crate::model::{Api, Operation, Response, Scheme, word};
+use crate::model::{Api, Operation, Response, Scheme, Type, word};
 
 impl Spec {
     /// The API as an OpenAPI 3.1 document in JSON. Its limits are under `x-rate-limit`.
@@ -111,7 +111,8 @@ fn paths(api: &Api) -> Map<String, Value> {
 fn operation(api: &Api, op: &Operation, path: &str) -> Value {
     let status = if op.socket.is_some() { "101" } else { "2XX" };
     let is_elsewhere = !api.is_first_host(&op.host);
-    let responses = [(status.to_owned(), success(op))].into_iter().chain(limits::refusals(api));
+    let responses = [(status.to_owned(), success(op))].into_iter().chain(other_replies(op));
+    let responses = responses.chain(limits::refusals(api));
     json!({
         "operationId": op.id,
         "tags": tags(op),
@@ -128,6 +129,8 @@ fn operation(api: &Api, op: &Operation, path: &str) -> Value {
         "x-retry": word(op.retry),
         "x-timeout-seconds": op.timeout.map(seconds),
         "x-socket": op.socket,
+        "x-redirects": op.replies.follows_redirects.then_some("follow"),
+        "x-stream-end": op.replies.stream_end,
         "x-pagination": pagination(op),
         "x-assume": op.assumptions.iter().map(ToString::to_string).collect::<Vec<_>>(),
     })
@@ -139,11 +142,32 @@ fn tags(op: &Operation) -> Value {
     if op.tags.is_empty() { Value::from_iter(resource) } else { json!(op.tags) }
 }
 
+fn other_replies(Operation { replies, .. }: &Operation) -> impl Iterator<Item = (String, Value)> {
+    let unchanged =
+        replies.not_modified.then(|| ("304", json!({ "description": "Not modified." })));
+    let error = replies.error.clone().map(|name| {
+        let content = json!({ "application/json": { "schema": schemas::of(&Type::Model(name)) } });
+        ("default", json!({ "description": "An error.", "content": content }))
+    });
+    unchanged.into_iter().chain(error).map(|(status, reply)| (status.to_owned(), reply))
+}
+
 fn success(op: &Operation) -> Value {
+    let only = |media_type: &str, schema| {
+        let content = json!({ media_type: { "schema": schema } });
+        json!({ "description": "Success.", "content": content })
+    };
     let payload = match &op.response {
         Response::Ignored => return json!({ "description": "Success, with any body or none." }),
         Response::Events(ty) if op.socket.is_some() => {
             return json!({ "description": "A WebSocket.", "x-event-data": schemas::of(ty) });
+        }
+        Response::Text => return only("text/plain", json!({ "type": "string" })),
+        Response::Bytes => {
+            return only(
+                "application/octet-stream",
+                json!({ "type": "string", "format": "binary" }),
+            );
         }
         Response::Events(ty) => {
             let stream = json!({ "schema": { "type": "string" }, "x-event-data": schemas::of(ty) });
@@ -164,7 +188,7 @@ fn success(op: &Operation) -> Value {
         }
         None => payload,
     };
-    json!({ "description": "Success.", "content": { "application/json": { "schema": schema } } })
+    only("application/json", schema)
 }
 
 fn pagination(op: &Operation) -> Option<Value> {
@@ -173,6 +197,7 @@ fn pagination(op: &Operation) -> Option<Value> {
         Scheme::Cursor => ("cursor", None),
         Scheme::Page { first } => ("page", Some(first)),
         Scheme::Offset { first } => ("offset", Some(first)),
+        Scheme::Link => ("link", None),
     };
     Some(tidy(json!({
         "scheme": scheme,
@@ -183,6 +208,7 @@ fn pagination(op: &Operation) -> Option<Value> {
         "last-item": schemas::paths(&pagination.last_item),
         "has-more": schemas::paths(&pagination.has_more),
         "total": schemas::paths(&pagination.total),
+        "total-header": pagination.total_header,
         "unique-by": pagination.unique_by,
     })))
 }

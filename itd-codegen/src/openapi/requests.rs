@@ -10,7 +10,8 @@ const IGNORED_HEADERS: [&str; 2] = ["content-type", "accept"];
 
 pub(super) fn parameters(api: &Api, op: &Operation, path: &str) -> Vec<Value> {
     let mut path_names = path.split(['{', '}']).skip(1).step_by(2);
-    let given = op.params.iter().filter(|param| param.position != Position::Body).map(|param| {
+    let is_parameter = |position| !matches!(position, Position::Body | Position::Link);
+    let given = op.params.iter().filter(|param| is_parameter(param.position)).map(|param| {
         let field = &param.field;
         let name = if param.position == Position::Path { path_names.next() } else { None };
         let mut entry = style(api, field).unwrap_or(json!({}));

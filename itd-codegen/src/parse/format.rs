@@ -112,10 +112,12 @@ define! {
 }
 
 define! {
-    Pagination, needs "scheme" "param" {
-        /// What the parameter holds: a cursor, a page number, or a count of items to skip.
+    Pagination, needs "scheme" {
+        /// What the parameter holds: a cursor, a page number, or a count of items to skip. With
+        /// `link` it holds the URL that the `Link` header gives.
         scheme: Key<Scheme>,
         /// The parameter that picks a page. It joins the query unless the operation declares it.
+        /// With `link` it is `page_link` by default, and is not sent as a parameter.
         param: Key<String>,
         /// The first page (1 by default) or offset (0).
         first: Key<u32>,
@@ -127,6 +129,8 @@ define! {
         has_more: Words,
         /// Where a reply holds the count of all items.
         total: Words,
+        /// The reply header that holds the count of all items.
+        total_header: Key<String>,
         /// The fields that together tell an item from every other, or `$` for the item itself.
         /// A walk then drops repeats.
         unique_by: Words,
@@ -139,6 +143,8 @@ define! {
         auth: Words,
         /// A key that may wrap a reply.
         envelope: Key<String>,
+        /// The model of an error reply's body.
+        error: Key<String>,
         /// The scope that operations are reached through.
         scope: Key<String>,
         /// The types of path parameters, wherever they appear.
@@ -196,8 +202,16 @@ define! {
         split: Key<String>,
         /// The parts of a multipart form.
         multipart: Map<Field>,
-        /// The type of its reply, or `none` to ignore it. The default is `json`.
+        /// The type of its reply: also `text`, `bytes`, or `none` to ignore it. The default is `json`.
         response: Key<Response>,
+        /// The model of an error reply's body, or `none`.
+        error: Key<String>,
+        /// Whether a redirect is followed. By default it is an error.
+        redirects: Key<Redirects>,
+        /// Whether a 304 is a success, which gives `None`.
+        not_modified: Key<bool>,
+        /// The data of the event that ends its stream.
+        stream_end: Key<String>,
         /// A key that may wrap the reply, or `none`.
         envelope: Key<String>,
         /// How it is paged: a name from `paginations`, or the same keys in place.
@@ -313,10 +327,16 @@ pub(crate) enum Scheme {
     Cursor,
     Page,
     Offset,
+    Link,
+}
+
+pub(crate) enum Redirects {
+    Follow,
 }
 
 words!(Stream, "kind of stream", "sse" => Sse, "websocket" => WebSocket);
-words!(Scheme, "scheme", "cursor" => Cursor, "page" => Page, "offset" => Offset);
+words!(Scheme, "scheme", "cursor" => Cursor, "page" => Page, "offset" => Offset, "link" => Link);
+words!(Redirects, "way with redirects", "follow" => Follow);
 words!(Generator, "kind of generated id", "uuid_v4" => UuidV4, "uuid_v7" => UuidV7);
 words!(
     Style, "style",

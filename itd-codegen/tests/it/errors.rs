@@ -93,6 +93,36 @@ fn a_spec_needs_a_name_a_host_and_an_operation() {
 }
 
 #[test]
+fn the_keys_of_a_reply_must_fit_its_kind() {
+    for (keys, expected) in [
+        ("response: »bytes?", "a plain type"),
+        ("response: { type: text, »at: body }", "not JSON"),
+        ("response: bytes, »stream: sse", "not JSON"),
+        ("stream_end: »DONE", "add `stream: sse`"),
+        ("stream: sse, stream_end: »' '", "one line of text"),
+        ("stream: sse, not_modified: »true", "cannot be `not_modified`"),
+        ("redirects: »always", "`follow`"),
+        ("error: »Psot", "did you mean `Post`?"),
+        ("response: list<Post>, pagination: { scheme: link, »next: a }", "in this scheme"),
+        ("response: list<Post>, pagination: { scheme: »page }", "`param` is missing"),
+        (
+            "response: list<Post>, query: { p: cursor? }, pagination: »{ scheme: link, param: p }",
+            "not the link to a page",
+        ),
+    ] {
+        operation(&format!("method: GET, path: /, {keys}"), expected);
+    }
+    operation("method: POST, path: /, not_modified: »true", "only a GET or a HEAD");
+}
+
+#[test]
+fn a_model_named_like_a_kind_of_reply_wins() {
+    let get = "operations: { a: { method: GET, path: /, response: text } }";
+    let spec = load(format!("{HEAD}{get}\nmodels: {{ text: {{ id: integer }} }}")).unwrap();
+    assert_eq!(spec.blueprint().routes[0].sample, Some(1.into()));
+}
+
+#[test]
 fn a_clash_shows_both_places() {
     let both = |first: &str, second: &str, expected: &str| {
         let text = format!("{HEAD}operations:\n  {first}\n  {second}");

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use itd_mock::Mock;
-use serde_json::Value;
+use itd_mock::{Fault, Mock};
+use serde_json::{Value, json};
 
 use crate::wire::Wire;
 
@@ -91,4 +91,53 @@ async fn raw_bytes_may_be_larger_than_any_other_body() {
     let large = || vec![0; 5 << 20].into();
     assert_eq!(bodies().try_send("PUT /parts/0", large()).await.unwrap().status, 200);
     assert_eq!(bodies().try_send("POST /render", large()).await.unwrap().status, 413);
+}
+
+fn forge() -> (Mock, Wire) {
+    let mock = Mock::from_spec("../itd-codegen/tests/specs/replies.yaml").unwrap();
+    let wire = Wire::to(&mock).token("one");
+    (mock, wire)
+}
+
+#[tokio::test(start_paused = true)]
+async fn text_bytes_and_an_end_marker_are_served_as_they_are() {
+    let (_, wire) = forge();
+    for (line, media_type, body) in [
+        ("GET /archive", "application/octet-stream", "sample"),
+        ("POST /render", "text/plain; charset=utf-8", "sample"),
+        ("POST /chat", "text/event-stream", "data: {\"id\":1}\n\ndata: [DONE]\n\n"),
+    ] {
+        let seen = wire.call(line).await;
+        assert_eq!((seen.header("content-type"), &seen.body), (Some(media_type), &json!(body)));
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_list_by_link_has_two_different_pages() {
+    let (_, wire) = forge();
+    let first = wire.call("GET /issues?state=open").await;
+    assert_eq!((first.header("x-total-count"), &first.body), (Some("2"), &json!([{ "id": 1 }])));
+    let link = first.header("link").unwrap().split(['<', '>']).nth(1).unwrap();
+    assert!(link.starts_with("/issues?state=open&"), "{link}");
+    let second = wire.call(&format!("GET {link}")).await;
+    assert_eq!((second.header("link"), &second.body), (None, &json!([{ "id": 2 }])));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_known_version_is_not_modified() {
+    let (_, wire) = forge();
+    let first = wire.call("GET /issue").await;
+    for (version, status) in [(first.header("etag").unwrap(), 304), ("other", 200)] {
+        assert_eq!(wire.header("if-none-match", version).call("GET /issue").await.status, status);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn redirects_and_typed_errors_can_be_scripted() {
+    let (mock, wire) = forge();
+    mock.inject(Fault::redirect(302, "/logo")).unwrap();
+    mock.inject(Fault::error(422)).unwrap();
+    let (moved, failed) = (wire.call("GET /archive").await, wire.call("GET /issue").await);
+    assert_eq!((moved.status, moved.header("location")), (302, Some("/logo")));
+    assert_eq!((failed.status, failed.body), (422, json!({ "message": "sample" })));
 }

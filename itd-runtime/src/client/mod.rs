@@ -20,7 +20,7 @@ use self::identity::Identity;
 use crate::auth::TokenSource;
 use crate::cache::Cache;
 use crate::rate_limit::ApiLimiter;
-use crate::request::{Job, Split};
+use crate::request::{Download, DownloadRequest, Job, Split};
 use crate::table::{Api, Endpoint, Method};
 use crate::transport::NetworkSettings;
 use crate::{
@@ -106,6 +106,29 @@ impl Client {
         let span = debug_span!("stream", operation = draft.endpoint().id);
         let job = Job::new(self, draft, options).map(Box::new);
         Box::pin(async move { job?.events().await }.instrument(span))
+    }
+
+    /// Makes a call, and returns as soon as the head of a successful reply has come. The body
+    /// then holds no slot, and the timeout is how long it may stall. It is never cached.
+    pub fn fetch(
+        &self,
+        draft: Draft,
+        options: CallOptions,
+    ) -> BoxFuture<'static, Result<Download, Error>> {
+        let span = debug_span!("download", operation = draft.endpoint().id);
+        let job = Job::new(self, draft, options).map(Box::new);
+        let write = self.shared.cache.clone().zip(job.as_ref().ok());
+        let write = write.and_then(|(cache, job)| cache.during_write(&job.plan));
+        let download = async move {
+            let _write = write;
+            job?.download().await
+        };
+        Box::pin(download.instrument(span))
+    }
+
+    /// Starts a download of a URL that a reply gave: absolute, or relative to the first host.
+    pub fn download(&self, url: impl AsRef<str>) -> DownloadRequest {
+        DownloadRequest::new(self.clone(), url.as_ref())
     }
 
     /// Starts a request to a route that the spec does not have. `path` is sent as it is written.
@@ -231,6 +254,12 @@ impl Client {
         let mut view = self.clone();
         change(Arc::make_mut(&mut view.identity));
         view
+    }
+
+    /// A view with no means to sign a request, which still counts as this account.
+    pub(crate) fn anonymous(&self) -> Self {
+        let (account, priority) = (Some(self.account()), self.priority());
+        self.view(|identity| *identity = Identity { account, priority, ..Identity::default() })
     }
 
     pub(crate) fn api(&self) -> &'static Api {

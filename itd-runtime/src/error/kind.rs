@@ -24,7 +24,7 @@ pub enum ErrorKind {
     Validation,
     /// The server kept refusing the call for its rate, or the wait would have been longer than allowed.
     RateLimited,
-    /// The server answered with another status below 500. Redirects are not followed.
+    /// The server answered with another status below 500, such as a redirect that is not followed.
     Rejected,
     /// The server answered 5xx.
     Server,

@@ -7,6 +7,7 @@ use http::{HeaderName, HeaderValue};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 
+use super::Link;
 use super::multipart::{Multipart, Part};
 use super::options::parse_header;
 use crate::table::{Endpoint, Method, RetryClass};
@@ -34,6 +35,7 @@ pub struct Draft {
     pub(crate) path: String,
     pub(crate) params: Vec<(&'static str, String)>,
     pub(crate) query: String,
+    pub(crate) link: Option<Link>,
     pub(crate) headers: Vec<(HeaderName, HeaderValue)>,
     pub(crate) payload: Payload,
     /// The length of the list that sets the cost, where the payload no longer shows it.
@@ -72,6 +74,7 @@ impl Draft {
             path: endpoint.path.to_owned(),
             params: Vec::new(),
             query: String::new(),
+            link: None,
             headers: Vec::new(),
             payload: Payload::Empty,
             items: None,

@@ -63,7 +63,7 @@ impl Exchange<'_> {
 
         let status = head.status;
         self.pass.answered(&head);
-        let mut is_success = status.is_success() && !self.pass.is_refused();
+        let mut is_success = plan.accepts(status) && !self.pass.is_refused();
         if let Some(handshake) = &mut handshake {
             handshake.upgraded = head.extensions.remove();
             is_success |= status == StatusCode::SWITCHING_PROTOCOLS;
@@ -74,7 +74,7 @@ impl Exchange<'_> {
         if plan.raw_header(ACCEPT_ENCODING.as_str()).is_none() {
             rest = transport::decompress(&mut head.headers, rest);
         }
-        let body = if plan.delivery == Delivery::Events && is_success {
+        let body = if plan.delivery != Delivery::Whole && is_success {
             Ok(Bytes::new())
         } else {
             let read = incoming::read(&mut rest, plan.client.config().max_reply_size);

@@ -11,6 +11,7 @@ use memchr::memmem;
 use super::outgoing::JSON;
 use super::plan::{Delivery, Plan};
 use crate::error::{ErrorBody, Secrets};
+use crate::table::ReplyFormat;
 use crate::{Body, Error, ErrorKind, without_bom};
 
 /// A message is cut here; the body stays whole.
@@ -50,7 +51,10 @@ impl Incoming<'_> {
     /// not pass for a write that was made.
     pub(super) fn accept(self, body: Result<Bytes, Error>, rest: Body) -> Result<Success, Error> {
         let is_page = |body: &[u8]| match self.plan.delivery {
-            Delivery::Whole => is_html(body),
+            Delivery::Download => false,
+            Delivery::Whole => {
+                self.plan.endpoint.reply_format == ReplyFormat::Json && is_html(body)
+            }
             Delivery::Events => is_labelled_html(&self.headers),
         };
         match body {

@@ -7,6 +7,8 @@ use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::credentials::{self, Renewable};
+use super::Download;
+use super::detour::Redirect;
 use super::exchange::{Effect, Ended, Exchange};
 use super::gate::{Gate, Pass};
 use super::incoming::Success;
@@ -79,6 +81,12 @@ impl Job {
         }
         let success = self.run().await.map_err(|error| self.conclude(error))?;
         Events::new(self.plan, success, self.closed).await
+    }
+
+    pub(crate) async fn download(mut self: Box<Self>) -> Result<Download, Error> {
+        self.plan.delivery = Delivery::Download;
+        let success = self.run().await.map_err(|error| self.conclude(error))?;
+        Ok(Download::new(&self.plan, success, self.closed))
     }
 
     /// What is left of `max_wait`.
@@ -155,7 +163,13 @@ impl Job {
                 self.history.replied = Some(error.clone());
                 if self.recover(&sent, &renewable).await? { Ok(None) } else { Err(error) }
             }
-            Ended::Failed { error, effect } => self.back_off(error, effect).await.map(|()| None),
+            Ended::Failed { error, effect } => match self.plan.redirect(&error) {
+                Some(redirect) => {
+                    self.history.uncertain |= redirect == Redirect::SeeOther;
+                    self.plan.follow(redirect, error).map(|()| None)
+                }
+                None => self.back_off(error, effect).await.map(|()| None),
+            },
         }
     }
 

@@ -4,10 +4,13 @@
 //! takes. Each exchange passes the `gate` to the limiter, builds the `outgoing` request and judges
 //! the `incoming` reply.
 
+mod arrival;
 mod auth;
 mod chain;
 mod cost;
 mod credentials;
+mod detour;
+mod download;
 mod draft;
 mod events;
 mod exchange;
@@ -29,6 +32,8 @@ mod upload;
 
 pub use self::auth::{Attempt, Authenticator, Signed};
 pub use self::chain::Chain;
+pub(crate) use self::detour::Link;
+pub use self::download::{Download, DownloadRequest};
 pub use self::draft::Draft;
 pub(crate) use self::draft::{Origin, Payload};
 pub use self::events::{Event, Events, Socket};

@@ -3,21 +3,23 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, RANGE};
+use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_LENGTH, CONTENT_TYPE, RANGE, USER_AGENT};
 use http::{HeaderMap, HeaderName, HeaderValue};
 
 use super::credentials::{self, Renewable, Signature};
+use super::detour::Reach;
 use super::draft::Payload;
 use super::parse_header;
 use super::plan::{Delivery, Plan};
 use crate::error::Secrets;
-use crate::table::Method;
+use crate::table::{Method, ReplyFormat};
 use crate::{Body, Error, Secret, Signed};
 
 pub(super) const JSON: HeaderValue = HeaderValue::from_static("application/json");
 const TEXT: HeaderValue = HeaderValue::from_static("text/plain; charset=utf-8");
 const URL_ENCODED: HeaderValue = HeaderValue::from_static("application/x-www-form-urlencoded");
 const EVENT_STREAM: HeaderValue = HeaderValue::from_static("text/event-stream");
+const ANYTHING: HeaderValue = HeaderValue::from_static("*/*");
 const GZIP: HeaderValue = HeaderValue::from_static("gzip");
 
 /// The endings of header names that announce a secret, as in `X-Api-Key` or `X-CSRFToken`.
@@ -45,7 +47,7 @@ pub(super) struct Outgoing {
 impl Outgoing {
     /// Opens the body and adds the credentials as they are now.
     pub(super) async fn new(plan: &mut Plan, patience: Option<Duration>) -> Result<Self, Error> {
-        let mut headers = plan.client.config().headers.clone();
+        let mut headers = common_headers(plan);
         let body = open_body(plan, &mut headers).await?;
         ask_for_format(plan, &mut headers);
         let Signature { uri, mut signed, renewable } = credentials::sign(plan, &mut headers)?;
@@ -64,6 +66,15 @@ impl Outgoing {
         *request.headers_mut() = headers;
         Ok(Self { request, signed, secrets, renewable })
     }
+}
+
+/// Any of the client's headers may hold a secret, so away from home only its name goes along.
+fn common_headers(plan: &Plan) -> HeaderMap {
+    let all = &plan.client.config().headers;
+    if plan.reach == Reach::Home {
+        return all.clone();
+    }
+    all.get(USER_AGENT).map(|name| (USER_AGENT, name.clone())).into_iter().collect()
 }
 
 async fn open_body(plan: &mut Plan, headers: &mut HeaderMap) -> Result<Body, Error> {
@@ -106,7 +117,11 @@ fn whole(content_type: HeaderValue, bytes: Bytes, headers: &mut HeaderMap) -> Bo
 
 fn ask_for_format(plan: &Plan, headers: &mut HeaderMap) {
     let is_whole = plan.delivery == Delivery::Whole;
-    headers.entry(ACCEPT).or_insert(if is_whole { JSON } else { EVENT_STREAM });
+    headers.entry(ACCEPT).or_insert(match (plan.delivery, plan.endpoint.reply_format) {
+        (Delivery::Events, _) => EVENT_STREAM,
+        (Delivery::Whole, ReplyFormat::Json) => JSON,
+        _ => ANYTHING,
+    });
     // A compressor holds events back, and a range of compressed bytes cannot be read.
     if is_whole && plan.header(RANGE.as_str()).is_none() {
         headers.entry(ACCEPT_ENCODING).or_insert(GZIP);

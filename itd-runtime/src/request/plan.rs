@@ -7,6 +7,7 @@ use http::{HeaderName, HeaderValue, Uri};
 use uuid::Uuid;
 
 use super::credentials;
+use super::detour::Reach;
 use super::draft::{Origin, Payload};
 use super::generated::Ids;
 use super::options::{Overrides, parse_header};
@@ -23,6 +24,9 @@ pub(crate) struct Plan {
     pub class: RetryClass,
     pub host: usize,
     pub uri: Uri,
+    pub reach: Reach,
+    /// How many redirects it has followed, if it follows any.
+    pub redirects: Option<u8>,
     pub params: Box<[(&'static str, String)]>,
     /// The call's own headers. Of two with one name, the later counts.
     pub headers: Box<[(HeaderName, HeaderValue)]>,
@@ -37,6 +41,7 @@ pub(crate) struct Plan {
 pub(crate) enum Delivery {
     Whole,
     Events,
+    Download,
 }
 
 impl Plan {
@@ -48,7 +53,7 @@ impl Plan {
         let host = client.host_of(endpoint)?;
         let separator = if draft.query.is_empty() { "" } else { "?" };
         let url = format!("{}{}{separator}{}", config.hosts[host], draft.path, draft.query);
-        let uri = Uri::try_from(url)
+        let uri = Uri::try_from(if draft.link.is_some() { "/".to_owned() } else { url })
             .map_err(|cause| Error::invalid(format!("the path and query make no URL: {cause}")))?;
 
         let mut headers = Vec::new();
@@ -61,7 +66,7 @@ impl Plan {
         headers.extend(draft.headers);
         headers.extend(options.headers.iter().map(|(name, value)| (name.clone(), value.clone())));
 
-        Ok(Self {
+        let mut plan = Self {
             client: credentials::caller(client, auth_of(client, endpoint, draft.origin), &headers),
             endpoint,
             origin: draft.origin,
@@ -70,13 +75,19 @@ impl Plan {
             class: draft.retry,
             host,
             uri,
+            reach: Reach::Home,
+            redirects: endpoint.follows_redirects.then_some(0),
             params: draft.params.into(),
             headers: headers.into(),
             payload: draft.payload,
             ids: Ids::default(),
             secrets: draft.secrets.into(),
             timeout: options.timeout.or(endpoint.timeout).unwrap_or(config.timeout),
-        })
+        };
+        if let Some(link) = &draft.link {
+            plan.take_link(link)?;
+        }
+        Ok(plan)
     }
 
     /// Finds out before any wait what would keep the request from leaving.
@@ -99,7 +110,7 @@ impl Plan {
             let is_held = || self.client.credential(c.name).is_some();
             c.required && !has(c) && !is_held() && !credentials::is_given(self, c)
         };
-        match self.endpoint.auth.iter().find(is_missing) {
+        match self.endpoint.auth.iter().find(is_missing).filter(|_| self.reach == Reach::Home) {
             Some(Credential { name, .. }) => {
                 Err(Error::new(ErrorKind::Unauthorized, format!("the client has no {name}")))
             }
@@ -118,7 +129,10 @@ impl Plan {
     }
 
     pub(super) fn auth(&self) -> &'static [Credential] {
-        auth_of(&self.client, self.endpoint, self.origin)
+        match self.reach {
+            Reach::Home => auth_of(&self.client, self.endpoint, self.origin),
+            Reach::Paced | Reach::Abroad => &[],
+        }
     }
 
     pub(super) fn as_attempt(&self, max_wait: Option<Duration>) -> Attempt<'_> {

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{HeaderMap, StatusCode};
+use http::{HeaderMap, StatusCode, Uri};
 use serde::de::{Deserialize, DeserializeSeed};
 
 use super::incoming::Success;
@@ -16,7 +16,7 @@ use crate::error::Secrets;
 use crate::table::RetryClass;
 use crate::{Error, ErrorKind, surrogates, without_bom};
 
-/// A reply with a 2xx status. Cloning it is cheap.
+/// A reply with a 2xx status, or a 304 where the spec allows one. Cloning it is cheap.
 #[derive(Clone)]
 pub struct Reply(Arc<Parts>);
 
@@ -35,6 +35,7 @@ struct Parts {
 #[derive(Clone)]
 struct Context {
     operation: &'static str,
+    uri: Uri,
     class: RetryClass,
     secrets: Secrets,
     ids: Ids,
@@ -45,7 +46,8 @@ impl Reply {
     pub(super) fn new(plan: &Plan, success: Success, waited: Duration) -> Self {
         let Success { status, headers, body, secrets, .. } = success;
         let (operation, ids) = (plan.endpoint.id, plan.ids.clone());
-        let context = Context { operation, class: plan.class, secrets, ids, waited };
+        let context =
+            Context { operation, uri: plan.uri.clone(), class: plan.class, secrets, ids, waited };
         Self::from_parts(context, status, headers, body)
     }
 
@@ -64,6 +66,15 @@ impl Reply {
     /// How much of its `max_wait` the call used.
     pub(super) fn waited(&self) -> Duration {
         self.0.context.waited
+    }
+
+    pub(super) fn operation(&self) -> &'static str {
+        self.0.context.operation
+    }
+
+    /// Where it came from, after any redirects.
+    pub(crate) fn uri(&self) -> &Uri {
+        &self.0.context.uri
     }
 
     /// The status.

@@ -32,6 +32,8 @@ thread_local! {
 pub struct Upload {
     pub(super) source: Source,
     pub(super) extent: Option<Extent>,
+    /// Removes a temporary file with the last clone.
+    _temporary: Option<Arc<tempfile::TempPath>>,
     pub(super) file_name: String,
     pub(super) content_type: String,
     pub(super) on_progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
@@ -84,6 +86,11 @@ impl Upload {
         read()
     }
 
+    pub(super) fn temporary(file_name: String, path: tempfile::TempPath) -> Self {
+        let source = Source::Path(path.to_path_buf());
+        Self { _temporary: Some(Arc::new(path)), ..Self::new(file_name, source) }
+    }
+
     fn from_data_url(url: &str) -> Option<Self> {
         let (head, content) = url.strip_prefix("data:")?.split_once(";base64,")?;
         let (media_type, name) = head.split_once(";name=").unwrap_or((head, ""));
@@ -94,7 +101,7 @@ impl Upload {
 
     fn new(file_name: String, source: Source) -> Self {
         let content_type = mime_guess::from_path(&file_name).first_or_octet_stream().to_string();
-        Self { source, extent: None, file_name, content_type, on_progress: None }
+        Self { source, extent: None, _temporary: None, file_name, content_type, on_progress: None }
     }
 
     /// Sets the name that the server is told.

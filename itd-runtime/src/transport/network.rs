@@ -24,11 +24,19 @@ const PING_FLOOR: Duration = Duration::from_secs(1);
 
 /// Sends requests with reqwest, and hands replies over as they come.
 pub(crate) struct Network {
-    client: reqwest::Client,
-    /// Only HTTP/1 can upgrade, and reqwest lets a server choose HTTP/2 unless a whole client
-    /// forbids it. Few programs open a socket, so that one is made on first use.
-    upgrading: OnceLock<reqwest::Client>,
-    settings: Box<dyn Fn() -> reqwest::ClientBuilder + Send + Sync>,
+    /// A client for each [`Kind`] of request. Most programs need one, so each is made on first use.
+    clients: [[OnceLock<reqwest::Client>; 2]; 2],
+    /// Whether all the API's hosts are on this machine. A link may still lead elsewhere.
+    is_local: bool,
+    settings: Box<dyn Fn(Kind) -> reqwest::ClientBuilder + Send + Sync>,
+}
+
+/// What reqwest can set only for a whole client.
+#[derive(Clone, Copy)]
+struct Kind {
+    is_local: bool,
+    /// Only HTTP/1 can upgrade, and a server may choose HTTP/2 unless the client forbids it.
+    upgrades: bool,
 }
 
 /// All that its connections depend on.
@@ -52,31 +60,37 @@ impl Network {
     ) -> Result<Self, Error> {
         let (proxy, timeouts) = (proxy.as_ref().map(parse_proxy).transpose()?, *timeouts);
         let is_local = hosts.iter().all(is_plain_loopback);
-        let network = Self::with(move || match &proxy {
+        let network = Self::with(is_local, move |kind| match &proxy {
             Some(proxy) => settings(timeouts).proxy(proxy.clone()),
             // A local server is out of a proxy's reach, and needs no root certificates loaded.
-            None if is_local => settings(timeouts).no_proxy().tls_certs_only([]),
+            None if kind.is_local => settings(timeouts).no_proxy().tls_certs_only([]),
             None => settings(timeouts),
         });
         network.map_err(|cause| Error::config("cannot set up HTTP").with_source(cause))
     }
 
     fn with(
-        settings: impl Fn() -> reqwest::ClientBuilder + Send + Sync + 'static,
+        is_local: bool,
+        settings: impl Fn(Kind) -> reqwest::ClientBuilder + Send + Sync + 'static,
     ) -> reqwest::Result<Self> {
-        let client = settings().build()?;
-        Ok(Self { client, upgrading: OnceLock::new(), settings: Box::new(settings) })
+        let network = Self { clients: Default::default(), is_local, settings: Box::new(settings) };
+        network.client(Kind { is_local, upgrades: false })?;
+        Ok(network)
     }
 
     fn client_for(&self, request: &reqwest::Request) -> reqwest::Result<&reqwest::Client> {
-        if !request.headers().contains_key(UPGRADE) {
-            return Ok(&self.client);
-        }
-        if let Some(client) = self.upgrading.get() {
+        let is_local = self.is_local && is_plain_loopback(request.url());
+        self.client(Kind { is_local, upgrades: request.headers().contains_key(UPGRADE) })
+    }
+
+    fn client(&self, kind: Kind) -> reqwest::Result<&reqwest::Client> {
+        let slot = &self.clients[usize::from(kind.is_local)][usize::from(kind.upgrades)];
+        if let Some(client) = slot.get() {
             return Ok(client);
         }
-        let client = (self.settings)().http1_only().build()?;
-        Ok(self.upgrading.get_or_init(|| client))
+        let settings = (self.settings)(kind);
+        let client = if kind.upgrades { settings.http1_only() } else { settings }.build()?;
+        Ok(slot.get_or_init(|| client))
     }
 }
 
@@ -210,8 +224,8 @@ mod tests {
         });
         let timeouts = Timeouts { connect: PING_WAIT, attempt: PING_FLOOR };
         let client =
-            move || settings(timeouts).no_proxy().tls_certs_only([]).http2_prior_knowledge();
-        let network = Network::with(client).unwrap();
+            move |_| settings(timeouts).no_proxy().tls_certs_only([]).http2_prior_knowledge();
+        let network = Network::with(true, client).unwrap();
         let sent = network.send(http::Request::post(url).body(Body::default()).unwrap());
         tokio::time::timeout(PING_WAIT, sent).await.unwrap().unwrap_err()
     }

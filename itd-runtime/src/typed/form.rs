@@ -8,7 +8,7 @@ use serde_json::value::{RawValue, to_raw_value};
 
 use super::style::is_compound;
 use super::{Cursor, Patch, Style, Timestamp};
-use crate::request::Payload;
+use crate::request::{Link, Payload};
 use crate::table::{Cost, Endpoint};
 use crate::{Draft, Error, Secret, Upload};
 
@@ -49,6 +49,11 @@ impl Form {
     /// Adds a query parameter for each of the values.
     pub fn query(&mut self, name: &'static str, value: &dyn Param) {
         self.put(name, value, Draft::query);
+    }
+
+    /// Puts the URL of a page, if there is one, in place of the path and the query.
+    pub fn link(&mut self, url: &Option<Cursor>) {
+        self.draft.link = url.as_ref().map(|url| Link::Page(url.as_str().into()));
     }
 
     /// Sets a header, if there is a value.

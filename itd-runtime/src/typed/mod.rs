@@ -9,6 +9,7 @@ mod events;
 mod form;
 mod macros;
 mod paging;
+mod replies;
 mod request;
 mod style;
 mod value;
@@ -21,7 +22,8 @@ pub use self::events::{EventStream, ServerEvent, Subscribe, subscribe};
 pub use self::form::{Form, Param, Piece};
 #[doc(hidden)]
 pub use self::macros::same_text;
-pub use self::paging::{Items, Page, Paged, Pages, Position, UnreadableItem};
+pub use self::paging::{Bookmark, Items, Page, Paged, Pages, Position, UnreadableItem, WithJson};
+pub use self::replies::{ErrorModel, download_if_modified, if_modified, text};
 pub use self::request::{Pending, Request, draft, send, send_for_reply};
 pub use self::style::Style;
 pub use self::value::{Cursor, MaybeCursor, Patch, Timestamp};

@@ -40,6 +40,13 @@ pub trait Request: Clone + Debug + Send + Sync + 'static {
     fn decode_with(reply: &Reply, _sent: &Sent) -> Result<Self::Output, Error> {
         Self::decode(reply)
     }
+
+    /// Makes the call. By default the reply is read whole, and then decoded.
+    fn perform(&self, client: &Client, options: CallOptions) -> Pending<Self::Output> {
+        let sent = self.sent();
+        let reply = client.execute(draft(self), options);
+        Box::pin(reply.map(move |reply| Self::decode_with(&reply?, &sent)))
+    }
 }
 
 /// A call on its way. Dropping it gives up its place in the queue, or abandons its reply.
@@ -52,10 +59,7 @@ pub fn draft<R: Request>(request: &R) -> Draft {
 
 /// Makes the call and decodes its reply.
 pub fn send<R: Request>(client: &Client, request: &R, options: CallOptions) -> Pending<R::Output> {
-    let sent = request.sent();
-    Box::pin(
-        client.execute(draft(request), options).map(move |reply| R::decode_with(&reply?, &sent)),
-    )
+    request.perform(client, options)
 }
 
 /// Like [`send`], and keeps the reply beside its value.

@@ -65,6 +65,7 @@ pub(crate) const fn ms(millis: u64) -> Duration {
 pub(crate) struct Seen {
     pub index: usize,
     pub at: Duration,
+    pub method: http::Method,
     pub uri: http::Uri,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
@@ -175,6 +176,7 @@ impl Transport for Server {
                 (self.script)(seen.push_mut(Seen {
                     index,
                     at,
+                    method: head.method,
                     uri: head.uri,
                     headers: head.headers,
                     body,

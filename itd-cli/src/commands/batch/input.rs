@@ -142,7 +142,7 @@ fn parse(itd: &ItdClient, line: &[u8]) -> Result<Option<Call>, Error> {
     if operation::shape(operation) == Shape::Stream {
         return Err(stream());
     }
-    let Job::Call(start) = Job::new(itd, operation, args, false)? else { return Err(stream()) };
+    let start = Job::new(itd, operation, args, false)?.into_start().ok_or_else(stream)?;
     let ticket = Ticket { operation, priority: priority.unwrap_or_default(), size: line.len() };
     Ok(Some(Call { ticket, start }))
 }

@@ -5,9 +5,7 @@ mod sample;
 use self::sample::sample;
 use super::rust::argument_keys;
 use crate::blueprint::{self, Blueprint, Route};
-use crate::model::{
-    Api, Body, Credential, CredentialKind, ErrorCase, Errors, Operation, Response, Type,
-};
+use crate::model::{Api, Body, Credential, CredentialKind, ErrorCase, Errors, Operation, Position, Response, Scheme, Type};
 
 pub(super) fn blueprint(api: &Api) -> Blueprint {
     let credentials = api.credentials.iter().map(credential);
@@ -41,6 +39,24 @@ fn errors(Errors { places, cases }: &Errors) -> blueprint::Errors {
     blueprint::Errors { code: of("code"), message: of("message"), wait: of("wait"), cases }
 }
 
+fn replies(api: &Api, Operation { response, replies, .. }: &Operation) -> blueprint::Replies {
+    let (media_type, pagination) = match response {
+        Response::Text => (Some("text/plain; charset=utf-8"), None),
+        Response::Bytes => (Some("application/octet-stream"), None),
+        Response::Page { pagination, .. } => (None, Some(pagination)),
+        _ => (None, None),
+    };
+    let by_link = pagination.filter(|pagination| pagination.scheme == Scheme::Link);
+    blueprint::Replies {
+        media_type: media_type.map(str::to_owned),
+        second_page: by_link.and_then(|_| sample(api, 1, |sampler| sampler.second_page(response))),
+        total_header: pagination.and_then(|pagination| pagination.total_header.clone()),
+        not_modified: replies.not_modified,
+        stream_end: replies.stream_end.clone(),
+        error: replies.error.as_ref().and_then(|name| sample(api, 1, |it| it.model(name))),
+    }
+}
+
 fn route(api: &Api, operation: &Operation) -> Route {
     let named: Vec<_> = api.ceilings_naming(operation).collect();
     let ceilings = api.limits.ceilings.iter().filter(|ceiling| {
@@ -68,7 +84,9 @@ fn route(api: &Api, operation: &Operation) -> Route {
         socket: operation.socket.is_some(),
         sample_too_large: reply.is_none() && operation.response != Response::Ignored,
         sample: reply,
+        replies: replies(api, operation),
         sample_args: arguments()
+            .filter(|(_, param)| param.position != Position::Link)
             .filter_map(|(key, param)| Some((key, value(&param.field.ty)?)))
             .collect(),
         secret_args: arguments()

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::model::{Api, IdKind, Response, Shape, Type};
+use crate::model::{Api, IdKind, Response, Scheme, Shape, Type};
 
 /// Models that nest deeper than this get only what they must have, which keeps samples small.
 const FULL_DEPTH: usize = 3;
@@ -25,6 +25,8 @@ pub(super) struct Sampler<'a> {
     max_depth: usize,
     /// What may still be built, whether it is kept or not.
     bytes: usize,
+    /// Which item of a list it builds, from 1. Their ids, strings and integers differ.
+    ordinal: u8,
 }
 
 /// What `build` makes with full values, or else with the shallowest. `None` if even that is too
@@ -35,7 +37,14 @@ pub(super) fn sample<'a>(
     build: impl Fn(&mut Sampler<'a>) -> Option<Value>,
 ) -> Option<Value> {
     let bytes = MAX_BYTES.min(MAX_BYTES_IN_ALL / api.operations.len().max(1) / parts);
-    let new = |full_depth| Sampler { api, open: vec![], full_depth, max_depth: MAX_DEPTH, bytes };
+    let new = |full_depth| Sampler {
+        api,
+        open: vec![],
+        full_depth,
+        max_depth: MAX_DEPTH,
+        bytes,
+        ordinal: 1,
+    };
     let (mut full, mut least) = (new(FULL_DEPTH), new(0));
     build(&mut full).filter(|_| full.bytes > 0).or_else(|| {
         (1..=MAX_DEPTH).find_map(|depth| {
@@ -50,6 +59,7 @@ impl<'a> Sampler<'a> {
         let mut reply = Value::Null;
         match response {
             Response::Ignored => return None,
+            Response::Text | Response::Bytes => reply = json!("sample"),
             Response::Events(ty) => reply = self.value(ty)?,
             Response::Value { ty, at, .. } => *slot(&mut reply, at.first()?)? = self.value(ty)?,
             Response::Page { item, at, beside, pagination, .. } => {
@@ -58,7 +68,9 @@ impl<'a> Sampler<'a> {
                     *slot(&mut reply, parent)? = self.model(beside)?;
                 }
                 *slot(&mut reply, at)? = json!([self.value(item)?]);
-                let facts = [(&pagination.has_more, json!(false)), (&pagination.total, json!(1))];
+                let total = if pagination.scheme == Scheme::Link { 2 } else { 1 };
+                let facts =
+                    [(&pagination.has_more, json!(false)), (&pagination.total, json!(total))];
                 for (places, value) in facts {
                     if let Some(slot) = places.first().and_then(|at| slot(&mut reply, at)) {
                         *slot = value;
@@ -69,13 +81,22 @@ impl<'a> Sampler<'a> {
         Some(reply)
     }
 
+    pub(super) fn second_page(&mut self, response: &'a Response) -> Option<Value> {
+        self.ordinal = 2;
+        self.reply(response)
+    }
+
+    fn text(&self, first: &str) -> Value {
+        if self.ordinal == 1 { json!(first) } else { json!(format!("{first}-{}", self.ordinal)) }
+    }
+
     /// `None` if every value of `ty` holds one of the models being built, or is past the bounds.
     pub(super) fn value(&mut self, ty: &'a Type) -> Option<Value> {
         self.spend(VALUE_BYTES)?;
         Some(match ty {
-            Type::String | Type::Cursor => json!("sample"),
+            Type::String | Type::Cursor => self.text("sample"),
             Type::Secret => json!("sample-secret"),
-            Type::Integer => json!(1),
+            Type::Integer => json!(self.ordinal),
             Type::Number => json!(1.5),
             Type::Boolean => json!(false),
             Type::Timestamp => json!("2026-01-01T00:00:00Z"),
@@ -100,7 +121,7 @@ impl<'a> Sampler<'a> {
         (self.open.len() < self.full_depth).then(|| self.value(ty))?
     }
 
-    fn model(&mut self, name: &'a str) -> Option<Value> {
+    pub(super) fn model(&mut self, name: &'a str) -> Option<Value> {
         if self.open.len() == self.max_depth || self.open.contains(&name) {
             return None;
         }
@@ -112,8 +133,8 @@ impl<'a> Sampler<'a> {
 
     fn shape(&mut self, shape: &'a Shape) -> Option<Value> {
         match shape {
-            Shape::Id { kind: IdKind::String, .. } => Some(json!("sample-id")),
-            Shape::Id { kind: IdKind::Integer, .. } => Some(json!(1)),
+            Shape::Id { kind: IdKind::String, .. } => Some(self.text("sample-id")),
+            Shape::Id { kind: IdKind::Integer, .. } => Some(json!(self.ordinal)),
             Shape::Enum(values) => {
                 let wire = &values.first()?.wire;
                 self.spend(wire.as_str().map_or(0, str::len)).map(|()| wire.clone())

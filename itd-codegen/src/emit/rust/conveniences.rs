@@ -7,15 +7,15 @@ use super::options::{name_beside, taken_names};
 use crate::model::Api;
 
 /// Each method, and its name in the crate of `api`.
-pub(super) fn names(api: &Api) -> [(&'static str, String); 2] {
+pub(super) fn names(api: &Api) -> [(&'static str, String); 3] {
     let [on_calls, on_clients, _] = taken_names(api);
-    [("when_some", on_calls), ("estimate_plan", on_clients)]
-        .map(|(name, taken)| (name, name_beside(name, &taken)))
+    [("when_some", &on_calls), ("estimate_plan", &on_clients), ("download", &on_clients)]
+        .map(|(name, taken)| (name, name_beside(name, taken)))
 }
 
 /// `client` is the path of the client's type.
 pub(super) fn methods(api: &Api, client: &TokenStream) -> TokenStream {
-    let [when_some, estimate_plan] = names(api).map(|(_, name)| format_ident!("{name}"));
+    let [when_some, estimate_plan, download] = names(api).map(|(_, name)| format_ident!("{name}"));
     quote! {
         impl<R> Call<R> {
             #[doc = " Calls a setter if there is a value: `call.when_some(limit, |call, n| call.limit(n))`."]
@@ -27,6 +27,11 @@ pub(super) fn methods(api: &Api, client: &TokenStream) -> TokenStream {
             }
         }
         impl #client {
+            #[doc = " Downloads a URL that a reply gave: absolute, or relative to the first host. Only that"]
+            #[doc = " host's origin gets credentials."]
+            pub fn #download(&self, url: impl AsRef<str>) -> rt::DownloadRequest {
+                self.core.download(url)
+            }
             #[doc = " Like [`estimate`](Self::estimate), for so many calls of each of several operations."]
             #[doc = ""]
             #[doc = " # Errors"]

@@ -19,7 +19,9 @@ pub(in crate::emit) fn dispatch(api: &Api) -> Files {
         let method = match response {
             Response::Page { .. } => quote!(paged),
             Response::Events(_) => quote!(stream),
-            Response::Ignored | Response::Value { .. } => quote!(call),
+            Response::Ignored | Response::Value { .. } | Response::Text | Response::Bytes => {
+                quote!(call)
+            }
         };
         quote!(Operation::#variant => visitor.#method::<#client #(::#modules)*::#request>())
     });

@@ -36,6 +36,7 @@ fn write(api: &Api, Param { position, field }: &Param, body: Body) -> TokenStrea
     let (style, given) = (variant(style), given(field));
     let styled = quote!((#wire, typed::Style::#style, #given));
     let call = match (position, body) {
+        (Position::Link, _) => return quote!(form.link(#value);),
         (Position::Path, _) => return quote!(form.path(#wire, #value);),
         (Position::Header, _) => return quote!(form.header(#wire, #value);),
         (Position::Query, _) if is_plain => return quote!(form.query(#wire, #value);),

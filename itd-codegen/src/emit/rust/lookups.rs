@@ -106,6 +106,7 @@ fn endpoint(api: &Api, operation: &Operation) -> TokenStream {
         set_all("ceilings", api.ceilings_naming(operation).map(|ceiling| &ceiling.name)),
         set_all("auth", operation.auth.iter().map(|auth| credentials::carried(api, auth))),
         set("retry", (!is_default_class).then(|| quote!(table::RetryClass::#class))),
+        Some(super::replies::facts(operation)),
         set("timeout", operation.timeout.map(duration)),
         set("socket", operation.socket.as_ref().map(socket)),
         set_all("headers", operation.static_headers.iter().map(header)),

@@ -9,6 +9,7 @@ mod limits;
 mod lookups;
 mod models;
 mod options;
+mod replies;
 mod requests;
 mod resources;
 pub(super) mod source;
@@ -49,6 +50,7 @@ pub(super) fn client(api: &Api, structs: Structs) -> Files {
         Structs::HandWritten => (quote!(), quote!(crate::#client), quote!(crate::#builder)),
     };
     let options = options::methods(api, &client, &builder);
+    let error_models = replies::error_models(api);
     let top = quote! {
         #![doc = " The typed client."]
         #![allow(
@@ -78,6 +80,7 @@ pub(super) fn client(api: &Api, structs: Structs) -> Files {
         #structs
         #options
         impl #client { #methods }
+        #error_models
     };
     let imports =
         [("rt", quote! { use itd_runtime as rt; }), ("typed", quote! { use itd_runtime::typed; })];

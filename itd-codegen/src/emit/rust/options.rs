@@ -66,21 +66,24 @@ struct Setter {
 pub(super) fn methods(api: &Api, client: &TokenStream, builder: &TokenStream) -> TokenStream {
     let methods = options().methods(api, client, builder);
     let conveniences = conveniences::methods(api, client);
-    let name = priority_type(api);
-    let alias = (name != PRIORITY).then(|| format_ident!("{name}")).into_iter();
+    let exports = type_names(api).map(|(name, exported)| {
+        let alias = (exported != name).then(|| format_ident!("{exported}")).into_iter();
+        let name = format_ident!("{name}");
+        quote!(pub use rt::#name #(as #alias)*;)
+    });
     quote! {
-        pub use rt::Priority #(as #alias)*;
+        #(#exports)*
         #methods
         #conveniences
     }
 }
 
-const PRIORITY: &str = "Priority";
-
-/// It gives way to a model, as a program may import all of the crate and all of its models.
-fn priority_type(api: &Api) -> &'static str {
-    let is_taken = api.models.values().any(|model| model.ident.as_str() == PRIORITY);
-    if is_taken { "Priority_" } else { PRIORITY }
+/// The runtime's later types, and their names in the crate of `api`. They give way to models, as a
+/// program may import all of the crate and all of its models.
+fn type_names(api: &Api) -> impl Iterator<Item = (&'static str, String)> {
+    let models: Vec<_> = api.models.values().map(|model| model.ident.to_string()).collect();
+    let types = ["Priority", "Download", "DownloadRequest", "Bookmark", "WithJson"];
+    types.into_iter().map(move |name| (name, name_beside(name, &models)))
 }
 
 /// Each option, and the name of its method or type in the crate of `api`.
@@ -88,7 +91,7 @@ pub(crate) fn option_names(api: &Api) -> Vec<(&'static str, String)> {
     let options = options();
     let named = options.named(api).into_iter().flatten();
     let methods = named.map(|(setter, method)| (setter.name, method));
-    methods.chain(conveniences::names(api)).chain([(PRIORITY, priority_type(api).to_owned())]).collect()
+    methods.chain(conveniences::names(api)).chain(type_names(api)).collect()
 }
 
 /// The methods that the client has from its spec and its options.
@@ -111,7 +114,7 @@ impl Options {
         let [on_calls, on_clients, on_builders] = taken_names(api);
         let groups: [(_, Vec<_>); 3] = [
             (&self.of_calls, on_calls),
-            (&self.of_clients, entrances(api).collect()),
+            (&self.of_clients, on_clients),
             (&self.of_builders, on_builders),
         ];
         groups.map(|(setters, taken)| {
@@ -154,7 +157,7 @@ pub(super) fn taken_names(api: &Api) -> [Vec<String>; 3] {
             [param.field.ident.to_string(), format!("clear_{}", param.field.ident)]
         });
         let on_builders = api.credentials.iter().map(|credential| credential.ident.to_string());
-    [on_calls.collect(), on_clients.collect(), on_builders.collect()]
+    [on_calls.collect(), entrances(api).collect(), on_builders.collect()]
 }
 
 /// A name from a spec ends in `_` only after a reserved word, which no option is.

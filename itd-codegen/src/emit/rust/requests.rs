@@ -7,9 +7,9 @@ use quote::{format_ident, quote};
 
 use super::fields::{Member, Naming, serde_attribute};
 use super::fill::fill;
-use super::places;
 use super::source::{doc, number};
 use super::types::Types;
+use super::{places, replies};
 use crate::emit::prose::code;
 use crate::model::{
     Assumption, Field, Operation, Pagination, Param, Place, Response, Scheme, Shape, Type,
@@ -96,18 +96,19 @@ fn traits(types: Types<'_>, operation: &Operation) -> TokenStream {
         #fill
     };
     let request = |output, reply, decode| {
+        let (output, methods) = replies::reading(operation, output, reply, decode);
         quote! {
             impl typed::Request for #ident {
                 type Output = #output;
                 #sending
-                fn decode(#reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-                    #decode
-                }
+                #methods
             }
         }
     };
     match &operation.response {
         Response::Ignored => request(quote!(()), quote!(_), quote!(Ok(()))),
+        Response::Text => request(quote!(String), quote!(reply), quote!(typed::text(reply))),
+        Response::Bytes => request(quote!(rt::Download), quote!(reply), quote!(Ok(reply.into()))),
         Response::Value { ty, at, optional, or_empty } => {
             let (at, fields) = (value_places(operation, at), open_fields(types, operation, ty));
             let (ty, at) = (types.rust(ty), quote!(#at #fields));
@@ -133,6 +134,8 @@ fn traits(types: Types<'_>, operation: &Operation) -> TokenStream {
                 let (name, list) = (format_ident!("{name}"), places(at));
                 layout.extend((!at.is_empty()).then(|| quote!(.#name(#list))));
             }
+            layout.extend((pagination.scheme == Scheme::Link).then(|| quote!(.by_link())));
+            layout.extend(pagination.total_header.iter().map(|name| quote!(.total_header(#name))));
             let rust = types.rust(item);
             let beside = beside.clone().map(|name| types.rust(&Type::Model(name)));
             let (output, read) = match &beside {
@@ -186,7 +189,9 @@ fn position(operation: &Operation, pagination: &Pagination) -> Option<TokenStrea
     let field = fields.rfind(|field| field.wire == pagination.param && !field.is_required())?;
     let ident = &field.ident;
     let (variant, first) = match pagination.scheme {
-        Scheme::Cursor => return Some(quote!(typed::Position::Cursor(&mut self.#ident))),
+        Scheme::Cursor | Scheme::Link => {
+            return Some(quote!(typed::Position::Cursor(&mut self.#ident)));
+        }
         Scheme::Page { first } => (quote!(Page), number(first)),
         Scheme::Offset { first } => (quote!(Offset), number(first)),
     };

@@ -208,6 +208,12 @@ fn method_doc(api: &Api, operation: &Operation) -> String {
     if matches!(operation.response, Response::Page { .. }) {
         text += " Await it for one page, or go on with `pages` or `items`.";
     }
+    if operation.replies.not_modified {
+        text += " A 304 gives `None`.";
+    }
+    if let Some(name) = &operation.replies.error {
+        text += &format!(" The body of an error is a {}.", code(api.models[name].ident.as_str()));
+    }
     text
 }
 

@@ -9,7 +9,6 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::pin::Pin;
 use std::task::{Context, Poll};
-use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::stream::{self, BoxStream, FusedStream, Stream, StreamExt, TryStreamExt};
@@ -20,9 +19,10 @@ pub(super) use self::handshake::Handshake;
 pub use self::handshake::Socket;
 use self::parser::{Fields, Parser};
 use super::Plan;
+use super::arrival::{self, Arrival};
 use super::incoming::Success;
 use crate::error::Secrets;
-use crate::{Body, Error, ErrorKind, surrogates};
+use crate::{Error, ErrorKind, surrogates};
 
 /// One server-sent event, or a WebSocket's message, which has only data. Bytes that are not UTF-8 read as U+FFFD.
 #[derive(Clone)]
@@ -69,6 +69,8 @@ impl fmt::Debug for Event {
 
 /// The events of one connection. It ends when the server does, or after its first error: a broken
 /// connection, silence for longer than the timeout, an event above 1 MiB, or a closed client.
+///
+/// If the spec names an end marker, the stream ends there, and to end without it is an error.
 #[must_use = "streams do nothing unless polled"]
 pub struct Events(stream::Fuse<BoxStream<'static, Result<Event, Error>>>);
 
@@ -85,15 +87,12 @@ impl Events {
                 .map_err(|error| error.in_operation(operation))?,
             _ => {
                 let (unread, parser) = Default::default();
-                let source = Source { body: success.rest, unread, parser, idle: plan.timeout };
+                let pieces = arrival::pieces(success.rest, plan.timeout);
+                let source = Source { pieces, unread, parser, end: plan.endpoint.stream_end };
                 stream::try_unfold(source, Source::next).boxed()
             }
         };
-        let until_closed = stream::try_unfold((fields, closed), async |(mut fields, closed)| {
-            let next = closed.run_until_cancelled(fields.try_next()).await;
-            Ok(next.ok_or_else(Error::closed)??.map(|next| (next, (fields, closed))))
-        });
-        let events = until_closed.map(move |next| match next {
+        let events = arrival::until_closed(fields, closed).map(move |next| match next {
             Ok(Fields { name, data, id }) => Ok(Event { name, data, id, secrets: secrets.clone() }),
             Err(error) => Err(secrets.conceal(error).in_operation(operation)),
         });
@@ -123,30 +122,28 @@ impl fmt::Debug for Events {
 
 /// Feeds the connection's bytes to the parser.
 struct Source {
-    body: Body,
+    pieces: Arrival<Bytes>,
     unread: Bytes,
     parser: Parser,
-    idle: Duration,
+    /// The data of the event that ends the stream.
+    end: Option<&'static str>,
 }
 
 impl Source {
     async fn next(mut self) -> Result<Option<(Fields, Self)>, Error> {
         loop {
             if let Some(fields) = self.parser.next(&mut self.unread)? {
-                return Ok(Some((fields, self)));
+                let is_end = self.end.is_some_and(|end| end.trim() == fields.data.trim());
+                return Ok((!is_end).then_some((fields, self)));
             }
-            let next = tokio::time::timeout(self.idle, self.body.try_next()).await;
-            let chunk = next.map_err(|_| silence())?.map_err(broken)?;
-            let Some(chunk) = chunk else { return Ok(None) };
-            self.unread = chunk;
+            self.unread = match (self.pieces.try_next().await?, self.end) {
+                (Some(chunk), _) => chunk,
+                (None, None) => return Ok(None),
+                (None, Some(end)) => {
+                    let message = format!("the stream ended without its {end}");
+                    return Err(Error::new(ErrorKind::Network, message));
+                }
+            };
         }
     }
-}
-
-fn silence() -> Error {
-    Error::new(ErrorKind::Timeout, "the stream fell silent")
-}
-
-fn broken(cause: impl std::error::Error + Send + Sync + 'static) -> Error {
-    Error::new(ErrorKind::Network, "the stream broke").with_source(cause)
 }

@@ -15,6 +15,7 @@ use tokio_tungstenite::tungstenite::{self, Message};
 use super::handshake::Handshake;
 use super::parser::{EVENT_SIZE, Fields};
 use crate::request::Plan;
+use crate::request::arrival::{self, silence};
 use crate::transport::Connection;
 use crate::{Error, ErrorKind, time};
 
@@ -57,7 +58,7 @@ impl Source {
         loop {
             let silent_at = time::after(Instant::now(), self.plan.timeout);
             let message = timeout_at(silent_at, self.receive()).await;
-            let data = match message.map_err(|_| super::silence())?.map_err(broken)? {
+            let data = match message.map_err(|_| silence())?.map_err(broken)? {
                 None => return Ok(None),
                 Some(Message::Close(frame)) => {
                     return self.close(frame.map(|it| it.code.into())).await.map(|()| None);
@@ -121,6 +122,6 @@ fn broken(cause: tungstenite::Error) -> Error {
         tungstenite::Error::Capacity(_) => {
             Error::new(ErrorKind::TooLarge, format!("an event is over {EVENT_SIZE} bytes"))
         }
-        cause => super::broken(cause),
+        cause => arrival::broken(cause),
     }
 }

@@ -4,6 +4,7 @@
 
 mod assume;
 mod fields;
+mod link;
 mod page;
 mod places;
 mod respell;

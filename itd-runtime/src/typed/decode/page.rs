@@ -14,7 +14,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::places::At;
-use super::{Key, Places, below, ignore_scalars, join, mismatch, read_at};
+use super::{Key, Places, below, ignore_scalars, join, link, mismatch, read_at};
 use crate::typed::{Cursor, Page, UnreadableItem};
 use crate::{Error, Reply};
 
@@ -31,12 +31,23 @@ pub struct PageLayout {
     last_item: &'static [&'static str],
     has_more: &'static [&'static str],
     total: &'static [&'static str],
+    by_link: bool,
+    total_header: Option<&'static str>,
 }
 
 impl PageLayout {
     /// A list at `items`. The other places are inside its envelope or outside it.
     pub const fn new(items: Places) -> Self {
-        Self { items, or_empty: false, next: &[], last_item: &[], has_more: &[], total: &[] }
+        Self {
+            items,
+            or_empty: false,
+            next: &[],
+            last_item: &[],
+            has_more: &[],
+            total: &[],
+            by_link: false,
+            total_header: None,
+        }
     }
 
     /// Takes a reply with no list for an empty page.
@@ -66,6 +77,18 @@ impl PageLayout {
     /// The places of the whole list's length.
     pub const fn total(mut self, places: &'static [&'static str]) -> Self {
         self.total = places;
+        self
+    }
+
+    /// Takes the URL of the `next` link in the `Link` header for the next page's cursor.
+    pub const fn by_link(mut self) -> Self {
+        self.by_link = true;
+        self
+    }
+
+    /// The header that holds the whole list's length.
+    pub const fn total_header(mut self, name: &'static str) -> Self {
+        self.total_header = Some(name);
         self
     }
 
@@ -113,11 +136,12 @@ impl PageLayout {
             let place = self.items.places.first().unwrap_or(&"");
             return Err(mismatch(reply, place, "the list is missing"));
         }
-        let next_cursor: Option<Cursor> = first(reply, &found.others, self.next)?;
+        let next_cursor =
+            if self.by_link { link::next(reply) } else { first(reply, &found.others, self.next)? };
         let next_cursor = next_cursor.filter(|cursor| !cursor.as_str().is_empty());
         let flag = first(reply, &found.others, self.has_more)?;
         let guess = match self.next {
-            [] => !found.items.is_empty() || !unreadable.is_empty(),
+            [] if !self.by_link => !found.items.is_empty() || !unreadable.is_empty(),
             _ => next_cursor.is_some(),
         };
         let has_more = flag.unwrap_or(guess);
@@ -127,12 +151,13 @@ impl PageLayout {
             }
             named => named,
         };
+        let in_header = || reply.headers().get(self.total_header?)?.to_str().ok()?.parse().ok();
         Ok(Page {
             next_cursor,
             has_more,
             announced: flag.is_some(),
             // Paging works without it, so a strange total does not cost the page.
-            total: first(reply, &found.others, self.total).unwrap_or(None),
+            total: first(reply, &found.others, self.total).unwrap_or(None).or_else(in_header),
             beside: beside(&found)?,
             items: found.items,
             unreadable,
@@ -174,7 +199,7 @@ impl PageLayout {
         reply: &Reply,
         unreadable: &[UnreadableItem],
     ) -> Result<Option<Cursor>, Error> {
-        for (index, item) in self.raw(reply)?.items.into_iter().enumerate().rev() {
+        for (index, item) in self.raw_items(reply)?.into_iter().enumerate().rev() {
             let read = |at| At::new(at).deserialize(item).map_err(|e| mismatch(reply, at, e));
             let cursor = self.last_item.iter().copied().map(read).find_map(Result::transpose);
             if matches!(cursor, Some(Ok(_))) || unreadable.iter().all(|it| it.index != index) {
@@ -182,6 +207,11 @@ impl PageLayout {
             }
         }
         Ok(None)
+    }
+
+    /// The text of each item, readable or not.
+    pub(in crate::typed) fn raw_items(self, reply: &Reply) -> Result<Vec<&RawValue>, Error> {
+        Ok(self.raw(reply)?.items)
     }
 
     fn raw(self, reply: &Reply) -> Result<Found<'_, &RawValue>, Error> {

@@ -1,5 +1,8 @@
 //! Lists that come a page at a time.
 
+mod bookmark;
+mod json;
+mod reader;
 mod recent;
 mod streams;
 mod unreadable;
@@ -11,6 +14,8 @@ use std::{iter, mem};
 
 use serde::Serialize;
 
+pub use self::bookmark::Bookmark;
+pub use self::json::WithJson;
 pub use self::streams::{Items, Pages};
 pub use self::unreadable::UnreadableItem;
 use super::{Cursor, PageLayout, Request};
@@ -46,6 +51,13 @@ impl<T, X> Page<T, X> {
     /// All the items, readable or not, in the server's order.
     pub fn with_unreadable(self) -> impl Iterator<Item = Result<T, UnreadableItem>> + use<T, X> {
         interleave(self.items, self.unreadable)
+    }
+
+    /// Where each of `items` stands among all the items.
+    fn readable_indexes(&self) -> Vec<usize> {
+        let mut unreadable = self.unreadable.iter().map(|item| item.index).peekable();
+        let readable = (0..).filter(|index| unreadable.next_if_eq(index).is_none());
+        readable.take(self.items.len()).collect()
     }
 
     /// Keeps the items that `keep` picks, and the unreadable ones in their places among them.

@@ -1,14 +1,14 @@
 //! A paged request as a stream.
 
+use std::fmt;
 use std::pin::Pin;
 use std::task::{self, Context, Poll};
-use std::{fmt, mem};
 
-use futures_util::stream::{self, BoxStream, Fuse, FusedStream, Stream, StreamExt, TryStreamExt};
+use futures_util::future::ready;
+use futures_util::stream::{self, Fuse, FusedStream, Stream, StreamExt, TryStreamExt};
 
-use super::walk::{Next, Walk};
-use super::{Page, Paged, UnreadableItem};
-use crate::typed::send;
+use super::reader::{self, Sourced, Step, Steps};
+use super::{Bookmark, Page, Paged, UnreadableItem, WithJson};
 use crate::{CallOptions, Client, Error};
 
 /// The pages of a list. Each costs one request, made when the page is asked for.
@@ -24,7 +24,13 @@ use crate::{CallOptions, Client, Error};
 /// ends with that item's error if those ten pages were unreadable, or if the list has several
 /// items and none can be read.
 #[must_use = "streams do nothing unless polled"]
-pub struct Pages<T, X = ()>(Fuse<BoxStream<'static, Result<Page<T, X>, Error>>>);
+pub struct Pages<T, X = ()> {
+    marked: Marked<Sourced<T, X>>,
+    open: Open<T, X>,
+}
+
+/// Starts to read a list at a bookmark.
+type Open<T, X> = Box<dyn Fn(&Bookmark) -> Steps<Sourced<T, X>> + Send>;
 
 impl<T: Send + 'static, X: Send + 'static> Pages<T, X> {
     /// Starts at the page that `request` names. The options apply to each request.
@@ -32,21 +38,64 @@ impl<T: Send + 'static, X: Send + 'static> Pages<T, X> {
     where
         R: Paged<Item = T, Beside = X>,
     {
-        let reader = Reader {
-            client,
-            request,
-            options,
-            walk: Walk::default(),
-            next: Next::Page,
-            is_first: true,
+        let start = Bookmark::start(&request);
+        let open = move |at: &_| reader::read(client.clone(), request.clone(), options.clone(), at);
+        Self::at(start, Box::new(open))
+    }
+
+    fn at(bookmark: Bookmark, open: Open<T, X>) -> Self {
+        Self { marked: Marked { steps: open(&bookmark).fuse(), bookmark }, open }
+    }
+
+    /// The place after the last page that was handed over.
+    pub fn bookmark(&self) -> &Bookmark {
+        &self.marked.bookmark
+    }
+
+    /// Goes on from a bookmark, if there is one. Make the call with the arguments that it had then.
+    ///
+    /// A bookmark of another operation, or of other path parameters, gives an error of the kind
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput).
+    pub fn resume(self, bookmark: impl Into<Option<Bookmark>>) -> Self {
+        match bookmark.into() {
+            Some(bookmark) => Self::at(bookmark, self.open),
+            None => self,
+        }
+    }
+
+    /// Keeps the JSON of each item with it, and that of the whole reply in [`Page::beside`].
+    pub fn with_json(self) -> Pages<WithJson<T>, WithJson<X>> {
+        let attach = |Step { value, next }: Step<Sourced<T, X>>| {
+            let value = value.map(|(page, source)| source.attach(page).map(|page| (page, source)));
+            ready(value.transpose().map(|value| Step { value, next }))
         };
-        Self(stream::try_unfold(reader, Reader::next).boxed().fuse())
+        let Self { marked: Marked { steps, bookmark }, open } = self;
+        Pages {
+            marked: Marked { steps: steps.and_then(attach).boxed().fuse(), bookmark },
+            open: Box::new(move |at| open(at).and_then(attach).boxed()),
+        }
     }
 
     /// The items of these pages.
     pub fn items(self) -> Items<T> {
-        let items = self.map_ok(|page| stream::iter(page.with_unreadable()).map(Ok)).try_flatten();
-        Items(items.boxed().fuse())
+        let Marked { steps, bookmark } = self.marked;
+        let steps = steps.map_ok(|Step { value, next }| {
+            let items = value.into_iter().flat_map(|(page, _)| page.with_unreadable());
+            let mut steps: Vec<_> = items.map(|it| Step { value: Some(it), next: None }).collect();
+            // The bookmark passes a page with its last item.
+            let value = steps.pop().and_then(|last| last.value);
+            steps.push(Step { value, next });
+            stream::iter(steps).map(Ok)
+        });
+        Items { marked: Marked { steps: steps.try_flatten().boxed().fuse(), bookmark } }
+    }
+}
+
+impl<T, X> Stream for Pages<T, X> {
+    type Item = Result<Page<T, X>, Error>;
+
+    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
+        self.marked.poll(cx, |(page, _)| Some(page))
     }
 }
 
@@ -57,12 +106,21 @@ impl<T: Send + 'static, X: Send + 'static> Pages<T, X> {
 /// stops at an error still gets all the others. [`with_unreadable`](Self::with_unreadable) hands
 /// it to you.
 #[must_use = "streams do nothing unless polled"]
-pub struct Items<T>(Fuse<BoxStream<'static, Result<Result<T, UnreadableItem>, Error>>>);
+pub struct Items<T> {
+    marked: Marked<Result<T, UnreadableItem>>,
+}
 
 impl<T: Send + 'static> Items<T> {
     /// Yields the unreadable items too, each in its place.
     pub fn with_unreadable(self) -> Items<Result<T, UnreadableItem>> {
-        Items(self.0.map_ok(Ok).boxed().fuse())
+        let Marked { steps, bookmark } = self.marked;
+        let steps = steps.map_ok(|Step { value, next }| Step { value: value.map(Ok), next });
+        Items { marked: Marked { steps: steps.boxed().fuse(), bookmark } }
+    }
+
+    /// The place after the last page whose items were all handed over.
+    pub fn bookmark(&self) -> &Bookmark {
+        &self.marked.bookmark
     }
 }
 
@@ -70,50 +128,33 @@ impl<T> Stream for Items<T> {
     type Item = Result<T, Error>;
 
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        loop {
-            match task::ready!(self.0.poll_next_unpin(cx)) {
-                Some(Ok(Ok(item))) => return Poll::Ready(Some(Ok(item))),
-                // It was logged when its page was read.
-                Some(Ok(Err(_))) => {}
-                Some(Err(error)) => return Poll::Ready(Some(Err(error))),
-                None => return Poll::Ready(None),
-            }
-        }
+        // An unreadable one was logged when its page was read.
+        self.marked.poll(cx, Result::ok)
     }
 }
 
-impl<T, X> Stream for Pages<T, X> {
-    type Item = Result<Page<T, X>, Error>;
-
-    fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Self::Item>> {
-        self.0.poll_next_unpin(cx)
-    }
+/// A stream that knows how far it has been read.
+struct Marked<V> {
+    steps: Fuse<Steps<V>>,
+    bookmark: Bookmark,
 }
 
-struct Reader<R> {
-    client: Client,
-    request: R,
-    options: CallOptions,
-    walk: Walk,
-    next: Next,
-    is_first: bool,
-}
-
-impl<R: Paged> Reader<R> {
-    async fn next(mut self) -> Result<Option<(R::Output, Self)>, Error> {
-        loop {
-            match self.next {
-                Next::Page => {}
-                Next::End => return Ok(None),
-                Next::Failure(error) => return Err(error),
+impl<V> Marked<V> {
+    /// Takes steps until `pick` finds something in one.
+    fn poll<U>(
+        &mut self,
+        cx: &mut Context<'_>,
+        pick: fn(V) -> Option<U>,
+    ) -> Poll<Option<Result<U, Error>>> {
+        while let Some(Step { value, next }) = task::ready!(self.steps.poll_next_unpin(cx)?) {
+            if let Some(next) = next {
+                self.bookmark.advance(next);
             }
-            let mut page = send(&self.client, &self.request, self.options.clone()).await?;
-            self.next = self.walk.step(&mut self.request, &mut page);
-            let is_empty = page.items.is_empty() && page.unreadable.is_empty();
-            if mem::take(&mut self.is_first) || !is_empty {
-                return Ok(Some((page, self)));
+            if let Some(picked) = value.and_then(pick) {
+                return Poll::Ready(Some(Ok(picked)));
             }
         }
+        Poll::Ready(None)
     }
 }
 
@@ -121,7 +162,7 @@ macro_rules! delegate {
     ($name:ident<$($parameter:ident),*>) => {
         impl<$($parameter),*> FusedStream for $name<$($parameter),*> {
             fn is_terminated(&self) -> bool {
-                self.0.is_terminated()
+                self.marked.steps.is_terminated()
             }
         }
 

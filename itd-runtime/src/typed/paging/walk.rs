@@ -1,6 +1,7 @@
 //! Which page comes next, and when a list has ended whatever the server says.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::mem;
 
 use super::recent::Recent;
 use super::{Page, Paged, Position};
@@ -33,19 +34,26 @@ pub(super) enum Next {
 }
 
 impl Walk {
-    /// Takes what was seen before out of `page`, and moves `request` to the next page.
+    /// Takes what was seen before out of `page`, and out of `indexes`, which has an entry for each
+    /// of its items. Moves `request` to the next page.
     pub(super) fn step<R: Paged>(
         &mut self,
         request: &mut R,
         page: &mut Page<R::Item, R::Beside>,
+        indexes: &mut Vec<usize>,
     ) -> Next {
         let length = page.items.len() + page.unreadable.len();
         self.received += length as u64;
         self.unreadable += page.unreadable.len() as u64;
 
         let is_new = length > 0 && self.pages.insert(fingerprint::<R>(page));
+        let mut all = mem::take(indexes).into_iter();
         if is_new {
-            page.retain(|item| R::identity(item).is_none_or(|id| self.items.insert(id)));
+            page.retain(|item| {
+                let is_fresh = R::identity(item).is_none_or(|id| self.items.insert(id));
+                indexes.extend(all.next().filter(|_| is_fresh));
+                is_fresh
+            });
         } else {
             page.items.clear();
             page.unreadable.clear();

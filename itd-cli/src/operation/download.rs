@@ -1,0 +1,40 @@
+//! Replies that are files.
+
+use std::path::Path;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use itd_api::{Download, Error, ErrorKind};
+use serde::Serialize;
+
+/// The largest file that is put into JSON.
+const MAX_INLINE: usize = 16 << 20;
+
+/// A download as a result.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Received {
+    media_type: Option<String>,
+    length: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    base64: Option<String>,
+}
+
+impl Received {
+    pub(crate) async fn inline(download: Download) -> Result<Self, Error> {
+        let media_type = download.media_type().map(str::to_owned);
+        let content = download.bytes(MAX_INLINE).await.map_err(|error| match error.kind() {
+            ErrorKind::TooLarge => {
+                let message = format!("{error}; save it with `itd call --output FILE`");
+                Error::new(ErrorKind::TooLarge, message)
+            }
+            _ => error,
+        })?;
+        let (length, base64) = (content.len() as u64, Some(BASE64_STANDARD.encode(content)));
+        Ok(Self { media_type, length, base64 })
+    }
+
+    pub(crate) async fn saved(download: Download, path: &Path) -> Result<Self, Error> {
+        let media_type = download.media_type().map(str::to_owned);
+        Ok(Self { media_type, length: download.save(path).await?, base64: None })
+    }
+}

@@ -1,0 +1,40 @@
+//! A body that is read after its call has ended. It holds no slot, and may take any time as long as
+//! it keeps coming.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::stream::{self, BoxStream, Stream, StreamExt, TryStreamExt};
+use tokio_util::sync::CancellationToken;
+
+use crate::{Body, Error, ErrorKind};
+
+/// What arrives, up to the first error.
+pub(super) type Arrival<T> = BoxStream<'static, Result<T, Error>>;
+
+/// The pieces of a body that may stay silent for `idle`.
+pub(super) fn pieces(body: Body, idle: Duration) -> Arrival<Bytes> {
+    let next = move |mut body: Body| async move {
+        let next = tokio::time::timeout(idle, body.try_next()).await;
+        Ok(next.map_err(|_| silence())?.map_err(broken)?.map(|piece| (piece, body)))
+    };
+    stream::try_unfold(body, next).boxed()
+}
+
+pub(super) fn until_closed<T: Send>(
+    values: Arrival<T>,
+    closed: CancellationToken,
+) -> impl Stream<Item = Result<T, Error>> + Send {
+    stream::try_unfold((values, closed), |(mut values, closed)| async move {
+        let next = closed.run_until_cancelled(values.try_next()).await;
+        Ok(next.ok_or_else(Error::closed)??.map(|next| (next, (values, closed))))
+    })
+}
+
+pub(super) fn silence() -> Error {
+    Error::new(ErrorKind::Timeout, "the stream fell silent")
+}
+
+pub(super) fn broken(cause: impl std::error::Error + Send + Sync + 'static) -> Error {
+    Error::new(ErrorKind::Network, "the stream broke").with_source(cause)
+}

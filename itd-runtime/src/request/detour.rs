@@ -1,0 +1,142 @@
+//! Sending a call to a URL that a server has named: a redirect, a next page or a file.
+//!
+//! A call starts at home, the origin of its operation's host. Once it has left, it is anonymous for
+//! good: a redirect back would let a stranger choose what is asked with our credentials.
+
+use http::header::{CONTENT_TYPE, LOCATION};
+use http::{StatusCode, Uri};
+use url::Url;
+
+use super::Plan;
+use super::draft::Payload;
+use crate::Error;
+use crate::table::Method;
+
+const MAX_REDIRECTS: u8 = 10;
+
+/// A URL that stands in for an operation's path and query.
+#[derive(Clone)]
+pub(crate) enum Link {
+    /// The next page of a list, which must be at home.
+    Page(Box<str>),
+    /// A file, which may be anywhere.
+    File(Box<str>),
+}
+
+/// Where a call's next request goes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reach {
+    Home,
+    /// To one of the API's hosts, anonymously.
+    Paced,
+    /// Anywhere else: anonymously, and past the limiter, which knows nothing of that server.
+    Abroad,
+}
+
+/// What a redirect says of the request that it answers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Redirect {
+    /// It is to be made elsewhere.
+    Moved,
+    /// It may have been carried out, and its result is elsewhere.
+    SeeOther,
+}
+
+impl Plan {
+    /// Points a call that has not left yet at `link`.
+    pub(super) fn take_link(&mut self, link: &Link) -> Result<(), Error> {
+        let (Link::Page(text) | Link::File(text)) = link;
+        let base = format!("{}/", self.client.config().hosts[self.host]);
+        let (home, url) = resolve(&base, text).map_err(Error::invalid)?;
+        match link {
+            Link::File(_) => self.redirects = Some(0),
+            Link::Page(_) if url.origin() == home.origin() => {}
+            Link::Page(_) => {
+                let [to, home] = [&url, &home].map(|url| url.origin().ascii_serialization());
+                let message = format!("the next page is at {to}, and paging never leaves {home}");
+                return Err(Error::invalid(message));
+            }
+        }
+        self.go(&home, &url).map_err(Error::invalid)
+    }
+
+    /// Which redirect `reply` is, if it is one and the call follows them.
+    pub(super) fn redirect(&self, reply: &Error) -> Option<Redirect> {
+        match self.redirects.and(reply.status())?.as_u16() {
+            301 | 302 if self.method == Method::Post => Some(Redirect::SeeOther),
+            303 if self.method != Method::Head => Some(Redirect::SeeOther),
+            301 | 302 | 303 | 307 | 308 => Some(Redirect::Moved),
+            _ => None,
+        }
+    }
+
+    /// Points the call at the target of `reply`, or gives that back with the reason why not.
+    pub(super) fn follow(&mut self, redirect: Redirect, reply: Error) -> Result<(), Error> {
+        self.hop(redirect, &reply).map_err(|why| {
+            reply.with(|error| error.message = format!("the redirect is not followed: {why}"))
+        })
+    }
+
+    fn hop(&mut self, redirect: Redirect, reply: &Error) -> Result<(), Fault> {
+        self.redirects = self.redirects.map(|followed| followed + 1);
+        if self.redirects > Some(MAX_REDIRECTS) {
+            return Err("there have been too many");
+        }
+        let location = reply.headers().and_then(|headers| headers.get(LOCATION));
+        let location = location.ok_or("it names no location")?;
+        let location = String::from_utf8_lossy(location.as_bytes());
+        let (from, to) = resolve(&self.uri.to_string(), &location)?;
+        if from.scheme() == "https" && to.scheme() != "https" {
+            return Err("it leads from https to http");
+        }
+        if redirect == Redirect::SeeOther {
+            (self.method, self.payload) = (Method::Get, Payload::Empty);
+            let headers = self.headers.iter().filter(|(name, _)| name != CONTENT_TYPE);
+            self.headers = headers.cloned().collect();
+        }
+        let has_secret = !self.secrets.is_empty() && !matches!(self.payload, Payload::Empty);
+        if has_secret && from.origin() != to.origin() {
+            return Err("it would take a secret in the body to another origin");
+        }
+        self.go(&from, &to)
+    }
+
+    fn go(&mut self, from: &Url, to: &Url) -> Result<(), Fault> {
+        self.uri = Uri::try_from(to.as_str()).map_err(|_| "the URL cannot be sent")?;
+        if from.origin() == to.origin() {
+            return Ok(());
+        }
+        let is_there = |host: &String| Url::parse(host).is_ok_and(|it| it.origin() == to.origin());
+        let host = self.client.config().hosts.iter().position(is_there);
+        self.reach = if host.is_some() { Reach::Paced } else { Reach::Abroad };
+        self.host = host.unwrap_or(self.host);
+        self.client = self.client.anonymous();
+        self.headers = Box::default();
+        Ok(())
+    }
+
+    /// Whether a reply with this status ends the call well.
+    pub(super) fn accepts(&self, status: StatusCode) -> bool {
+        status.is_success() || status == StatusCode::NOT_MODIFIED && self.endpoint.not_modified
+    }
+}
+
+/// What is wrong with a URL. It never repeats the URL, whose query may be a signature.
+type Fault = &'static str;
+
+/// `base`, and where `reference` leads from it.
+fn resolve(base: &str, reference: &str) -> Result<(Url, Url), Fault> {
+    if reference.trim().is_empty() {
+        return Err("the URL is blank");
+    }
+    let both = Url::parse(base).and_then(|base| Ok((base.join(reference)?, base)));
+    let (mut url, base) = both.map_err(|_| "the URL is malformed")?;
+    if !matches!(url.scheme(), "http" | "https") {
+        return Err("the URL is neither http nor https");
+    }
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err("the URL holds a user name or password");
+    }
+    url.set_fragment(None);
+    Ok((base, url))
+}
