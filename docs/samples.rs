@@ -17,6 +17,7 @@ pages! {
     credentials: "credentials.md",
     guide_backend: "guides/backend.md",
     downloads: "downloads.md",
+    guide_first_bot: "guides/first-bot.md",
     logins: "logins.md",
     messenger: "messenger.md",
     mock: "mock.md",

@@ -11,6 +11,10 @@ include:
   - models/platform.yaml
   - models/shop.yaml
   - messenger.yaml
+  - phone.yaml
+  - account.yaml
+  - checkout.yaml
+  - drawing.yaml
 
 hosts:
   api: https://xn--d1ah4a.com # итд.com
@@ -78,9 +82,9 @@ buckets:
   verification.submit: { limit: 3 }
   reports.create: { limit: 3 }
   shop: { limit: 150 }
-  shop.delivery.cities: { limit: 60 }
-  shop.delivery.calculate: { limit: 45 }
-  shop.delivery.points: { limit: 30 }
+  shop.delivery.cities: { limit: 60, deprecated: &in-shop Delivery now counts against `shop`. }
+  shop.delivery.calculate: { limit: 45, deprecated: *in-shop }
+  shop.delivery.points: { limit: 30, deprecated: *in-shop }
   shop.consents.record: { limit: 15 }
   shop.orders.pay: { limit: 13 }
   shop.orders.verifyAccessCode: { limit: 13 }
@@ -164,6 +168,7 @@ operations:
 
   auth.signUp:
     doc: Registers an account and mails a code for `auth.verifyOtp`.
+    deprecated: The server answers `EMAIL_SIGNUP_DISABLED`. Accounts are made by signing in by phone.
     method: POST
     path: /api/v1/auth/sign-up
     bucket: auth
@@ -805,7 +810,7 @@ operations:
       assume: { url: empty }
 
   files.get:
-    doc: Describes an uploaded file. One that is attached to nothing may get a 404.
+    doc: Describes an uploaded file. One that is attached to nothing may get a 404, and the server may have dropped this route.
     method: GET
     path: /api/files/{fileId}
     bucket: files.get
@@ -1129,7 +1134,7 @@ operations:
     doc: Finds cities by name.
     method: GET
     path: /api/v1/shop/delivery/cities
-    bucket: shop.delivery.cities
+    bucket: shop
     auth: access_token?
     query:
       q: string -- The text to look for.
@@ -1140,7 +1145,7 @@ operations:
     doc: Lists a city's pick-up points.
     method: GET
     path: /api/v1/shop/delivery/points
-    bucket: shop.delivery.points
+    bucket: shop
     auth: access_token?
     query: { cityCode: integer }
     response: list<ShopDeliveryPoint>
@@ -1149,7 +1154,7 @@ operations:
     doc: Prices the delivery of some items to a city.
     method: POST
     path: /api/v1/shop/delivery/calculate
-    bucket: shop.delivery.calculate
+    bucket: shop
     auth: access_token?
     retry: safe
     body: { items: list<ShopOrderItemInput>, to: ShopDeliveryDestination }

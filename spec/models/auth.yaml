@@ -6,27 +6,27 @@ models:
   AuthState:
     doc: Who the server takes the caller for.
     fields:
-      authenticated: boolean
+      authenticated: boolean -- Whether the caller is signed in.
       user: AuthUser? -- None when signed out, and for an account with no profile yet.
-      banned: boolean = false
+      banned: boolean = false -- Whether the account is banned.
       message: string? -- What the server says about a ban.
       profileRequired: boolean = false -- Whether `users.createProfile` is still to be called.
       userId: UserId? -- Given while there is no profile.
       roles: list<string> = empty -- Given while there is no profile.
-      deleted: boolean = false
-      canRestore: boolean = false
-      restoreDeadline: timestamp?
+      deleted: boolean = false -- Whether the account has been deleted.
+      canRestore: boolean = false -- Whether `users.restore` can still bring it back.
+      restoreDeadline: timestamp? -- Until when it can be restored.
 
   AuthUser:
     doc: The signed-in user.
     fields:
       id: UserId
-      username: string | null
-      displayName: string
+      username: string | null -- Some accounts have none.
+      displayName: string -- The name that is shown, as opposed to the username.
       avatar: string? -- An emoji.
-      bio: string?
-      verified: { type: boolean = false, also: isVerified }
-      isPhoneVerified: boolean = false
+      bio: string? -- What the user says of themselves.
+      verified: { type: boolean = false, also: isVerified, doc: Whether the site has verified the account. }
+      isPhoneVerified: boolean = false -- Whether a phone number has been confirmed.
       roles: list<string> = empty -- Such as `user` and `admin`.
 
   SignInResult:
@@ -36,20 +36,20 @@ models:
         type: secret? -- Given when no code is needed.
         also: token
       flowToken: secret? -- Given when a code was mailed; it goes to `auth.verifyOtp`.
-      nextStep: string?
+      nextStep: string? -- The server's name for the next step. Its values are not on record.
 
   OtpFlow:
     doc: A flow that goes on with a mailed code.
     fields:
       flowToken: secret -- To be sent back with the code.
-      nextStep: string?
-      message: string?
+      nextStep: string? -- The server's name for the next step. Its values are not on record.
+      message: string? -- What the server says, for display.
       email: string?
 
   AuthMessage:
     doc: The server's confirmation of a step.
     fields:
-      message: string?
+      message: string? -- What the server says, for display.
       email: string? -- Where a code was sent.
 
   CaptchaKind: { enum: [itd, cloudflare], doc: Whose captcha is in use. }
@@ -57,15 +57,15 @@ models:
   CaptchaProvider:
     doc: The captcha that signing in needs.
     fields:
-      provider: CaptchaKind
+      provider: CaptchaKind -- Whose captcha it is.
       field: string -- The request field for the solved token, `token` or `turnstileToken`.
 
   CaptchaPage:
     doc: A page on which a person solves the captcha.
     fields:
-      provider: CaptchaKind
+      provider: CaptchaKind -- Whose captcha it is.
       field: string -- The request field for the solved token.
-      url: string
+      url: string -- The address of the page.
 
   DeviceType: { enum: [desktop, mobile], doc: A kind of device. }
 
@@ -78,32 +78,32 @@ models:
     fields:
       id: SessionId
       isCurrent: boolean = false -- Whether it is the caller's.
-      createdAt: timestamp
-      lastUsedAt: timestamp
-      expiresAt: timestamp
-      ipAddress: string?
-      ipCountry: string?
-      ipCity: string?
+      createdAt: timestamp -- When it began.
+      lastUsedAt: timestamp -- When it was last used.
+      expiresAt: timestamp -- When it runs out.
+      ipAddress: string? -- The network address of the device.
+      ipCountry: string? -- The country of that address.
+      ipCity: string? -- The city of that address.
       deviceType: DeviceType?
-      osName: string?
-      osVersion: Version?
-      clientName: string?
-      clientVersion: string?
+      osName: string? -- The device's operating system.
+      osVersion: Version? -- The version of that system.
+      clientName: string? -- The app or browser.
+      clientVersion: string? -- The version of that app or browser.
       deviceModel: string?
 
   RevokeSessionsResult:
     doc: The outcome of ending the other logins.
     fields:
-      revokedCount: integer?
+      revokedCount: integer? -- How many were ended.
 
   QrLoginStart:
     doc: A new sign-in by QR code.
     fields:
-      qrId: QrId
+      qrId: QrId -- Names the sign-in in the later steps.
       claimToken: secret -- Proves to `auth.qrClaim` that the sign-in is yours.
       payload: secret -- The text to draw as the code.
       expiresIn: integer? -- Seconds left.
-      captchaRequired: boolean = false
+      captchaRequired: boolean = false -- Whether the claim will need a captcha token.
 
   QrLoginStatus:
     doc: How a sign-in by QR code stands. The stream says `approved`; a claim then says `authorized`.
@@ -113,7 +113,7 @@ models:
     doc: The state of a sign-in by QR code, with the token once it is authorized.
     fields:
       status: QrLoginStatus
-      accessToken: secret?
+      accessToken: secret? -- Given only with the status `authorized`.
       expiresIn: integer? -- Seconds left.
 
   QrLoginStreamEvent:
@@ -127,16 +127,16 @@ models:
   QrLoginTarget:
     doc: The device that asks to be let in.
     fields:
-      requestedAt: timestamp
-      client: string?
-      clientVersion: string?
-      os: string?
-      osVersion: Version?
+      requestedAt: timestamp -- When it asked.
+      client: string? -- Its app or browser.
+      clientVersion: string? -- The version of that app or browser.
+      os: string? -- Its operating system.
+      osVersion: Version? -- The version of that system.
       deviceType: DeviceType?
-      ipAddress: string?
-      ipCountry: string?
-      ipCity: string?
-      precision: LocationPrecision?
+      ipAddress: string? -- Its network address.
+      ipCountry: string? -- The country of that address.
+      ipCity: string? -- The city of that address.
+      precision: LocationPrecision? -- Whether the coordinates are those of a city or a country.
       latitude: number?
       longitude: number?
-      accuracyKm: number?
+      accuracyKm: number? -- How far off the coordinates may be, in kilometres.

@@ -3,7 +3,7 @@ models:
   NotificationId: { id: string, doc: The id of a notification. }
 
   NotificationType:
-    doc: What a notification is about. The last six are longer spellings of the first six.
+    doc: What a notification is about. Those from `post_reaction` to `comment_reaction` are longer spellings of the first six.
     enum:
       - like
       - comment
@@ -24,6 +24,7 @@ models:
       - post_mention
       - comment_reply
       - comment_reaction
+      - alice_task_reminder
 
   EntityType: { enum: [post, comment], doc: What a notification points to. }
 
@@ -36,19 +37,19 @@ models:
     also_in: payload
     fields:
       id: NotificationId
-      type: { type: NotificationType, name: kind }
+      type: { type: NotificationType, name: kind, doc: "What happened. Some types have two spellings, which `short` makes one." }
       createdAt: timestamp
       actor: Actor? -- None on a notice from the site.
-      targetType: EntityType?
-      targetId: string?
-      subjectType: EntityType?
-      subjectId: string?
+      targetType: EntityType? -- What the target is. None for a follow.
+      targetId: string? -- The post that it leads to. `post_id` reads it from every form.
+      subjectType: EntityType? -- What the subject is. Likes of posts, follows and old notifications have none.
+      subjectId: string? -- The comment, or the original of a repost. `comment_id` reads it from every form.
       preview:
         type: string? -- The text of the post or comment, or why verification was refused.
         also: entityPreview
       title: string? -- The text of a notice from the site.
-      read: { type: boolean = false, also: isRead }
-      readAt: timestamp?
+      read: { type: boolean = false, also: isRead, doc: Whether it has been marked as read. }
+      readAt: timestamp? -- When it was marked. The stream may leave it out.
       sound: boolean = false -- Whether to play a sound; only the stream says.
       userId: UserId? -- The recipient; only the stream says.
       actors: list<Actor> = empty -- Everyone behind a grouped notification.
@@ -63,7 +64,7 @@ models:
     fields:
       success: boolean? -- It can be false although the call succeeded.
       markedCount:
-        type: integer?
+        type: integer? -- How many were marked.
         also: [count, marked]
 
   NotificationSettings:
@@ -71,9 +72,9 @@ models:
     also_in: preferences
     fields:
       enabled: { type: boolean = true, also: webEnabled, doc: The switch over all the others. }
-      sound: { type: boolean = true, also: soundEnabled }
-      follows: boolean = true
-      wallPosts: boolean = true
-      likes: { type: boolean = true, also: reactions }
-      comments: { type: boolean = true, also: replies }
-      mentions: boolean = true
+      sound: { type: boolean = true, also: soundEnabled, doc: Whether they play a sound. }
+      follows: boolean = true -- Those about followers.
+      wallPosts: boolean = true -- Those about posts on your wall.
+      likes: { type: boolean = true, also: reactions, doc: Those about likes. }
+      comments: { type: boolean = true, also: replies, doc: Those about comments. }
+      mentions: boolean = true -- Those about mentions of you.

@@ -5,17 +5,17 @@ models:
   SubscriptionState:
     doc: The paid subscription, as your profile shows it.
     fields:
-      isActive: boolean = false
-      expiresAt: timestamp?
-      autoRenewal: boolean = false
+      isActive: boolean = false -- Whether you have it now.
+      expiresAt: timestamp? -- When it ends.
+      autoRenewal: boolean = false -- Whether it renews itself.
 
   Subscription:
     doc: The paid subscription.
     fields:
-      active: { type: boolean = false, also: isActive }
+      active: { type: boolean = false, also: isActive, doc: Whether you have it now. }
       recurringEnabled: { type: boolean = false, also: autoRenewal, doc: Whether it renews itself. }
       price: number? -- In roubles.
-      expiresAt: timestamp?
+      expiresAt: timestamp? -- When it ends.
 
   PaymentStart:
     doc: A payment that waits for the user.
@@ -28,8 +28,8 @@ models:
     doc: The outcome of switching automatic renewal.
     fields:
       success: boolean?
-      autoRenewal: boolean?
-      expiresAt: timestamp?
+      autoRenewal: boolean? -- Whether it now renews itself.
+      expiresAt: timestamp? -- When the subscription ends.
       renewed: boolean?
       error: *error
 
@@ -38,17 +38,18 @@ models:
     fields:
       id: PaymentMethodId
       type:
-        type: string?
+        type: string? -- Such as `bank_card`.
         name: kind
-      isDefault: boolean = false
+      isDefault: boolean = false -- Whether it is the one chosen for renewals.
       cardLast4:
-        type: string?
+        type: string? -- The last four digits of the card.
         also: [last4, lastFour]
       cardBrand:
         type: string? -- Such as `visa`, `mastercard` or `mir`.
         also: brand
-      createdAt: timestamp?
-      expiresAt: timestamp?
+      createdAt: timestamp? -- When it was saved.
+      expiresAt: timestamp? -- When it stops being valid.
+      canAutoRenew: boolean? -- Whether renewals can be paid with it.
 
   PaymentMethodResult:
     doc: The outcome of choosing or removing a payment method.
@@ -62,20 +63,20 @@ models:
   VerificationStatus:
     doc: Whether your account is verified.
     fields:
-      status: VerificationState
+      status: VerificationState -- How your request stands; `none` if you have made none.
       isVerified: boolean?
-      request: VerificationRequest?
+      request: VerificationRequest? -- The request itself, if the server gives it.
 
   VerificationRequest:
     doc: A request to be verified.
     fields:
       id: string
-      userId: UserId
-      videoUrl: string
+      userId: UserId -- Who asks.
+      videoUrl: string -- The address of the video that came with it.
       status: VerificationState
-      rejectionReason: string | null
-      reviewedBy: string | null
-      reviewedAt: timestamp | null
+      rejectionReason: string | null -- Why it was refused, if it was.
+      reviewedBy: string | null -- Who looked at it, if anyone has.
+      reviewedAt: timestamp | null -- When they did.
       createdAt: timestamp
       updatedAt: timestamp
 
@@ -85,14 +86,17 @@ models:
 
   PlatformClientVersion:
     doc: The versions of one official app.
-    fields: { minVersion: string, latestVersion: string, updateUrl: string }
+    fields:
+      minVersion: string -- The oldest version that is supported.
+      latestVersion: string -- The newest version.
+      updateUrl: string -- Where to get it.
 
   ChangelogEntry:
     doc: A release of the site.
     fields:
       version: string
       date: string -- A day and a month in Russian, for display.
-      changes: list<string> = empty
+      changes: list<string> = empty -- What changed, one line each.
 
   Announcement:
     doc: A notice to all users.
@@ -100,7 +104,7 @@ models:
       id: string
       title: string
       description: string?
-      additional_text: string?
+      additional_text: string? -- More text, beside the description.
       badge: string?
       image: AnnouncementImage?
       buttons: list<AnnouncementButton> = empty
@@ -108,16 +112,16 @@ models:
   AnnouncementImage:
     doc: The picture on an announcement.
     fields:
-      url: string
-      width: integer?
-      height: integer?
+      url: string -- The address of the image.
+      width: integer? -- In pixels.
+      height: integer? -- In pixels.
 
   AnnouncementButton:
     doc: A button under an announcement.
     fields:
-      title: string
+      title: string -- The words on it.
       style: AnnouncementButtonStyle?
-      action: AnnouncementAction?
+      action: AnnouncementAction? -- What pressing it does.
 
   AnnouncementButtonStyle: { enum: [primary, secondary], doc: How prominent a button is. }
   AnnouncementActionType: { enum: [dismiss, link], doc: A kind of button action. }
@@ -127,14 +131,31 @@ models:
     keep_unknown: true
     fields:
       type: { type: AnnouncementActionType, name: kind }
-      url: string?
+      url: string? -- Where a `link` leads.
 
   Portal:
     doc: The entrance to a seasonal event.
     fields:
-      active: boolean = false
+      active: boolean = false -- Whether an event is on.
+      title: string? -- The name of the event.
+      url: string? -- The address of its page.
+      event: PortalEvent? -- Its dates and state. This and the rest come only during an event.
+      serverTime: timestamp? -- The server's clock.
+      revision: string? -- The version of this reply.
+      releaseId: string? -- The build of the event's pages.
+      assetManifestUrl: string? -- The path of the list of that build's files.
+      assetManifestHash: string? -- The SHA-256 of that list.
+
+  PortalEvent:
+    doc: A seasonal event.
+    keep_unknown: true
+    fields:
+      eventId: string? -- Such as `halloween-2026`.
+      slug: string? -- Such as `halloween`.
       title: string?
-      url: string?
+      phase: string? -- Such as `scheduled`, `active` or `closed`.
+      startsAt: timestamp?
+      endsAt: timestamp?
 
   ServiceState: { enum: [operational, degraded, downtime], doc: How well a service works. }
   IncidentKind: { enum: { down: down, degraded: deg }, doc: How badly a service failed. }
@@ -142,7 +163,7 @@ models:
   PlatformStatus:
     doc: The health of the site.
     fields:
-      overall_status: ServiceState
+      overall_status: ServiceState -- The state of all services together.
       updated_at: timestamp
       services: list<ServiceStatus> = empty
 
@@ -150,24 +171,24 @@ models:
     doc: The health of one service.
     fields:
       id: string -- Such as `auth`, `main` or `media`.
-      name: string
-      current_status: ServiceState
-      current_message: string
-      latency_ms: number
-      last_checked: timestamp
+      name: string -- For display.
+      current_status: ServiceState -- How well it works now.
+      current_message: string -- The same in words.
+      latency_ms: number -- Its latency, in milliseconds.
+      last_checked: timestamp -- When it was last probed.
       uptime_90d: number -- In per cent.
       days: map<StatusDay> = empty -- The last 90 days, with gaps, by how many days ago; `0` is today.
 
   StatusDay:
     doc: One day in the life of a service.
     fields:
-      type: { type: ServiceState, name: state }
+      type: { type: ServiceState, name: state, doc: How well it worked that day. }
       date_key: string -- The date in UTC, as `YYYY-MM-DD`.
       uptime: number -- In per cent.
-      lines: list<StatusIncidentLine> = empty
+      lines: list<StatusIncidentLine> = empty -- The incidents of the day.
 
   StatusIncidentLine:
     doc: One incident.
     fields:
-      t: { type: IncidentKind, name: kind }
+      t: { type: IncidentKind, name: kind, doc: Whether the service was down or degraded. }
       text: string -- For display; its times are Moscow's.

@@ -15,24 +15,24 @@ models:
     doc: A post. Each route leaves some fields out; a missing counter is unknown, not zero.
     fields:
       id: PostId
-      content: string = empty
+      content: string = empty -- The text, with no markup. It may be empty.
       spans: list<Span> = empty -- Formatting over the text.
-      author: Author
-      authorId: UserId?
+      author: Author -- Who wrote it. A post that you have just made lacks the author's id.
+      authorId: UserId? -- Given in some feeds; the same as the id of `author`.
       createdAt: timestamp
-      editedAt: timestamp?
-      attachments: list<Attachment> = empty
-      poll: Poll?
+      editedAt: timestamp? -- None if it was never edited, and on some routes.
+      attachments: list<Attachment> = empty -- Its images or video.
+      poll: Poll? -- Its poll. The posts of a hashtag come without one.
       originalPost: Post? -- What this one reposts.
       likesCount: integer?
       commentsCount: integer? -- Replies included.
       repostsCount: integer?
-      viewsCount: integer?
+      viewsCount: integer? -- The posts of a hashtag may lack it.
       isLiked: boolean = false -- Whether you liked it.
       isReposted: boolean = false -- Whether you reposted it.
       isOwner: boolean = false -- Whether it is yours.
       isViewed: boolean = false -- Whether you have seen it.
-      isPinned: boolean = false
+      isPinned: boolean = false -- Whether it is at the top of the wall. Only walls say.
       isDeleted: boolean = false -- Set on the original of a repost.
       wallRecipientId: UserId? -- The owner of the wall it was written on.
       wallRecipient: Author? -- The same owner; either field can come without the other.
@@ -56,22 +56,22 @@ models:
       spans: list<Span> = empty -- Formatting over the text.
       author: Author
       createdAt: timestamp
-      editedAt: timestamp?
-      attachments: list<Attachment> = empty
+      editedAt: timestamp? -- When it was edited, if the server says.
+      attachments: list<Attachment> = empty -- Its images, videos or voice recording.
       likesCount: integer?
-      repliesCount: integer?
+      repliesCount: integer? -- None on a reply.
       isLiked: boolean = false -- Whether you liked it.
       isOwner: boolean = false -- Whether it is yours.
       replies: list<Comment> = empty -- The first few.
-      replyTo: CommentReplyTo?
-      postId: PostId?
+      replyTo: CommentReplyTo? -- The user whom it answers, if it is a reply.
+      postId: PostId? -- The post that holds it, if the server says.
 
   CommentReplyTo:
     doc: The user whom a reply answers.
     fields:
-      id: UserId
-      username: string | null
-      displayName: string
+      id: UserId -- The id of the user, not of a comment.
+      username: string | null -- Some accounts have none.
+      displayName: string -- The name that is shown, as opposed to the username.
 
   AttachmentType: { enum: [image, video, audio, media, file], doc: What an attachment holds. }
 
@@ -79,26 +79,26 @@ models:
     doc: A file on a post or a comment.
     fields:
       id: FileId
-      type: { type: AttachmentType, name: kind }
-      url: string
-      thumbnailUrl: string?
-      width: integer?
-      height: integer?
-      filename: string?
-      mimeType: string?
+      type: { type: AttachmentType, name: kind, doc: "Whether it is an image, a video or a recording." }
+      url: string -- The address of the file.
+      thumbnailUrl: string? -- The address of a small preview.
+      width: integer? -- In pixels.
+      height: integer? -- In pixels.
+      filename: string? -- As its sender named it, so it is not safe to use as a path.
+      mimeType: string? -- Its media type, such as `image/png`.
       size: integer? -- In bytes.
       duration: number? -- In seconds.
-      order: integer?
+      order: integer? -- Its place among the attachments.
 
   UploadedFile:
     doc: A file on the server.
     fields:
-      id: FileId
-      url: string
-      filename: string?
-      mimeType: string?
+      id: FileId -- What a post, a comment or a profile takes to attach it.
+      url: string -- The address of the file.
+      filename: string? -- As its sender named it, so it is not safe to use as a path.
+      mimeType: string? -- Its media type, such as `image/png`.
       size: integer? -- In bytes.
-      createdAt: timestamp?
+      createdAt: timestamp? -- Only `files.get` says.
 
   SpanType:
     doc: What a span does to its text. The last four are other spellings of link, strike and monospace.
@@ -108,7 +108,7 @@ models:
   Span:
     doc: A formatted stretch of text. Spans may nest and overlap.
     fields:
-      type: { type: SpanType, name: kind }
+      type: { type: SpanType, name: kind, doc: What it does to its text. }
       offset: integer -- Where it starts, in UTF-16 code units.
       length: integer -- In UTF-16 code units.
       url: string? -- The target of a link.
@@ -120,11 +120,11 @@ models:
     doc: A poll on a post.
     fields:
       id: PollId
-      postId: PostId
+      postId: PostId -- The post that holds it.
       question: string
-      options: list<PollOption> = empty
-      multipleChoice: boolean = false
-      totalVotes: integer
+      options: list<PollOption> = empty -- The answers.
+      multipleChoice: boolean = false -- Whether a user may choose several answers.
+      totalVotes: integer -- How many votes it has had.
       hasVoted: boolean = false -- Whether you voted.
       votedOptionIds: list<PollOptionId> = empty -- What you voted for.
       createdAt: timestamp?
@@ -135,14 +135,14 @@ models:
       id: PollOptionId
       text: string
       position: integer -- From 0.
-      votesCount: { type: integer, also: [voteCount, votes] }
+      votesCount: { type: integer, also: [voteCount, votes], doc: How many chose it. }
 
   CreatePollInput:
     doc: A poll for a new post.
     fields:
       question: string -- Up to 200 characters.
       options: list<CreatePollOption> -- From 2 to 10 different answers.
-      multipleChoice: boolean = false
+      multipleChoice: boolean = false -- Whether a user may choose several answers.
 
   CreatePollOption:
     doc: An answer in a new poll.
@@ -154,29 +154,31 @@ models:
     fields:
       id: PostId
       content: string = empty
-      spans: list<Span> = empty
-      updatedAt: timestamp | null
+      spans: list<Span> = empty -- Formatting over the text.
+      updatedAt: timestamp | null -- The time of the edit.
 
   CommentUpdateResult:
     doc: A comment's text after an edit.
     fields:
       id: CommentId
       content: string = empty
-      editedAt: timestamp | null
+      editedAt: timestamp | null -- The time of the edit.
 
   PostStats:
     doc: The counters of a post.
     fields:
       id: PostId
       likesCount: integer
-      commentsCount: integer
+      commentsCount: integer -- Replies included.
       repostsCount: integer
       viewsCount: integer
       dominantEmoji: string? -- The leading reaction.
 
   LikeResult:
     doc: The likes after yours was added or removed.
-    fields: { liked: boolean, likesCount: integer }
+    fields:
+      liked: boolean -- Whether you like it now.
+      likesCount: integer -- How many like it now.
 
   PinPostResult:
     doc: The outcome of pinning or unpinning a post.
@@ -189,7 +191,7 @@ models:
     fields:
       id: HashtagId
       name: string -- Without the `#`.
-      postsCount: integer?
+      postsCount: integer? -- How many posts carry it.
 
   HashtagContext:
     doc: What comes with each page of a hashtag's posts.
@@ -226,9 +228,9 @@ models:
       et: { type: integer, name: entered_at_ms, doc: Unix time when it came into view. }
       xt: { type: integer, name: exited_at_ms, doc: Unix time when it left. }
       md: { type: integer, name: duration_ms, doc: The time it was in view. }
-      r: { type: ViewReason, name: reason }
+      r: { type: ViewReason, name: reason, doc: Why it left the screen. }
       s: &source
-        type: ViewSource?
+        type: ViewSource? -- Where it was seen.
         name: source
       sc:
         type: string? -- More about the source, such as the hashtag.
@@ -240,7 +242,7 @@ models:
   InteractionEntry:
     doc: One action on a post's attachment.
     fields:
-      t: { type: InteractionType, name: kind }
+      t: { type: InteractionType, name: kind, doc: What was done. }
       v: *view-token
       ai:
         type: string -- The id of the post or of the attachment; other clients disagree on which.

@@ -8,9 +8,9 @@ models:
     fields:
       id: UserId? -- Missing from a post that you have just made, whose author is you.
       username: &username string | null -- Some accounts have none.
-      displayName: string
+      displayName: string -- The name that is shown, as opposed to the username.
       avatar: &avatar string? -- An emoji, which is also the user's clan.
-      verified: &verified { type: boolean = false, also: isVerified }
+      verified: &verified { type: boolean = false, also: isVerified, doc: Whether the site has verified the account. }
       pin: &pin Pin? -- The badge beside the name.
       hasNuksta: &nuksta boolean = false -- Whether the user has the paid subscription.
 
@@ -19,7 +19,7 @@ models:
     fields:
       id: UserId
       username: *username
-      displayName: string
+      displayName: string -- The name that is shown, as opposed to the username.
       avatar: *avatar
       hasNuksta: *nuksta
       isFollowing: &following boolean = false -- Whether you follow the user.
@@ -30,7 +30,7 @@ models:
     fields:
       id: UserId
       username: *username
-      displayName: string
+      displayName: string -- The name that is shown, as opposed to the username.
       avatar: *avatar
       verified: *verified
       hasNuksta: *nuksta
@@ -50,28 +50,28 @@ models:
     fields:
       id: UserId
       username: *username
-      displayName: string
+      displayName: string -- The name that is shown, as opposed to the username.
       avatar: *avatar
       verified: *verified
       pin: *pin
       banner: string? -- The address of an image.
-      bio: string?
-      wallAccess: AccessType?
-      likesVisibility: AccessType?
-      followersCount: integer?
-      followingCount: integer?
+      bio: string? -- What the user says of themselves.
+      wallAccess: AccessType? -- Who may write on the wall.
+      likesVisibility: AccessType? -- Who may see what the user liked.
+      followersCount: integer? -- How many follow the user.
+      followingCount: integer? -- How many the user follows.
       postsCount: integer?
-      createdAt: timestamp?
-      isPrivate: boolean = false
-      isPhoneVerified: boolean = false
-      subscription: SubscriptionState?
+      createdAt: timestamp? -- When the account was made.
+      isPrivate: boolean = false -- Whether followers need your approval.
+      isPhoneVerified: boolean = false -- Whether a phone number has been confirmed.
+      subscription: SubscriptionState? -- The paid subscription.
 
   DeletedAccount:
     doc: What is left of a deleted account.
     fields:
-      isDeleted: boolean
-      canRestore: boolean = false
-      restoreDeadline: timestamp?
+      isDeleted: boolean -- Always true.
+      canRestore: boolean = false -- Whether `users.restore` can still bring it back.
+      restoreDeadline: timestamp? -- Until when it can be restored.
       id: UserId?
       username: string?
 
@@ -80,27 +80,27 @@ models:
     fields:
       id: UserId
       username: *username
-      displayName: string
+      displayName: string -- The name that is shown, as opposed to the username.
       avatar: *avatar
       verified: *verified
       pin: *pin
       hasNuksta: *nuksta
       banner: string? -- The address of an image.
-      bio: string?
-      wallAccess: AccessType?
-      likesVisibility: AccessType?
-      followersCount: integer?
-      followingCount: integer?
-      postsCount: integer?
-      createdAt: timestamp?
-      pinnedPostId: PostId?
+      bio: string? -- None when it is not set, or the profile is closed to you.
+      wallAccess: AccessType? -- Who may write on the wall.
+      likesVisibility: AccessType? -- Who may see what the user liked.
+      followersCount: integer? -- How many follow the user.
+      followingCount: integer? -- How many the user follows.
+      postsCount: integer? -- None when a block hides it.
+      createdAt: timestamp? -- When the account was made. None when the profile is closed to you.
+      pinnedPostId: PostId? -- The post at the top of the wall.
       isPrivate: boolean = false -- Whether the profile is closed to you.
       isFollowing: *following
       isFollowedBy: *followed-by
-      canMessage: boolean = false
-      online: boolean = false
+      canMessage: boolean = false -- Whether you may write to the user.
+      online: boolean = false -- Whether the user is online now.
       lastSeen: LastSeen? -- None when the user hides it.
-      isBlockedByMe: boolean = false
+      isBlockedByMe: boolean = false -- Whether you block the user. Little else is given then.
       isBlockedByThem: boolean = false -- Not given if you block the user too.
 
   LastSeen:
@@ -124,8 +124,8 @@ models:
     fields:
       id: UserId
       username: *username
-      displayName: string
-      bio: string?
+      displayName: string -- The name that is shown, as opposed to the username.
+      bio: string? -- What you say of yourself.
       updatedAt: timestamp
 
   CreatedProfile:
@@ -133,22 +133,22 @@ models:
     fields:
       id: UserId
       username: *username
-      displayName: string
+      displayName: string -- The name that is shown, as opposed to the username.
       avatar: *avatar
       createdAt: timestamp
 
   DeactivateResult:
     doc: The outcome of deleting your account.
     fields:
-      deleted: { type: boolean = false, also: success }
-      message: string?
-      restoreDeadline: timestamp?
+      deleted: { type: boolean = false, also: success, doc: Whether the account is now deleted. }
+      message: string? -- What the server says, for display.
+      restoreDeadline: timestamp? -- Until when `users.restore` can bring it back.
 
   RestoreResult:
     doc: The outcome of restoring your account.
     fields:
-      restored: { type: boolean = false, also: success }
-      message: string?
+      restored: { type: boolean = false, also: success, doc: Whether the account is in use again. }
+      message: string? -- What the server says, for display.
 
   AccessType: { enum: [everyone, followers, mutual, nobody], doc: Who is allowed something. }
 
@@ -157,16 +157,16 @@ models:
     fields:
       isPrivate: boolean = false -- Whether followers need your approval.
       wallAccess: AccessType? -- Who may write on your wall. Older replies have `wallClosed` instead.
-      wallClosed: boolean = false
+      wallClosed: boolean = false -- What older replies have in place of `wallAccess`.
       likesVisibility: AccessType? -- Who may see what you liked.
       messageAccess: AccessType? -- Who may write to you.
-      showLastSeen: boolean = false
+      showLastSeen: boolean = false -- Whether others see when you were online.
 
   Pin:
     doc: A badge.
     fields:
-      slug: string
-      name: string
+      slug: string -- Its id, which `users.setPin` takes.
+      name: string -- For display.
       description: string?
       url: string? -- The address of its image.
       grantedAt: timestamp? -- Given in your own list.
@@ -174,7 +174,7 @@ models:
   PinsResult:
     doc: Your badges.
     fields:
-      pins: list<Pin> = empty
+      pins: list<Pin> = empty -- All that you have earned.
       activePin: string? -- The slug of the one on show.
 
   SetPinResult:
@@ -186,7 +186,7 @@ models:
     doc: The users who share an avatar.
     fields:
       avatar: string? -- An emoji.
-      memberCount: integer
+      memberCount: integer -- How many users have this avatar.
 
   FollowStatus: { enum: [following, requested], doc: Whether a follow has taken effect or awaits approval. }
 
@@ -194,8 +194,8 @@ models:
     doc: The outcome of following or unfollowing.
     fields:
       following: boolean = false -- False while a request awaits approval.
-      followersCount: integer?
-      status: FollowStatus?
+      followersCount: integer? -- How many follow the user now.
+      status: FollowStatus? -- Whether the follow awaits approval.
 
   SearchResult:
     doc: What a search found.

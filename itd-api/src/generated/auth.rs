@@ -2,6 +2,7 @@
 
 //! The operations under `auth`.
 
+pub mod phone;
 use itd_runtime as rt;
 use itd_runtime::typed;
 use serde::Deserialize;
@@ -41,12 +42,14 @@ impl Resource {
         Call::new(self.client.clone(), CaptchaPage {})
     }
 
-    /// Registers an account and mails a code for `auth.verifyOtp`.
+    /// Registers an account and mails a code for `auth.verifyOtp`. Deprecated: The server answers
+    /// `EMAIL_SIGNUP_DISABLED`. Accounts are made by signing in by phone.
     ///
     /// - `password`: 10 to 128 printable ASCII characters, with no space.
     ///
     /// `POST /api/v1/auth/sign-up`. A request counts against the bucket `auth` (35 per minute). It
     /// is never repeated once it may have taken effect.
+    #[deprecated = "The server answers `EMAIL_SIGNUP_DISABLED`. Accounts are made by signing in by phone."]
     pub fn sign_up(
         &self,
         email: impl Into<String>,
@@ -325,6 +328,13 @@ impl Resource {
                 secret: secret.into(),
             },
         )
+    }
+
+    /// The operations under `auth.phone`.
+    pub fn phone(&self) -> phone::Resource {
+        phone::Resource {
+            client: self.client.clone(),
+        }
     }
 }
 

@@ -25,7 +25,8 @@ impl Resource {
         Call::new(self.client.clone(), Upload { file: file.into() })
     }
 
-    /// Describes an uploaded file. One that is attached to nothing may get a 404.
+    /// Describes an uploaded file. One that is attached to nothing may get a 404, and the server
+    /// may have dropped this route.
     ///
     /// `GET /api/files/{fileId}`. A request counts against the bucket `files.get` (40 per minute).
     /// It is repeated after a transient failure.
@@ -39,6 +40,32 @@ impl Resource {
     /// minute). It is never repeated once it may have taken effect.
     pub fn remove(&self, file_id: impl Into<models::FileId>) -> Call<Remove> {
         Call::new(self.client.clone(), Remove { file_id: file_id.into() })
+    }
+
+    /// Has the server make an image of a drawing. Its id serves as the `bannerId` of
+    /// `users.updateMe`.
+    ///
+    /// - `width`: Of the canvas, in pixels.
+    /// - `height`: Of the canvas, in pixels.
+    /// - `strokes`: In the order of drawing.
+    ///
+    /// `POST /api/files/banner-drawing`. A request counts against the bucket `files.upload` (15 per
+    /// minute). It is never repeated once it may have taken effect.
+    pub fn upload_banner_drawing(
+        &self,
+        width: i64,
+        height: i64,
+        strokes: impl IntoIterator<Item = models::DrawingStroke>,
+    ) -> Call<UploadBannerDrawing> {
+        Call::new(
+            self.client.clone(),
+            UploadBannerDrawing {
+                width,
+                height,
+                strokes: strokes.into_iter().collect(),
+                version: 1,
+            },
+        )
     }
 }
 
@@ -133,5 +160,58 @@ impl typed::Request for Remove {
 
     fn decode(_: &rt::Reply) -> Result<Self::Output, rt::Error> {
         Ok(())
+    }
+}
+
+/// The values of `files.uploadBannerDrawing`. It can be deserialised from one flat object with
+/// their wire names.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct UploadBannerDrawing {
+    pub(crate) width: i64,
+    pub(crate) height: i64,
+    #[serde(rename = "ops")]
+    pub(crate) strokes: Vec<models::DrawingStroke>,
+    #[serde(
+        default = "UploadBannerDrawing::_default_version",
+        deserialize_with = "UploadBannerDrawing::_read_version"
+    )]
+    pub(crate) version: i64,
+}
+
+impl UploadBannerDrawing {
+    fn _default_version() -> i64 {
+        1
+    }
+
+    fn _read_version<'de, D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<i64, D::Error> {
+        Ok(Option::deserialize(deserializer)?.unwrap_or_else(Self::_default_version))
+    }
+}
+
+impl Call<UploadBannerDrawing> {
+    /// The version of the format.
+    pub fn version(mut self, version: i64) -> Self {
+        self.request.version = version;
+        self
+    }
+}
+
+impl typed::Request for UploadBannerDrawing {
+    type Output = models::DrawnBanner;
+    const ENDPOINT: &'static rt::table::Endpoint = Operation::FilesUploadBannerDrawing
+        .endpoint();
+
+    fn fill(&self, form: &mut typed::Form) {
+        form.field("width", &self.width);
+        form.field("height", &self.height);
+        form.field("ops", &self.strokes);
+        form.field("version", &self.version);
+    }
+
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
     }
 }

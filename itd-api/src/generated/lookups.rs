@@ -65,10 +65,19 @@ pub enum Bucket {
     /// `shop`: 150 per minute.
     Shop,
     /// `shop.delivery.cities`: 60 per minute.
+    ///
+    /// Deprecated: Delivery now counts against `shop`.
+    #[deprecated = "Delivery now counts against `shop`."]
     ShopDeliveryCities,
     /// `shop.delivery.calculate`: 45 per minute.
+    ///
+    /// Deprecated: Delivery now counts against `shop`.
+    #[deprecated = "Delivery now counts against `shop`."]
     ShopDeliveryCalculate,
     /// `shop.delivery.points`: 30 per minute.
+    ///
+    /// Deprecated: Delivery now counts against `shop`.
+    #[deprecated = "Delivery now counts against `shop`."]
     ShopDeliveryPoints,
     /// `shop.consents.record`: 15 per minute.
     ShopConsentsRecord,
@@ -94,6 +103,7 @@ pub enum Bucket {
     ChatsDeleteForMe,
 }
 
+#[allow(deprecated)]
 impl Bucket {
     /// Every bucket, in the spec's order.
     pub const ALL: &'static [Self] = &[
@@ -456,6 +466,114 @@ pub enum Operation {
     ChatsUpdates,
     /// `chats.stream`
     ChatsStream,
+    /// `auth.phone.config`
+    AuthPhoneConfig,
+    /// `auth.phone.consent`
+    AuthPhoneConsent,
+    /// `auth.phone.start`
+    AuthPhoneStart,
+    /// `auth.phone.resume`
+    AuthPhoneResume,
+    /// `auth.phone.verify`
+    AuthPhoneVerify,
+    /// `auth.phone.resend`
+    AuthPhoneResend,
+    /// `auth.phone.password`
+    AuthPhonePassword,
+    /// `auth.phone.resetPassword`
+    AuthPhoneResetPassword,
+    /// `auth.phone.reverseOptions`
+    AuthPhoneReverseOptions,
+    /// `auth.phone.reverseStart`
+    AuthPhoneReverseStart,
+    /// `auth.phone.reverseStatus`
+    AuthPhoneReverseStatus,
+    /// `auth.phone.reverseComplete`
+    AuthPhoneReverseComplete,
+    /// `account.getInfo`
+    AccountGetInfo,
+    /// `account.deactivate`
+    AccountDeactivate,
+    /// `account.restore`
+    AccountRestore,
+    /// `account.password.change`
+    AccountPasswordChange,
+    /// `account.password.set`
+    AccountPasswordSet,
+    /// `account.email.attach`
+    AccountEmailAttach,
+    /// `account.email.startChange`
+    AccountEmailStartChange,
+    /// `account.email.resendOtp`
+    AccountEmailResendOtp,
+    /// `account.phone.attach`
+    AccountPhoneAttach,
+    /// `account.phone.startChange`
+    AccountPhoneStartChange,
+    /// `account.phone.resendOtp`
+    AccountPhoneResendOtp,
+    /// `account.phone.sync`
+    AccountPhoneSync,
+    /// `account.phone.reverseOptions`
+    AccountPhoneReverseOptions,
+    /// `account.phone.reverseStart`
+    AccountPhoneReverseStart,
+    /// `account.phone.reverseStatus`
+    AccountPhoneReverseStatus,
+    /// `account.phone.reverseComplete`
+    AccountPhoneReverseComplete,
+    /// `account.verify`
+    AccountVerify,
+    /// `account.changes.requestProof`
+    AccountChangesRequestProof,
+    /// `account.changes.confirm`
+    AccountChangesConfirm,
+    /// `account.changes.wait`
+    AccountChangesWait,
+    /// `account.changes.pending`
+    AccountChangesPending,
+    /// `account.changes.cancelPending`
+    AccountChangesCancelPending,
+    /// `account.termsAcceptance`
+    AccountTermsAcceptance,
+    /// `account.acceptTerms`
+    AccountAcceptTerms,
+    /// `legal.list`
+    LegalList,
+    /// `legal.current`
+    LegalCurrent,
+    /// `legal.versions`
+    LegalVersions,
+    /// `legal.version`
+    LegalVersion,
+    /// `subscription.payWithMethod`
+    SubscriptionPayWithMethod,
+    /// `subscription.bindMethod`
+    SubscriptionBindMethod,
+    /// `subscription.checkoutState`
+    SubscriptionCheckoutState,
+    /// `subscription.payCheckout`
+    SubscriptionPayCheckout,
+    /// `subscription.createGift`
+    SubscriptionCreateGift,
+    /// `subscription.payment`
+    SubscriptionPayment,
+    /// `subscription.gift`
+    SubscriptionGift,
+    /// `subscription.giftGiver`
+    SubscriptionGiftGiver,
+    /// `subscription.releaseCheckout`
+    SubscriptionReleaseCheckout,
+    /// `subscription.internationalCheckoutCapability`
+    SubscriptionInternationalCheckoutCapability,
+    /// `subscription.internationalCheckout`
+    SubscriptionInternationalCheckout,
+    /// `subscription.resumeInternationalCheckout`
+    SubscriptionResumeInternationalCheckout,
+    /// `subscription.releaseInternationalCheckout`
+    SubscriptionReleaseInternationalCheckout,
+    /// `files.uploadBannerDrawing`
+    FilesUploadBannerDrawing,
 }
 
 impl Operation {
@@ -616,6 +734,60 @@ impl Operation {
         Self::ChatsDownload,
         Self::ChatsUpdates,
         Self::ChatsStream,
+        Self::AuthPhoneConfig,
+        Self::AuthPhoneConsent,
+        Self::AuthPhoneStart,
+        Self::AuthPhoneResume,
+        Self::AuthPhoneVerify,
+        Self::AuthPhoneResend,
+        Self::AuthPhonePassword,
+        Self::AuthPhoneResetPassword,
+        Self::AuthPhoneReverseOptions,
+        Self::AuthPhoneReverseStart,
+        Self::AuthPhoneReverseStatus,
+        Self::AuthPhoneReverseComplete,
+        Self::AccountGetInfo,
+        Self::AccountDeactivate,
+        Self::AccountRestore,
+        Self::AccountPasswordChange,
+        Self::AccountPasswordSet,
+        Self::AccountEmailAttach,
+        Self::AccountEmailStartChange,
+        Self::AccountEmailResendOtp,
+        Self::AccountPhoneAttach,
+        Self::AccountPhoneStartChange,
+        Self::AccountPhoneResendOtp,
+        Self::AccountPhoneSync,
+        Self::AccountPhoneReverseOptions,
+        Self::AccountPhoneReverseStart,
+        Self::AccountPhoneReverseStatus,
+        Self::AccountPhoneReverseComplete,
+        Self::AccountVerify,
+        Self::AccountChangesRequestProof,
+        Self::AccountChangesConfirm,
+        Self::AccountChangesWait,
+        Self::AccountChangesPending,
+        Self::AccountChangesCancelPending,
+        Self::AccountTermsAcceptance,
+        Self::AccountAcceptTerms,
+        Self::LegalList,
+        Self::LegalCurrent,
+        Self::LegalVersions,
+        Self::LegalVersion,
+        Self::SubscriptionPayWithMethod,
+        Self::SubscriptionBindMethod,
+        Self::SubscriptionCheckoutState,
+        Self::SubscriptionPayCheckout,
+        Self::SubscriptionCreateGift,
+        Self::SubscriptionPayment,
+        Self::SubscriptionGift,
+        Self::SubscriptionGiftGiver,
+        Self::SubscriptionReleaseCheckout,
+        Self::SubscriptionInternationalCheckoutCapability,
+        Self::SubscriptionInternationalCheckout,
+        Self::SubscriptionResumeInternationalCheckout,
+        Self::SubscriptionReleaseInternationalCheckout,
+        Self::FilesUploadBannerDrawing,
     ];
 }
 itd_runtime::define_lookups!(BUCKETS, ENDPOINTS);
@@ -1371,21 +1543,21 @@ static ENDPOINTS: &[table::Endpoint] = &[
             table::Method::Get,
             "/api/v1/shop/delivery/cities",
         )
-        .bucket("shop.delivery.cities")
+        .bucket("shop")
         .auth(&[AUTH_ACCESS_TOKEN.optional()]),
     table::Endpoint::new(
             "shop.delivery.points",
             table::Method::Get,
             "/api/v1/shop/delivery/points",
         )
-        .bucket("shop.delivery.points")
+        .bucket("shop")
         .auth(&[AUTH_ACCESS_TOKEN.optional()]),
     table::Endpoint::new(
             "shop.delivery.calculate",
             table::Method::Post,
             "/api/v1/shop/delivery/calculate",
         )
-        .bucket("shop.delivery.calculate")
+        .bucket("shop")
         .auth(&[AUTH_ACCESS_TOKEN.optional()])
         .retry(table::RetryClass::Safe),
     table::Endpoint::new(
@@ -1724,4 +1896,370 @@ static ENDPOINTS: &[table::Endpoint] = &[
             },
         )
         .headers(&[("origin", "https://xn--d1ah4a.com")]),
+    table::Endpoint::new(
+            "auth.phone.config",
+            table::Method::Get,
+            "/api/v1/auth/phone/config",
+        )
+        .bucket("auth"),
+    table::Endpoint::new(
+            "auth.phone.consent",
+            table::Method::Get,
+            "/api/v1/auth/consent",
+        )
+        .bucket("auth"),
+    table::Endpoint::new(
+            "auth.phone.start",
+            table::Method::Post,
+            "/api/v1/auth/phone/start",
+        )
+        .bucket("auth")
+        .headers(&[("x-itd-phone-reverse", "1"), ("x-itd-flow-expiry", "1")]),
+    table::Endpoint::new(
+            "auth.phone.resume",
+            table::Method::Post,
+            "/api/v1/auth/phone/resume",
+        )
+        .bucket("auth")
+        .retry(table::RetryClass::Idempotent)
+        .headers(&[("x-itd-phone-resume", "1")]),
+    table::Endpoint::new(
+            "auth.phone.verify",
+            table::Method::Post,
+            "/api/v1/auth/verify-otp",
+        )
+        .bucket("auth")
+        .headers(&[("x-itd-phone-reverse", "1"), ("x-itd-flow-expiry", "1")]),
+    table::Endpoint::new(
+            "auth.phone.resend",
+            table::Method::Post,
+            "/api/v1/auth/resend-otp",
+        )
+        .bucket("auth")
+        .headers(&[("x-itd-phone-reverse", "1"), ("x-itd-flow-expiry", "1")]),
+    table::Endpoint::new(
+            "auth.phone.password",
+            table::Method::Post,
+            "/api/v1/auth/phone/password",
+        )
+        .bucket("auth")
+        .headers(&[("x-itd-phone-reverse", "1"), ("x-itd-flow-expiry", "1")]),
+    table::Endpoint::new(
+            "auth.phone.resetPassword",
+            table::Method::Post,
+            "/api/v1/auth/phone/reset-password",
+        )
+        .bucket("auth")
+        .headers(&[("x-itd-phone-reverse", "1"), ("x-itd-flow-expiry", "1")]),
+    table::Endpoint::new(
+            "auth.phone.reverseOptions",
+            table::Method::Post,
+            "/api/v1/auth/phone/reverse/options",
+        )
+        .bucket("auth")
+        .retry(table::RetryClass::Idempotent)
+        .headers(
+            &[
+                ("x-itd-phone-reverse", "1"),
+                ("x-itd-flow-expiry", "1"),
+                ("x-itd-reverse-attempts", "1"),
+            ],
+        ),
+    table::Endpoint::new(
+            "auth.phone.reverseStart",
+            table::Method::Post,
+            "/api/v1/auth/phone/reverse/start",
+        )
+        .bucket("auth")
+        .headers(
+            &[
+                ("x-itd-phone-reverse", "1"),
+                ("x-itd-flow-expiry", "1"),
+                ("x-itd-reverse-attempts", "1"),
+            ],
+        ),
+    table::Endpoint::new(
+            "auth.phone.reverseStatus",
+            table::Method::Post,
+            "/api/v1/auth/phone/reverse/status",
+        )
+        .bucket("auth")
+        .retry(table::RetryClass::Idempotent)
+        .headers(
+            &[
+                ("x-itd-phone-reverse", "1"),
+                ("x-itd-flow-expiry", "1"),
+                ("x-itd-reverse-attempts", "1"),
+            ],
+        ),
+    table::Endpoint::new(
+            "auth.phone.reverseComplete",
+            table::Method::Post,
+            "/api/v1/auth/phone/reverse/complete",
+        )
+        .bucket("auth")
+        .headers(
+            &[
+                ("x-itd-phone-reverse", "1"),
+                ("x-itd-flow-expiry", "1"),
+                ("x-itd-reverse-attempts", "1"),
+            ],
+        ),
+    table::Endpoint::new("account.getInfo", table::Method::Get, "/api/v1/auth/methods")
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new("account.deactivate", table::Method::Delete, "/api/users/me")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new("account.restore", table::Method::Post, "/api/users/me/restore")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "account.password.change",
+            table::Method::Post,
+            "/api/v1/auth/change-password",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "account.password.set",
+            table::Method::Post,
+            "/api/v1/auth/set-password",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "account.email.attach",
+            table::Method::Post,
+            "/api/v1/auth/email/attach",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "account.email.startChange",
+            table::Method::Post,
+            "/api/v1/auth/email/change",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "account.email.resendOtp",
+            table::Method::Post,
+            "/api/v1/auth/resend-otp",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "account.phone.attach",
+            table::Method::Post,
+            "/api/v1/auth/phone/attach",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "account.phone.startChange",
+            table::Method::Post,
+            "/api/v1/auth/phone/change",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "account.phone.resendOtp",
+            table::Method::Post,
+            "/api/v1/auth/resend-otp",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "account.phone.sync",
+            table::Method::Post,
+            "/api/v1/auth/phone/sync",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "account.phone.reverseOptions",
+            table::Method::Post,
+            "/api/v1/auth/phone/reverse/options",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .retry(table::RetryClass::Idempotent),
+    table::Endpoint::new(
+            "account.phone.reverseStart",
+            table::Method::Post,
+            "/api/v1/auth/phone/reverse/start",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "account.phone.reverseStatus",
+            table::Method::Post,
+            "/api/v1/auth/phone/reverse/status",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN])
+        .retry(table::RetryClass::Idempotent),
+    table::Endpoint::new(
+            "account.phone.reverseComplete",
+            table::Method::Post,
+            "/api/v1/auth/phone/reverse/complete",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "account.verify",
+            table::Method::Post,
+            "/api/v1/auth/verify-otp",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "account.changes.requestProof",
+            table::Method::Post,
+            "/api/v1/auth/change/proof",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "account.changes.confirm",
+            table::Method::Post,
+            "/api/v1/auth/change/confirm",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "account.changes.wait",
+            table::Method::Post,
+            "/api/v1/auth/change/wait",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "account.changes.pending",
+            table::Method::Get,
+            "/api/v1/auth/change/pending",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "account.changes.cancelPending",
+            table::Method::Delete,
+            "/api/v1/auth/change/pending/{changeId}",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "account.termsAcceptance",
+            table::Method::Get,
+            "/api/v1/auth/terms-acceptance",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "account.acceptTerms",
+            table::Method::Post,
+            "/api/v1/auth/terms-acceptance",
+        )
+        .bucket("auth")
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new("legal.list", table::Method::Get, "/api/legal-documents"),
+    table::Endpoint::new(
+        "legal.current",
+        table::Method::Get,
+        "/api/legal-documents/{scope}/{slug}",
+    ),
+    table::Endpoint::new(
+        "legal.versions",
+        table::Method::Get,
+        "/api/legal-documents/{scope}/{slug}/versions",
+    ),
+    table::Endpoint::new(
+        "legal.version",
+        table::Method::Get,
+        "/api/legal-documents/{scope}/{slug}/versions/{version}",
+    ),
+    table::Endpoint::new(
+            "subscription.payWithMethod",
+            table::Method::Post,
+            "/api/v1/subscription/pay",
+        )
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "subscription.bindMethod",
+            table::Method::Post,
+            "/api/v1/subscription/bind-card",
+        )
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "subscription.checkoutState",
+            table::Method::Get,
+            "/api/v1/subscription/checkout-state",
+        )
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "subscription.payCheckout",
+            table::Method::Post,
+            "/api/v1/subscription/pay",
+        )
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "subscription.createGift",
+            table::Method::Post,
+            "/api/v1/subscription/gifts",
+        )
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "subscription.payment",
+            table::Method::Get,
+            "/api/v1/subscription/payments/{paymentId}",
+        )
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "subscription.gift",
+            table::Method::Get,
+            "/api/v1/subscription/gifts/{giftId}",
+        )
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "subscription.giftGiver",
+            table::Method::Get,
+            "/api/v1/subscription/gift-giver/{userId}",
+        )
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "subscription.releaseCheckout",
+            table::Method::Post,
+            "/api/v1/subscription/checkout-release",
+        )
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "subscription.internationalCheckoutCapability",
+            table::Method::Get,
+            "/api/v1/subscription/international-checkouts/capability",
+        )
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "subscription.internationalCheckout",
+            table::Method::Post,
+            "/api/v1/subscription/international-checkouts",
+        )
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "subscription.resumeInternationalCheckout",
+            table::Method::Post,
+            "/api/v1/subscription/international-checkouts/resume",
+        )
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "subscription.releaseInternationalCheckout",
+            table::Method::Post,
+            "/api/v1/subscription/international-checkouts/release",
+        )
+        .auth(&[AUTH_ACCESS_TOKEN]),
+    table::Endpoint::new(
+            "files.uploadBannerDrawing",
+            table::Method::Post,
+            "/api/files/banner-drawing",
+        )
+        .bucket("files.upload")
+        .auth(&[AUTH_ACCESS_TOKEN]),
 ];

@@ -38,6 +38,8 @@ pub mod platform;
 pub mod telemetry;
 pub mod shop;
 pub mod chats;
+pub mod account;
+pub mod legal;
 pub use self::lookups::*;
 use itd_runtime as rt;
 
@@ -215,6 +217,20 @@ impl crate::ItdClient {
     /// The operations under `chats`.
     pub fn chats(&self) -> chats::Resource {
         chats::Resource {
+            client: self.core.clone(),
+        }
+    }
+
+    /// The operations under `account`.
+    pub fn account(&self) -> account::Resource {
+        account::Resource {
+            client: self.core.clone(),
+        }
+    }
+
+    /// The operations under `legal`.
+    pub fn legal(&self) -> legal::Resource {
+        legal::Resource {
             client: self.core.clone(),
         }
     }

@@ -24,13 +24,13 @@ rt::string_id!(QrId);
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct AuthState {
-    /// The `authenticated` field.
+    /// Whether the caller is signed in.
     #[serde(deserialize_with = "typed::or_default")]
     pub authenticated: bool,
     /// None when signed out, and for an account with no profile yet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub user: Option<AuthUser>,
-    /// The `banned` field.
+    /// Whether the account is banned.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub banned: bool,
     /// What the server says about a ban.
@@ -45,13 +45,13 @@ pub struct AuthState {
     /// Given while there is no profile.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub roles: Vec<String>,
-    /// The `deleted` field.
+    /// Whether the account has been deleted.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub deleted: bool,
-    /// The `canRestore` field.
+    /// Whether `users.restore` can still bring it back.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub can_restore: bool,
-    /// The `restoreDeadline` field.
+    /// Until when it can be restored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restore_deadline: Option<typed::Timestamp>,
 }
@@ -63,19 +63,19 @@ pub struct AuthState {
 pub struct AuthUser {
     /// The `id` field.
     pub id: UserId,
-    /// The `username` field.
+    /// Some accounts have none.
     pub username: Option<String>,
-    /// The `displayName` field.
+    /// The name that is shown, as opposed to the username.
     pub display_name: String,
     /// An emoji.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub avatar: Option<String>,
-    /// The `bio` field.
+    /// What the user says of themselves.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bio: Option<String>,
-    /// The `verified` field.
+    /// Whether the site has verified the account.
     pub verified: bool,
-    /// The `isPhoneVerified` field.
+    /// Whether a phone number has been confirmed.
     pub is_phone_verified: bool,
     /// Such as `user` and `admin`.
     pub roles: Vec<String>,
@@ -117,7 +117,7 @@ pub struct SignInResult {
     /// Given when a code was mailed; it goes to `auth.verifyOtp`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flow_token: Option<rt::Secret>,
-    /// The `nextStep` field.
+    /// The server's name for the next step. Its values are not on record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_step: Option<String>,
 }
@@ -146,10 +146,10 @@ impl<'de> Deserialize<'de> for SignInResult {
 pub struct OtpFlow {
     /// To be sent back with the code.
     pub flow_token: rt::Secret,
-    /// The `nextStep` field.
+    /// The server's name for the next step. Its values are not on record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_step: Option<String>,
-    /// The `message` field.
+    /// What the server says, for display.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     /// The `email` field.
@@ -161,7 +161,7 @@ pub struct OtpFlow {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct AuthMessage {
-    /// The `message` field.
+    /// What the server says, for display.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     /// Where a code was sent.
@@ -186,7 +186,7 @@ rt::string_enum!(CaptchaKind { Itd = "itd", Cloudflare = "cloudflare" });
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CaptchaProvider {
-    /// The `provider` field.
+    /// Whose captcha it is.
     pub provider: CaptchaKind,
     /// The request field for the solved token, `token` or `turnstileToken`.
     pub field: String,
@@ -196,11 +196,11 @@ pub struct CaptchaProvider {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct CaptchaPage {
-    /// The `provider` field.
+    /// Whose captcha it is.
     pub provider: CaptchaKind,
     /// The request field for the solved token.
     pub field: String,
-    /// The `url` field.
+    /// The address of the page.
     pub url: String,
 }
 
@@ -254,34 +254,34 @@ pub struct Session {
     /// Whether it is the caller's.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub is_current: bool,
-    /// The `createdAt` field.
+    /// When it began.
     pub created_at: typed::Timestamp,
-    /// The `lastUsedAt` field.
+    /// When it was last used.
     pub last_used_at: typed::Timestamp,
-    /// The `expiresAt` field.
+    /// When it runs out.
     pub expires_at: typed::Timestamp,
-    /// The `ipAddress` field.
+    /// The network address of the device.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ip_address: Option<String>,
-    /// The `ipCountry` field.
+    /// The country of that address.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ip_country: Option<String>,
-    /// The `ipCity` field.
+    /// The city of that address.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ip_city: Option<String>,
     /// The `deviceType` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub device_type: Option<DeviceType>,
-    /// The `osName` field.
+    /// The device's operating system.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub os_name: Option<String>,
-    /// The `osVersion` field.
+    /// The version of that system.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub os_version: Option<Version>,
-    /// The `clientName` field.
+    /// The app or browser.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_name: Option<String>,
-    /// The `clientVersion` field.
+    /// The version of that app or browser.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_version: Option<String>,
     /// The `deviceModel` field.
@@ -294,7 +294,7 @@ pub struct Session {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RevokeSessionsResult {
-    /// The `revokedCount` field.
+    /// How many were ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub revoked_count: Option<i64>,
 }
@@ -304,7 +304,7 @@ pub struct RevokeSessionsResult {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct QrLoginStart {
-    /// The `qrId` field.
+    /// Names the sign-in in the later steps.
     pub qr_id: QrId,
     /// Proves to `auth.qrClaim` that the sign-in is yours.
     pub claim_token: rt::Secret,
@@ -313,7 +313,7 @@ pub struct QrLoginStart {
     /// Seconds left.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_in: Option<i64>,
-    /// The `captchaRequired` field.
+    /// Whether the claim will need a captcha token.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub captcha_required: bool,
 }
@@ -350,7 +350,7 @@ rt::string_enum!(
 pub struct QrLoginClaim {
     /// The `status` field.
     pub status: QrLoginStatus,
-    /// The `accessToken` field.
+    /// Given only with the status `authorized`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub access_token: Option<rt::Secret>,
     /// Seconds left.
@@ -388,33 +388,33 @@ rt::string_enum!(LocationPrecision { City = "city", Country = "country" });
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct QrLoginTarget {
-    /// The `requestedAt` field.
+    /// When it asked.
     pub requested_at: typed::Timestamp,
-    /// The `client` field.
+    /// Its app or browser.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client: Option<String>,
-    /// The `clientVersion` field.
+    /// The version of that app or browser.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_version: Option<String>,
-    /// The `os` field.
+    /// Its operating system.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub os: Option<String>,
-    /// The `osVersion` field.
+    /// The version of that system.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub os_version: Option<Version>,
     /// The `deviceType` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub device_type: Option<DeviceType>,
-    /// The `ipAddress` field.
+    /// Its network address.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ip_address: Option<String>,
-    /// The `ipCountry` field.
+    /// The country of that address.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ip_country: Option<String>,
-    /// The `ipCity` field.
+    /// The city of that address.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ip_city: Option<String>,
-    /// The `precision` field.
+    /// Whether the coordinates are those of a city or a country.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub precision: Option<LocationPrecision>,
     /// The `latitude` field.
@@ -429,7 +429,7 @@ pub struct QrLoginTarget {
         serialize_with = "typed::Numbers::whole"
     )]
     pub longitude: Option<f64>,
-    /// The `accuracyKm` field.
+    /// How far off the coordinates may be, in kilometres.
     #[serde(
         skip_serializing_if = "Option::is_none",
         serialize_with = "typed::Numbers::whole"
@@ -463,12 +463,12 @@ pub struct Author {
     pub id: Option<UserId>,
     /// Some accounts have none.
     pub username: Option<String>,
-    /// The `displayName` field.
+    /// The name that is shown, as opposed to the username.
     pub display_name: String,
     /// An emoji, which is also the user's clan.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub avatar: Option<String>,
-    /// The `verified` field.
+    /// Whether the site has verified the account.
     pub verified: bool,
     /// The badge beside the name.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -509,7 +509,7 @@ pub struct Actor {
     pub id: UserId,
     /// Some accounts have none.
     pub username: Option<String>,
-    /// The `displayName` field.
+    /// The name that is shown, as opposed to the username.
     pub display_name: String,
     /// An emoji, which is also the user's clan.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -534,12 +534,12 @@ pub struct UserSummary {
     pub id: UserId,
     /// Some accounts have none.
     pub username: Option<String>,
-    /// The `displayName` field.
+    /// The name that is shown, as opposed to the username.
     pub display_name: String,
     /// An emoji, which is also the user's clan.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub avatar: Option<String>,
-    /// The `verified` field.
+    /// Whether the site has verified the account.
     pub verified: bool,
     /// Whether the user has the paid subscription.
     pub has_nuksta: bool,
@@ -624,12 +624,12 @@ pub struct MyProfile {
     pub id: UserId,
     /// Some accounts have none.
     pub username: Option<String>,
-    /// The `displayName` field.
+    /// The name that is shown, as opposed to the username.
     pub display_name: String,
     /// An emoji, which is also the user's clan.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub avatar: Option<String>,
-    /// The `verified` field.
+    /// Whether the site has verified the account.
     pub verified: bool,
     /// The badge beside the name.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -637,32 +637,32 @@ pub struct MyProfile {
     /// The address of an image.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub banner: Option<String>,
-    /// The `bio` field.
+    /// What the user says of themselves.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bio: Option<String>,
-    /// The `wallAccess` field.
+    /// Who may write on the wall.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wall_access: Option<AccessType>,
-    /// The `likesVisibility` field.
+    /// Who may see what the user liked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub likes_visibility: Option<AccessType>,
-    /// The `followersCount` field.
+    /// How many follow the user.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub followers_count: Option<i64>,
-    /// The `followingCount` field.
+    /// How many the user follows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub following_count: Option<i64>,
     /// The `postsCount` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub posts_count: Option<i64>,
-    /// The `createdAt` field.
+    /// When the account was made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created_at: Option<typed::Timestamp>,
-    /// The `isPrivate` field.
+    /// Whether followers need your approval.
     pub is_private: bool,
-    /// The `isPhoneVerified` field.
+    /// Whether a phone number has been confirmed.
     pub is_phone_verified: bool,
-    /// The `subscription` field.
+    /// The paid subscription.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subscription: Option<SubscriptionState>,
 }
@@ -706,13 +706,13 @@ impl<'de> Deserialize<'de> for MyProfile {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct DeletedAccount {
-    /// The `isDeleted` field.
+    /// Always true.
     #[serde(deserialize_with = "typed::or_default")]
     pub is_deleted: bool,
-    /// The `canRestore` field.
+    /// Whether `users.restore` can still bring it back.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub can_restore: bool,
-    /// The `restoreDeadline` field.
+    /// Until when it can be restored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restore_deadline: Option<typed::Timestamp>,
     /// The `id` field.
@@ -732,12 +732,12 @@ pub struct PublicProfile {
     pub id: UserId,
     /// Some accounts have none.
     pub username: Option<String>,
-    /// The `displayName` field.
+    /// The name that is shown, as opposed to the username.
     pub display_name: String,
     /// An emoji, which is also the user's clan.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub avatar: Option<String>,
-    /// The `verified` field.
+    /// Whether the site has verified the account.
     pub verified: bool,
     /// The badge beside the name.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -747,28 +747,28 @@ pub struct PublicProfile {
     /// The address of an image.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub banner: Option<String>,
-    /// The `bio` field.
+    /// None when it is not set, or the profile is closed to you.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bio: Option<String>,
-    /// The `wallAccess` field.
+    /// Who may write on the wall.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wall_access: Option<AccessType>,
-    /// The `likesVisibility` field.
+    /// Who may see what the user liked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub likes_visibility: Option<AccessType>,
-    /// The `followersCount` field.
+    /// How many follow the user.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub followers_count: Option<i64>,
-    /// The `followingCount` field.
+    /// How many the user follows.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub following_count: Option<i64>,
-    /// The `postsCount` field.
+    /// None when a block hides it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub posts_count: Option<i64>,
-    /// The `createdAt` field.
+    /// When the account was made. None when the profile is closed to you.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created_at: Option<typed::Timestamp>,
-    /// The `pinnedPostId` field.
+    /// The post at the top of the wall.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pinned_post_id: Option<PostId>,
     /// Whether the profile is closed to you.
@@ -777,14 +777,14 @@ pub struct PublicProfile {
     pub is_following: bool,
     /// Whether the user follows you.
     pub is_followed_by: bool,
-    /// The `canMessage` field.
+    /// Whether you may write to the user.
     pub can_message: bool,
-    /// The `online` field.
+    /// Whether the user is online now.
     pub online: bool,
     /// None when the user hides it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_seen: Option<LastSeen>,
-    /// The `isBlockedByMe` field.
+    /// Whether you block the user. Little else is given then.
     pub is_blocked_by_me: bool,
     /// Not given if you block the user too.
     pub is_blocked_by_them: bool,
@@ -910,9 +910,9 @@ pub struct UpdatedProfile {
     pub id: UserId,
     /// Some accounts have none.
     pub username: Option<String>,
-    /// The `displayName` field.
+    /// The name that is shown, as opposed to the username.
     pub display_name: String,
-    /// The `bio` field.
+    /// What you say of yourself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bio: Option<String>,
     /// The `updatedAt` field.
@@ -932,7 +932,7 @@ pub struct CreatedProfile {
     pub id: UserId,
     /// Some accounts have none.
     pub username: Option<String>,
-    /// The `displayName` field.
+    /// The name that is shown, as opposed to the username.
     pub display_name: String,
     /// An emoji, which is also the user's clan.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -950,12 +950,12 @@ pub struct CreatedProfile {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct DeactivateResult {
-    /// The `deleted` field.
+    /// Whether the account is now deleted.
     pub deleted: bool,
-    /// The `message` field.
+    /// What the server says, for display.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// The `restoreDeadline` field.
+    /// Until when `users.restore` can bring it back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restore_deadline: Option<typed::Timestamp>,
     /// The keys that the reply to a write lacked or had in another shape.
@@ -988,9 +988,9 @@ impl<'de> Deserialize<'de> for DeactivateResult {
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct RestoreResult {
-    /// The `restored` field.
+    /// Whether the account is in use again.
     pub restored: bool,
-    /// The `message` field.
+    /// What the server says, for display.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     /// The keys that the reply to a write lacked or had in another shape.
@@ -1049,7 +1049,7 @@ pub struct PrivacySettings {
     /// Who may write on your wall. Older replies have `wallClosed` instead.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wall_access: Option<AccessType>,
-    /// The `wallClosed` field.
+    /// What older replies have in place of `wallAccess`.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub wall_closed: bool,
     /// Who may see what you liked.
@@ -1058,7 +1058,7 @@ pub struct PrivacySettings {
     /// Who may write to you.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message_access: Option<AccessType>,
-    /// The `showLastSeen` field.
+    /// Whether others see when you were online.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub show_last_seen: bool,
     /// The keys that the reply to a write lacked or had in another shape.
@@ -1072,9 +1072,9 @@ pub struct PrivacySettings {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Pin {
-    /// The `slug` field.
+    /// Its id, which `users.setPin` takes.
     pub slug: String,
-    /// The `name` field.
+    /// For display.
     pub name: String,
     /// The `description` field.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1092,7 +1092,7 @@ pub struct Pin {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PinsResult {
-    /// The `pins` field.
+    /// All that you have earned.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub pins: Vec<Pin>,
     /// The slug of the one on show.
@@ -1117,7 +1117,7 @@ pub struct Clan {
     /// An emoji.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub avatar: Option<String>,
-    /// The `memberCount` field.
+    /// How many users have this avatar.
     pub member_count: i64,
 }
 
@@ -1142,10 +1142,10 @@ pub struct FollowResult {
     /// False while a request awaits approval.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub following: bool,
-    /// The `followersCount` field.
+    /// How many follow the user now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub followers_count: Option<i64>,
-    /// The `status` field.
+    /// Whether the follow awaits approval.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<FollowStatus>,
     /// The keys that the reply to a write lacked or had in another shape.
@@ -1256,26 +1256,26 @@ rt::string_enum!(
 pub struct Post {
     /// The `id` field.
     pub id: PostId,
-    /// The `content` field.
+    /// The text, with no markup. It may be empty.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub content: String,
     /// Formatting over the text.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub spans: Vec<Span>,
-    /// The `author` field.
+    /// Who wrote it. A post that you have just made lacks the author's id.
     pub author: Author,
-    /// The `authorId` field.
+    /// Given in some feeds; the same as the id of `author`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub author_id: Option<UserId>,
     /// The `createdAt` field.
     pub created_at: typed::Timestamp,
-    /// The `editedAt` field.
+    /// None if it was never edited, and on some routes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edited_at: Option<typed::Timestamp>,
-    /// The `attachments` field.
+    /// Its images or video.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub attachments: Vec<Attachment>,
-    /// The `poll` field.
+    /// Its poll. The posts of a hashtag come without one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub poll: Option<Poll>,
     /// What this one reposts.
@@ -1290,7 +1290,7 @@ pub struct Post {
     /// The `repostsCount` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reposts_count: Option<i64>,
-    /// The `viewsCount` field.
+    /// The posts of a hashtag may lack it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub views_count: Option<i64>,
     /// Whether you liked it.
@@ -1305,7 +1305,7 @@ pub struct Post {
     /// Whether you have seen it.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub is_viewed: bool,
-    /// The `isPinned` field.
+    /// Whether it is at the top of the wall. Only walls say.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub is_pinned: bool,
     /// Set on the original of a repost.
@@ -1374,16 +1374,16 @@ pub struct Comment {
     pub author: Author,
     /// The `createdAt` field.
     pub created_at: typed::Timestamp,
-    /// The `editedAt` field.
+    /// When it was edited, if the server says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edited_at: Option<typed::Timestamp>,
-    /// The `attachments` field.
+    /// Its images, videos or voice recording.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub attachments: Vec<Attachment>,
     /// The `likesCount` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub likes_count: Option<i64>,
-    /// The `repliesCount` field.
+    /// None on a reply.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replies_count: Option<i64>,
     /// Whether you liked it.
@@ -1395,10 +1395,10 @@ pub struct Comment {
     /// The first few.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub replies: Vec<Comment>,
-    /// The `replyTo` field.
+    /// The user whom it answers, if it is a reply.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reply_to: Option<CommentReplyTo>,
-    /// The `postId` field.
+    /// The post that holds it, if the server says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub post_id: Option<PostId>,
     /// The keys that the reply to a write lacked or had in another shape.
@@ -1412,11 +1412,11 @@ pub struct Comment {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct CommentReplyTo {
-    /// The `id` field.
+    /// The id of the user, not of a comment.
     pub id: UserId,
-    /// The `username` field.
+    /// Some accounts have none.
     pub username: Option<String>,
-    /// The `displayName` field.
+    /// The name that is shown, as opposed to the username.
     pub display_name: String,
 }
 
@@ -1449,24 +1449,24 @@ rt::string_enum!(
 pub struct Attachment {
     /// The `id` field.
     pub id: FileId,
-    /// The `type` field.
+    /// Whether it is an image, a video or a recording.
     #[serde(rename = "type")]
     pub kind: AttachmentType,
-    /// The `url` field.
+    /// The address of the file.
     pub url: String,
-    /// The `thumbnailUrl` field.
+    /// The address of a small preview.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thumbnail_url: Option<String>,
-    /// The `width` field.
+    /// In pixels.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub width: Option<i64>,
-    /// The `height` field.
+    /// In pixels.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub height: Option<i64>,
-    /// The `filename` field.
+    /// As its sender named it, so it is not safe to use as a path.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub filename: Option<String>,
-    /// The `mimeType` field.
+    /// Its media type, such as `image/png`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
     /// In bytes.
@@ -1478,7 +1478,7 @@ pub struct Attachment {
         serialize_with = "typed::Numbers::whole"
     )]
     pub duration: Option<f64>,
-    /// The `order` field.
+    /// Its place among the attachments.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub order: Option<i64>,
 }
@@ -1488,20 +1488,20 @@ pub struct Attachment {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct UploadedFile {
-    /// The `id` field.
+    /// What a post, a comment or a profile takes to attach it.
     pub id: FileId,
-    /// The `url` field.
+    /// The address of the file.
     pub url: String,
-    /// The `filename` field.
+    /// As its sender named it, so it is not safe to use as a path.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub filename: Option<String>,
-    /// The `mimeType` field.
+    /// Its media type, such as `image/png`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime_type: Option<String>,
     /// In bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<i64>,
-    /// The `createdAt` field.
+    /// Only `files.get` says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created_at: Option<typed::Timestamp>,
     /// The keys that the reply to a write lacked or had in another shape.
@@ -1557,7 +1557,7 @@ rt::string_enum!(
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Span {
-    /// The `type` field.
+    /// What it does to its text.
     #[serde(rename = "type")]
     pub kind: SpanType,
     /// Where it starts, in UTF-16 code units.
@@ -1624,17 +1624,17 @@ impl Span {
 pub struct Poll {
     /// The `id` field.
     pub id: PollId,
-    /// The `postId` field.
+    /// The post that holds it.
     pub post_id: PostId,
     /// The `question` field.
     pub question: String,
-    /// The `options` field.
+    /// The answers.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub options: Vec<PollOption>,
-    /// The `multipleChoice` field.
+    /// Whether a user may choose several answers.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub multiple_choice: bool,
-    /// The `totalVotes` field.
+    /// How many votes it has had.
     pub total_votes: i64,
     /// Whether you voted.
     #[serde(default, deserialize_with = "typed::or_default")]
@@ -1662,7 +1662,7 @@ pub struct PollOption {
     pub text: String,
     /// From 0.
     pub position: i64,
-    /// The `votesCount` field.
+    /// How many chose it.
     pub votes_count: i64,
 }
 
@@ -1694,7 +1694,7 @@ pub struct CreatePollInput {
     /// From 2 to 10 different answers.
     #[serde(deserialize_with = "typed::or_default")]
     pub options: Vec<CreatePollOption>,
-    /// The `multipleChoice` field.
+    /// Whether a user may choose several answers.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub multiple_choice: bool,
 }
@@ -1712,7 +1712,7 @@ impl CreatePollInput {
         }
     }
 
-    /// Sets `multipleChoice`.
+    /// Whether a user may choose several answers.
     pub fn multiple_choice(mut self, multiple_choice: bool) -> Self {
         self.multiple_choice = multiple_choice;
         self
@@ -1745,10 +1745,10 @@ pub struct PostUpdateResult {
     /// The `content` field.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub content: String,
-    /// The `spans` field.
+    /// Formatting over the text.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub spans: Vec<Span>,
-    /// The `updatedAt` field.
+    /// The time of the edit.
     pub updated_at: Option<typed::Timestamp>,
     /// The keys that the reply to a write lacked or had in another shape.
     /// Their fields hold stand-ins, not the server's word.
@@ -1766,7 +1766,7 @@ pub struct CommentUpdateResult {
     /// The `content` field.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub content: String,
-    /// The `editedAt` field.
+    /// The time of the edit.
     pub edited_at: Option<typed::Timestamp>,
     /// The keys that the reply to a write lacked or had in another shape.
     /// Their fields hold stand-ins, not the server's word.
@@ -1783,7 +1783,7 @@ pub struct PostStats {
     pub id: PostId,
     /// The `likesCount` field.
     pub likes_count: i64,
-    /// The `commentsCount` field.
+    /// Replies included.
     pub comments_count: i64,
     /// The `repostsCount` field.
     pub reposts_count: i64,
@@ -1799,10 +1799,10 @@ pub struct PostStats {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct LikeResult {
-    /// The `liked` field.
+    /// Whether you like it now.
     #[serde(deserialize_with = "typed::or_default")]
     pub liked: bool,
-    /// The `likesCount` field.
+    /// How many like it now.
     pub likes_count: i64,
     /// The keys that the reply to a write lacked or had in another shape.
     /// Their fields hold stand-ins, not the server's word.
@@ -1836,7 +1836,7 @@ pub struct Hashtag {
     pub id: HashtagId,
     /// Without the `#`.
     pub name: String,
-    /// The `postsCount` field.
+    /// How many posts carry it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub posts_count: Option<i64>,
 }
@@ -1998,10 +1998,10 @@ pub struct DwellEntry {
     /// The time it was in view.
     #[serde(rename = "md")]
     pub duration_ms: i64,
-    /// The `r` field.
+    /// Why it left the screen.
     #[serde(rename = "r")]
     pub reason: ViewReason,
-    /// The `s` field.
+    /// Where it was seen.
     #[serde(rename = "s", skip_serializing_if = "Option::is_none")]
     pub source: Option<ViewSource>,
     /// More about the source, such as the hashtag.
@@ -2033,7 +2033,7 @@ impl DwellEntry {
         }
     }
 
-    /// Sets `s`.
+    /// Where it was seen.
     pub fn source(mut self, source: impl Into<ViewSource>) -> Self {
         self.source = Some(source.into());
         self
@@ -2057,7 +2057,7 @@ impl DwellEntry {
 #[serde(deny_unknown_fields)]
 #[non_exhaustive]
 pub struct InteractionEntry {
-    /// The `t` field.
+    /// What was done.
     #[serde(rename = "t")]
     pub kind: InteractionType,
     /// The post's `vs`.
@@ -2069,7 +2069,7 @@ pub struct InteractionEntry {
     /// Which attachment, from 0.
     #[serde(rename = "mi", skip_serializing_if = "Option::is_none")]
     pub media_index: Option<i64>,
-    /// The `s` field.
+    /// Where it was seen.
     #[serde(rename = "s", skip_serializing_if = "Option::is_none")]
     pub source: Option<ViewSource>,
     /// How far the video has played.
@@ -2104,7 +2104,7 @@ impl InteractionEntry {
         self
     }
 
-    /// Sets `s`.
+    /// Where it was seen.
     pub fn source(mut self, source: impl Into<ViewSource>) -> Self {
         self.source = Some(source.into());
         self
@@ -2129,7 +2129,8 @@ impl InteractionEntry {
 pub struct NotificationId(String);
 rt::string_id!(NotificationId);
 
-/// What a notification is about. The last six are longer spellings of the first six.
+/// What a notification is about. Those from `post_reaction` to `comment_reaction` are longer
+/// spellings of the first six.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum NotificationType {
@@ -2171,6 +2172,8 @@ pub enum NotificationType {
     CommentReply,
     /// `"comment_reaction"`
     CommentReaction,
+    /// `"alice_task_reminder"`
+    AliceTaskReminder,
     /// A value that the spec does not name.
     Unknown(String),
 }
@@ -2182,7 +2185,7 @@ rt::string_enum!(
     "verification_approved", VerificationRejected = "verification_rejected", PostReaction
     = "post_reaction", PostComment = "post_comment", PostRepost = "post_repost",
     PostMention = "post_mention", CommentReply = "comment_reply", CommentReaction =
-    "comment_reaction" }
+    "comment_reaction", AliceTaskReminder = "alice_task_reminder" }
 );
 
 /// What a notification points to.
@@ -2208,7 +2211,7 @@ rt::string_enum!(EntityType { Post = "post", Comment = "comment" });
 pub struct Notification {
     /// The `id` field.
     pub id: NotificationId,
-    /// The `type` field.
+    /// What happened. Some types have two spellings, which `short` makes one.
     #[serde(rename = "type")]
     pub kind: NotificationType,
     /// The `createdAt` field.
@@ -2216,16 +2219,16 @@ pub struct Notification {
     /// None on a notice from the site.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub actor: Option<Actor>,
-    /// The `targetType` field.
+    /// What the target is. None for a follow.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target_type: Option<EntityType>,
-    /// The `targetId` field.
+    /// The post that it leads to. `post_id` reads it from every form.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target_id: Option<String>,
-    /// The `subjectType` field.
+    /// What the subject is. Likes of posts, follows and old notifications have none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject_type: Option<EntityType>,
-    /// The `subjectId` field.
+    /// The comment, or the original of a repost. `comment_id` reads it from every form.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject_id: Option<String>,
     /// The text of the post or comment, or why verification was refused.
@@ -2234,9 +2237,9 @@ pub struct Notification {
     /// The text of a notice from the site.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// The `read` field.
+    /// Whether it has been marked as read.
     pub read: bool,
-    /// The `readAt` field.
+    /// When it was marked. The stream may leave it out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub read_at: Option<typed::Timestamp>,
     /// Whether to play a sound; only the stream says.
@@ -2336,7 +2339,7 @@ pub struct MarkReadResult {
     /// It can be false although the call succeeded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub success: Option<bool>,
-    /// The `markedCount` field.
+    /// How many were marked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub marked_count: Option<i64>,
 }
@@ -2364,17 +2367,17 @@ impl<'de> Deserialize<'de> for MarkReadResult {
 pub struct NotificationSettings {
     /// The switch over all the others.
     pub enabled: bool,
-    /// The `sound` field.
+    /// Whether they play a sound.
     pub sound: bool,
-    /// The `follows` field.
+    /// Those about followers.
     pub follows: bool,
-    /// The `wallPosts` field.
+    /// Those about posts on your wall.
     pub wall_posts: bool,
-    /// The `likes` field.
+    /// Those about likes.
     pub likes: bool,
-    /// The `comments` field.
+    /// Those about comments.
     pub comments: bool,
-    /// The `mentions` field.
+    /// Those about mentions of you.
     pub mentions: bool,
     /// The keys that the reply to a write lacked or had in another shape.
     /// Their fields hold stand-ins, not the server's word.
@@ -2450,13 +2453,13 @@ rt::string_id!(PaymentMethodId);
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct SubscriptionState {
-    /// The `isActive` field.
+    /// Whether you have it now.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub is_active: bool,
-    /// The `expiresAt` field.
+    /// When it ends.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<typed::Timestamp>,
-    /// The `autoRenewal` field.
+    /// Whether it renews itself.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub auto_renewal: bool,
 }
@@ -2466,7 +2469,7 @@ pub struct SubscriptionState {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Subscription {
-    /// The `active` field.
+    /// Whether you have it now.
     pub active: bool,
     /// Whether it renews itself.
     pub recurring_enabled: bool,
@@ -2476,7 +2479,7 @@ pub struct Subscription {
         serialize_with = "typed::Numbers::whole"
     )]
     pub price: Option<f64>,
-    /// The `expiresAt` field.
+    /// When it ends.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<typed::Timestamp>,
 }
@@ -2528,10 +2531,10 @@ pub struct AutoRenewalResult {
     /// The `success` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub success: Option<bool>,
-    /// The `autoRenewal` field.
+    /// Whether it now renews itself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub auto_renewal: Option<bool>,
-    /// The `expiresAt` field.
+    /// When the subscription ends.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<typed::Timestamp>,
     /// The `renewed` field.
@@ -2549,23 +2552,26 @@ pub struct AutoRenewalResult {
 pub struct PaymentMethod {
     /// The `id` field.
     pub id: PaymentMethodId,
-    /// The `type` field.
+    /// Such as `bank_card`.
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
-    /// The `isDefault` field.
+    /// Whether it is the one chosen for renewals.
     pub is_default: bool,
-    /// The `cardLast4` field.
+    /// The last four digits of the card.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub card_last4: Option<String>,
     /// Such as `visa`, `mastercard` or `mir`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub card_brand: Option<String>,
-    /// The `createdAt` field.
+    /// When it was saved.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created_at: Option<typed::Timestamp>,
-    /// The `expiresAt` field.
+    /// When it stops being valid.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<typed::Timestamp>,
+    /// Whether renewals can be paid with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub can_auto_renew: Option<bool>,
 }
 
 impl<'de> Deserialize<'de> for PaymentMethod {
@@ -2584,6 +2590,7 @@ impl<'de> Deserialize<'de> for PaymentMethod {
             card_brand: Option<String>,
             created_at: Option<typed::Timestamp>,
             expires_at: Option<typed::Timestamp>,
+            can_auto_renew: Option<bool>,
         }
         Wire::deserialize(
             typed::Respell::new(
@@ -2635,12 +2642,12 @@ rt::string_enum!(
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct VerificationStatus {
-    /// The `status` field.
+    /// How your request stands; `none` if you have made none.
     pub status: VerificationState,
     /// The `isVerified` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub is_verified: Option<bool>,
-    /// The `request` field.
+    /// The request itself, if the server gives it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request: Option<VerificationRequest>,
 }
@@ -2652,17 +2659,17 @@ pub struct VerificationStatus {
 pub struct VerificationRequest {
     /// The `id` field.
     pub id: String,
-    /// The `userId` field.
+    /// Who asks.
     pub user_id: UserId,
-    /// The `videoUrl` field.
+    /// The address of the video that came with it.
     pub video_url: String,
     /// The `status` field.
     pub status: VerificationState,
-    /// The `rejectionReason` field.
+    /// Why it was refused, if it was.
     pub rejection_reason: Option<String>,
-    /// The `reviewedBy` field.
+    /// Who looked at it, if anyone has.
     pub reviewed_by: Option<String>,
-    /// The `reviewedAt` field.
+    /// When they did.
     pub reviewed_at: Option<typed::Timestamp>,
     /// The `createdAt` field.
     pub created_at: typed::Timestamp,
@@ -2690,11 +2697,11 @@ pub struct VerificationSubmission {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PlatformClientVersion {
-    /// The `minVersion` field.
+    /// The oldest version that is supported.
     pub min_version: String,
-    /// The `latestVersion` field.
+    /// The newest version.
     pub latest_version: String,
-    /// The `updateUrl` field.
+    /// Where to get it.
     pub update_url: String,
 }
 
@@ -2706,7 +2713,7 @@ pub struct ChangelogEntry {
     pub version: String,
     /// A day and a month in Russian, for display.
     pub date: String,
-    /// The `changes` field.
+    /// What changed, one line each.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub changes: Vec<String>,
 }
@@ -2722,7 +2729,7 @@ pub struct Announcement {
     /// The `description` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub description: Option<String>,
-    /// The `additional_text` field.
+    /// More text, beside the description.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub additional_text: Option<String>,
     /// The `badge` field.
@@ -2740,12 +2747,12 @@ pub struct Announcement {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct AnnouncementImage {
-    /// The `url` field.
+    /// The address of the image.
     pub url: String,
-    /// The `width` field.
+    /// In pixels.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub width: Option<i64>,
-    /// The `height` field.
+    /// In pixels.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub height: Option<i64>,
 }
@@ -2754,12 +2761,12 @@ pub struct AnnouncementImage {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct AnnouncementButton {
-    /// The `title` field.
+    /// The words on it.
     pub title: String,
     /// The `style` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub style: Option<AnnouncementButtonStyle>,
-    /// The `action` field.
+    /// What pressing it does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub action: Option<AnnouncementAction>,
 }
@@ -2799,7 +2806,7 @@ pub struct AnnouncementAction {
     /// The `type` field.
     #[serde(rename = "type")]
     pub kind: AnnouncementActionType,
-    /// The `url` field.
+    /// Where a `link` leads.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
     /// The keys that the spec does not name.
@@ -2809,17 +2816,64 @@ pub struct AnnouncementAction {
 
 /// The entrance to a seasonal event.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Portal {
-    /// The `active` field.
+    /// Whether an event is on.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub active: bool,
+    /// The name of the event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// The address of its page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// Its dates and state. This and the rest come only during an event.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event: Option<PortalEvent>,
+    /// The server's clock.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server_time: Option<typed::Timestamp>,
+    /// The version of this reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+    /// The build of the event's pages.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub release_id: Option<String>,
+    /// The path of the list of that build's files.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asset_manifest_url: Option<String>,
+    /// The SHA-256 of that list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub asset_manifest_hash: Option<String>,
+}
+
+/// A seasonal event.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PortalEvent {
+    /// Such as `halloween-2026`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event_id: Option<String>,
+    /// Such as `halloween`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub slug: Option<String>,
     /// The `title` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
-    /// The `url` field.
+    /// Such as `scheduled`, `active` or `closed`.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub url: Option<String>,
+    pub phase: Option<String>,
+    /// The `startsAt` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub starts_at: Option<typed::Timestamp>,
+    /// The `endsAt` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ends_at: Option<typed::Timestamp>,
+    /// The keys that the spec does not name.
+    #[serde(flatten)]
+    pub unknown: serde_json::Map<String, serde_json::Value>,
 }
 
 /// How well a service works.
@@ -2857,7 +2911,7 @@ rt::string_enum!(IncidentKind { Down = "down", Degraded = "deg" });
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PlatformStatus {
-    /// The `overall_status` field.
+    /// The state of all services together.
     pub overall_status: ServiceState,
     /// The `updated_at` field.
     pub updated_at: typed::Timestamp,
@@ -2872,16 +2926,16 @@ pub struct PlatformStatus {
 pub struct ServiceStatus {
     /// Such as `auth`, `main` or `media`.
     pub id: String,
-    /// The `name` field.
+    /// For display.
     pub name: String,
-    /// The `current_status` field.
+    /// How well it works now.
     pub current_status: ServiceState,
-    /// The `current_message` field.
+    /// The same in words.
     pub current_message: String,
-    /// The `latency_ms` field.
+    /// Its latency, in milliseconds.
     #[serde(serialize_with = "typed::Numbers::whole")]
     pub latency_ms: f64,
-    /// The `last_checked` field.
+    /// When it was last probed.
     pub last_checked: typed::Timestamp,
     /// In per cent.
     #[serde(serialize_with = "typed::Numbers::whole")]
@@ -2895,7 +2949,7 @@ pub struct ServiceStatus {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct StatusDay {
-    /// The `type` field.
+    /// How well it worked that day.
     #[serde(rename = "type")]
     pub state: ServiceState,
     /// The date in UTC, as `YYYY-MM-DD`.
@@ -2903,7 +2957,7 @@ pub struct StatusDay {
     /// In per cent.
     #[serde(serialize_with = "typed::Numbers::whole")]
     pub uptime: f64,
-    /// The `lines` field.
+    /// The incidents of the day.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub lines: Vec<StatusIncidentLine>,
 }
@@ -2912,7 +2966,7 @@ pub struct StatusDay {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct StatusIncidentLine {
-    /// The `t` field.
+    /// Whether the service was down or degraded.
     #[serde(rename = "t")]
     pub kind: IncidentKind,
     /// For display; its times are Moscow's.
@@ -2980,26 +3034,26 @@ pub struct ShopProduct {
     pub description: String,
     /// The `category` field.
     pub category: ShopProductCategory,
-    /// The `status` field.
+    /// Whether it can be bought.
     pub status: ShopProductStatus,
     /// In roubles.
     #[serde(serialize_with = "typed::Numbers::whole")]
     pub price: f64,
-    /// The `stockLeft` field.
+    /// How many are left, if the shop says.
     pub stock_left: Option<i64>,
-    /// The `images` field.
+    /// The addresses of its pictures.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub images: Vec<String>,
-    /// The `sizes` field.
+    /// The sizes to choose from.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub sizes: Vec<String>,
-    /// The `colors` field.
+    /// The colours to choose from.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub colors: Vec<ShopProductColor>,
-    /// The `specs` field.
+    /// Its details, as labels with values.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub specs: Vec<ShopProductSpec>,
-    /// The `sizeChart` field.
+    /// The measurements of its sizes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size_chart: Option<ShopSizeChart>,
 }
@@ -3010,11 +3064,11 @@ pub struct ShopProduct {
 pub struct ShopProductColor {
     /// The `id` field.
     pub id: String,
-    /// The `label` field.
+    /// Its name, for display.
     pub label: String,
-    /// The `hex` field.
+    /// The colour in hexadecimal notation.
     pub hex: String,
-    /// The `images` field.
+    /// The addresses of pictures in this colour.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub images: Vec<String>,
 }
@@ -3033,7 +3087,7 @@ pub struct ShopProductSpec {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ShopSizeChart {
-    /// The `columns` field.
+    /// The headings of the measurements.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub columns: Vec<String>,
     /// The `rows` field.
@@ -3050,7 +3104,7 @@ pub struct ShopSizeChart {
 pub struct ShopSizeChartRow {
     /// The `size` field.
     pub size: String,
-    /// The `values` field.
+    /// One for each of the chart's columns.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub values: Vec<String>,
 }
@@ -3059,7 +3113,7 @@ pub struct ShopSizeChartRow {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ShopDeliveryCountry {
-    /// The `code` field.
+    /// Such as `RU`.
     pub code: String,
     /// The `name` field.
     pub name: String,
@@ -3070,11 +3124,11 @@ pub struct ShopDeliveryCountry {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ShopDeliveryCity {
-    /// The `code` field.
+    /// What `shop.delivery.points` takes as `cityCode`.
     pub code: i64,
     /// The `name` field.
     pub name: String,
-    /// The `countryCode` field.
+    /// Such as `RU`.
     pub country_code: String,
 }
 
@@ -3083,15 +3137,15 @@ pub struct ShopDeliveryCity {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ShopDeliveryPoint {
-    /// The `code` field.
+    /// What a recipient's `deliveryPoint` takes.
     pub code: String,
     /// The `name` field.
     pub name: String,
     /// The `city` field.
     pub city: String,
-    /// The `cityCode` field.
+    /// The `code` of a city from `shop.delivery.cities`.
     pub city_code: i64,
-    /// The `countryCode` field.
+    /// Such as `RU`.
     pub country_code: String,
     /// The `postalCode` field.
     pub postal_code: String,
@@ -3103,16 +3157,16 @@ pub struct ShopDeliveryPoint {
     /// The `longitude` field.
     #[serde(serialize_with = "typed::Numbers::whole")]
     pub longitude: f64,
-    /// The `workTime` field.
+    /// Its opening hours.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub work_time: Option<String>,
-    /// The `metro` field.
+    /// A metro station near it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub metro: Option<String>,
     /// The `note` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
-    /// The `dressingRoom` field.
+    /// Whether it has a fitting room.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub dressing_room: bool,
     /// Whether it takes cards.
@@ -3130,7 +3184,7 @@ pub struct ShopDeliveryPoint {
 pub struct ShopDeliveryDestination {
     /// The city's code.
     pub code: i64,
-    /// The `countryCode` field.
+    /// Such as `RU`.
     pub country_code: String,
 }
 
@@ -3152,20 +3206,20 @@ pub struct ShopDeliveryCalculation {
     /// In roubles.
     #[serde(serialize_with = "typed::Numbers::whole")]
     pub cost: f64,
-    /// The `costKopecks` field.
+    /// The same in kopecks.
     #[serde(serialize_with = "typed::Numbers::whole")]
     pub cost_kopecks: f64,
-    /// The `periodMin` field.
+    /// The shortest time of delivery.
     #[serde(serialize_with = "typed::Numbers::whole")]
     pub period_min: f64,
-    /// The `periodMax` field.
+    /// The longest time of delivery.
     #[serde(serialize_with = "typed::Numbers::whole")]
     pub period_max: f64,
-    /// The `tariffCode` field.
+    /// The number of the delivery tariff.
     pub tariff_code: i64,
-    /// The `tariffName` field.
+    /// The name of that tariff.
     pub tariff_name: String,
-    /// The `weightGrams` field.
+    /// The weight of the parcel, in grams.
     #[serde(serialize_with = "typed::Numbers::whole")]
     pub weight_grams: f64,
 }
@@ -3177,11 +3231,11 @@ pub struct ShopDeliveryCalculation {
 pub struct ShopOrderItemInput {
     /// The `productId` field.
     pub product_id: ProductId,
-    /// The `size` field.
+    /// One of the product's `sizes`, if it has any.
     pub size: Option<String>,
-    /// The `color` field.
+    /// One of the product's colours, if it has any.
     pub color: Option<String>,
-    /// The `qty` field.
+    /// How many.
     pub qty: i64,
 }
 
@@ -3196,13 +3250,13 @@ impl ShopOrderItemInput {
         }
     }
 
-    /// Sets `size`.
+    /// One of the product's `sizes`, if it has any.
     pub fn size(mut self, size: impl Into<String>) -> Self {
         self.size = Some(size.into());
         self
     }
 
-    /// Sets `color`.
+    /// One of the product's colours, if it has any.
     pub fn color(mut self, color: impl Into<String>) -> Self {
         self.color = Some(color.into());
         self
@@ -3226,7 +3280,7 @@ pub struct ShopRecipient {
     pub city: String,
     /// The `address` field.
     pub address: String,
-    /// The `cityCode` field.
+    /// The `code` of a city from `shop.delivery.cities`.
     pub city_code: Option<i64>,
     /// The code of a pick-up point.
     #[serde(default, deserialize_with = "typed::or_default")]
@@ -3259,7 +3313,7 @@ impl ShopRecipient {
         }
     }
 
-    /// Sets `cityCode`.
+    /// The `code` of a city from `shop.delivery.cities`.
     pub fn city_code(mut self, city_code: i64) -> Self {
         self.city_code = Some(city_code);
         self
@@ -3303,12 +3357,12 @@ rt::string_enum!(
 pub struct ShopConsent {
     /// The `kind` field.
     pub kind: ShopConsentKind,
-    /// The `accepted` field.
+    /// Whether the buyer agreed.
     #[serde(deserialize_with = "typed::or_default")]
     pub accepted: bool,
-    /// The `docSlug` field.
+    /// The name of the document.
     pub doc_slug: String,
-    /// The `docVersion` field.
+    /// The version that was shown.
     pub doc_version: String,
 }
 
@@ -3334,11 +3388,11 @@ impl ShopConsent {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct ShopConsentContext {
-    /// The `form` field.
+    /// The form on which it was given.
     pub form: String,
-    /// The `page` field.
+    /// The page that holds the form.
     pub page: String,
-    /// The `visitorId` field.
+    /// An id of the visitor.
     pub visitor_id: String,
 }
 
@@ -3361,7 +3415,7 @@ impl ShopConsentContext {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ShopCreatedOrder {
-    /// The `number` field.
+    /// What `shop.orders.get` and `shop.orders.pay` take.
     pub number: OrderNumber,
     /// The order token that opens a guest's order.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3399,9 +3453,9 @@ rt::string_enum!(
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ShopOrderSummary {
-    /// The `number` field.
+    /// What `shop.orders.get` and `shop.orders.pay` take.
     pub number: OrderNumber,
-    /// The `titles` field.
+    /// Those of the products in it.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub titles: Vec<String>,
     /// The `status` field.
@@ -3429,13 +3483,13 @@ pub struct ShopOrder {
     /// The `items` field.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub items: Vec<ShopOrderItem>,
-    /// The `itemsTotal` field.
+    /// The price of the items, in roubles.
     #[serde(serialize_with = "typed::Numbers::whole")]
     pub items_total: f64,
-    /// The `shipping` field.
+    /// The price of the delivery, in roubles.
     #[serde(serialize_with = "typed::Numbers::whole")]
     pub shipping: f64,
-    /// The `total` field.
+    /// The whole price, in roubles.
     #[serde(serialize_with = "typed::Numbers::whole")]
     pub total: f64,
     /// The `delivery` field.
@@ -3446,7 +3500,7 @@ pub struct ShopOrder {
     /// The `comment` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comment: Option<String>,
-    /// The `support` field.
+    /// Whom to ask about it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub support: Option<ShopOrderSupport>,
 }
@@ -3455,7 +3509,7 @@ pub struct ShopOrder {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ShopOrderPayment {
-    /// The `pending` field.
+    /// Whether a payment is under way.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub pending: bool,
 }
@@ -3464,7 +3518,7 @@ pub struct ShopOrderPayment {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ShopOrderItem {
-    /// The `slug` field.
+    /// The product's short name.
     pub slug: String,
     /// The `title` field.
     pub title: String,
@@ -3474,7 +3528,7 @@ pub struct ShopOrderItem {
     /// The `size` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size: Option<String>,
-    /// The `qty` field.
+    /// How many.
     pub qty: i64,
     /// In roubles.
     #[serde(serialize_with = "typed::Numbers::whole")]
@@ -3520,7 +3574,7 @@ pub struct ShopPayment {
 pub struct ShopOrderAccessVerification {
     /// The order token.
     pub token: rt::Secret,
-    /// The `expiresInSec` field.
+    /// How long the token works, in seconds.
     pub expires_in_sec: i64,
     /// The keys that the reply to a write lacked or had in another shape.
     /// Their fields hold stand-ins, not the server's word.
@@ -4693,4 +4747,951 @@ pub struct ChatOtherEvent {
     /// The keys that the spec does not name.
     #[serde(flatten)]
     pub unknown: serde_json::Map<String, serde_json::Value>,
+}
+
+/// How a number is proved: by a code sent to it, or by a call from it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum PhoneMethod {
+    /// `"direct"`
+    Direct,
+    /// `"reverse"`
+    Reverse,
+    /// A value that the spec does not name.
+    Unknown(String),
+}
+rt::string_enum!(PhoneMethod { Direct = "direct", Reverse = "reverse" });
+
+/// How a code reaches a phone.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum PhoneChannel {
+    /// `"missed_call"`
+    MissedCall,
+    /// `"voice_call"`
+    VoiceCall,
+    /// `"sms"`
+    Sms,
+    /// `"push"`
+    Push,
+    /// A value that the spec does not name.
+    Unknown(String),
+}
+rt::string_enum!(
+    PhoneChannel { MissedCall = "missed_call", VoiceCall = "voice_call", Sms = "sms",
+    Push = "push" }
+);
+
+/// Where signing in by phone works.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PhoneConfig {
+    /// The region to offer first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub default_region: Option<String>,
+    /// Those whose numbers are taken.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub regions: Vec<PhoneRegion>,
+}
+
+/// A region whose numbers may sign in.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PhoneRegion {
+    /// Such as `RU`.
+    pub region: String,
+    /// Without the `+`.
+    pub calling_code: String,
+    /// A number without its calling code.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub example: Option<String>,
+    /// The ways to prove a number there.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub methods: Vec<PhoneMethod>,
+}
+
+/// A captcha that a person has solved.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct SolvedCaptcha {
+    /// As `auth.captchaProvider` names it.
+    pub provider: CaptchaKind,
+    /// What the captcha gave. It works once.
+    pub token: rt::Secret,
+}
+
+impl SolvedCaptcha {
+    /// A value with only its required fields.
+    pub fn new(provider: impl Into<CaptchaKind>, token: impl Into<rt::Secret>) -> Self {
+        Self {
+            provider: provider.into(),
+            token: token.into(),
+        }
+    }
+}
+
+/// What a person is asked to accept.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Consent {
+    /// To be sent back with the token.
+    pub protocol_version: i64,
+    /// Stands for these versions of the documents. Sending it back accepts them.
+    pub context_token: rt::Secret,
+    /// The `id` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// When the token was made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub issued_at: Option<typed::Timestamp>,
+    /// When the token stops working.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<typed::Timestamp>,
+    /// What to show.
+    pub bundle: ConsentBundle,
+}
+
+/// The words and documents of a consent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ConsentBundle {
+    /// The `id` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// What it is for, `phone_entry` or `account_terms`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flow: Option<String>,
+    /// The sentence to show, in pieces.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub text: Vec<ConsentText>,
+    /// What is accepted.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub documents: Vec<ConsentDocument>,
+    /// The words on the button that accepts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub submit_label: Option<String>,
+    /// The `actions` field.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub actions: std::collections::BTreeMap<String, String>,
+    /// The `actionVersion` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action_version: Option<String>,
+}
+
+/// A piece of a consent's sentence.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ConsentText {
+    /// The `text` field.
+    pub text: String,
+    /// The document that it links to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub document: Option<String>,
+}
+
+/// A version of a document that a consent covers. `legal.version` gives its text.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ConsentDocument {
+    /// Such as `social`.
+    pub scope: String,
+    /// Its name within the scope, such as `terms`.
+    pub slug: String,
+    /// Such as `2026-04-03`.
+    pub version: String,
+    /// Where a person can read it.
+    pub url: String,
+    /// A checksum of its text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content_sha256: Option<String>,
+}
+
+/// A person's acceptance of a `Consent`.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct AcceptedConsent {
+    /// That of the consent.
+    pub protocol_version: i64,
+    /// That of the consent.
+    pub context_token: rt::Secret,
+}
+
+impl AcceptedConsent {
+    /// A value with only its required fields.
+    pub fn new(protocol_version: i64, context_token: impl Into<rt::Secret>) -> Self {
+        Self {
+            protocol_version,
+            context_token: context_token.into(),
+        }
+    }
+}
+
+/// How a code was sent.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PhoneDelivery {
+    /// Given by the first step, and sent with the later ones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flow_token: Option<rt::Secret>,
+    /// The `channel` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub channel: Option<PhoneChannel>,
+    /// How many digits the code has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code_length: Option<i64>,
+    /// Seconds until it may be sent again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retry_in: Option<i64>,
+    /// How it would be sent again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_channel: Option<PhoneChannel>,
+    /// Whether no code is taken, and the user must make a call.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub reverse_only: bool,
+    /// Seconds that the flow has left; only `auth.phone.resume` says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_in: Option<i64>,
+}
+
+/// An access token, or the step that asks for the account's password.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PhoneSignInResult {
+    /// Given when no password is needed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub access_token: Option<rt::Secret>,
+    /// Otherwise `password`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
+    /// The new token, for the password step.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub flow_token: Option<rt::Secret>,
+}
+
+/// Whether a number may be proved by a call from it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PhoneCallOptions {
+    /// Whether it may be now.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub available: bool,
+    /// Seconds until it may.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub available_in: Option<i64>,
+}
+
+/// How the call that proves a number stands.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum PhoneCallState {
+    /// `"not_started"`
+    NotStarted,
+    /// `"preparing"`
+    Preparing,
+    /// `"waiting"`
+    Waiting,
+    /// `"confirmed"`
+    Confirmed,
+    /// `"expired"`
+    Expired,
+    /// `"failed"`
+    Failed,
+    /// A value that the spec does not name.
+    Unknown(String),
+}
+rt::string_enum!(
+    PhoneCallState { NotStarted = "not_started", Preparing = "preparing", Waiting =
+    "waiting", Confirmed = "confirmed", Expired = "expired", Failed = "failed" }
+);
+
+/// The call that a user makes to prove their number.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct PhoneCall {
+    /// The `state` field.
+    pub state: PhoneCallState,
+    /// The number to call, once it is ready.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phone: Option<String>,
+    /// Seconds left.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_in: Option<i64>,
+    /// How many more calls may be started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempts_left: Option<i64>,
+}
+
+/// What an account can sign in with.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct AccountInfo {
+    /// None if it has no address.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub email: Option<String>,
+    /// None if it has no number.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phone: Option<String>,
+    /// Whether it has a password.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub has_password: bool,
+}
+
+/// The id of a change that is waiting.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct ContactChangeId(String);
+rt::string_id!(ContactChangeId);
+
+/// What a change replaces.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum ContactKind {
+    /// `"email"`
+    Email,
+    /// `"phone"`
+    Phone,
+    /// A value that the spec does not name.
+    Unknown(String),
+}
+rt::string_enum!(ContactKind { Email = "email", Phone = "phone" });
+
+/// A way to prove that a change is the owner's.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum ContactProof {
+    /// `"password"`
+    Password,
+    /// `"email_code"`
+    EmailCode,
+    /// `"phone_code"`
+    PhoneCode,
+    /// A value that the spec does not name.
+    Unknown(String),
+}
+rt::string_enum!(
+    ContactProof { Password = "password", EmailCode = "email_code", PhoneCode =
+    "phone_code" }
+);
+
+/// The outcome of proving a new address or number.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ContactVerification {
+    /// Given when one is attached.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub success: Option<bool>,
+    /// Given for a change, which `account.changes` then finishes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub change_token: Option<rt::Secret>,
+    /// The ways to finish the change at once.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub proofs: Vec<ContactProof>,
+    /// How long it takes with no proof.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait_days: Option<i64>,
+}
+
+/// Where the code for a change went.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ContactProofDelivery {
+    /// The present address or number.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sent_to: Option<String>,
+    /// How it reaches a phone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delivery: Option<ContactCodeDelivery>,
+}
+
+/// How the code for a change reaches a phone.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ContactCodeDelivery {
+    /// The `type` field.
+    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
+    pub channel: Option<PhoneChannel>,
+    /// How many digits it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub code_length: Option<i64>,
+}
+
+/// A change that has begun to wait.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ContactChangeSchedule {
+    /// When it takes effect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub applies_at: Option<typed::Timestamp>,
+}
+
+/// A change of address or number that is waiting.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ContactChange {
+    /// The `id` field.
+    pub id: ContactChangeId,
+    /// The `kind` field.
+    pub kind: ContactKind,
+    /// The new address or number.
+    pub new_identifier: String,
+    /// When it takes effect.
+    pub applies_at: typed::Timestamp,
+}
+
+/// Whether an account has accepted the terms in force.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TermsAcceptance {
+    /// That of the terms.
+    pub version: String,
+    /// Whether they are still to be accepted.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub required: bool,
+    /// What to show and accept, if they are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub consent: Option<Consent>,
+}
+
+/// A version of a legal document.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct LegalDocument {
+    /// Such as `social`.
+    pub scope: String,
+    /// The document's name within the scope, such as `terms`.
+    pub slug: String,
+    /// Such as `2026-04-03`.
+    pub version: String,
+    /// The `title` field.
+    pub title: String,
+    /// The `shortTitle` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub short_title: Option<String>,
+    /// The `summary` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
+    /// The date from which it holds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub effective_at: Option<String>,
+    /// The date that it bears.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub document_date: Option<String>,
+    /// None if no date of publication is recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub published_at: Option<String>,
+    /// A checksum of its text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content_sha256: Option<String>,
+    /// Whether it is in force; only `legal.versions` says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub current: Option<bool>,
+    /// Its text. Lists of documents leave it out.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub blocks: Vec<LegalBlock>,
+}
+
+/// A kind of block in a document.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum LegalBlockType {
+    /// `"heading"`
+    Heading,
+    /// `"list"`
+    List,
+    /// `"lines"`
+    Lines,
+    /// A value that the spec does not name.
+    Unknown(String),
+}
+rt::string_enum!(LegalBlockType { Heading = "heading", List = "list", Lines = "lines" });
+
+/// A block of a document's text.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LegalBlock {
+    /// The `type` field.
+    #[serde(rename = "type")]
+    pub kind: LegalBlockType,
+    /// That of a heading.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub level: Option<i64>,
+    /// A heading or a paragraph.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub text: Option<String>,
+    /// The points of a list, or the lines.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub items: Vec<String>,
+}
+
+/// The id of a payment for the subscription.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct PaymentId(String);
+rt::string_id!(PaymentId);
+
+/// The id of a subscription that is given.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct GiftId(String);
+rt::string_id!(GiftId);
+
+/// The id of an attempt to buy the subscription.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct CheckoutAttemptId(String);
+rt::string_id!(CheckoutAttemptId);
+
+/// Whom a subscription is bought for.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum CheckoutKind {
+    /// `"self"`
+    Own,
+    /// `"gift"`
+    Gift,
+    /// A value that the spec does not name.
+    Unknown(String),
+}
+rt::string_enum!(CheckoutKind { Own = "self", Gift = "gift" });
+
+/// How an attempt to buy stands.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum CheckoutStatus {
+    /// `"ready"`
+    Ready,
+    /// `"pending"`
+    Pending,
+    /// `"processing"`
+    Processing,
+    /// `"succeeded"`
+    Succeeded,
+    /// `"canceled"`
+    Canceled,
+    /// `"failed"`
+    Failed,
+    /// `"review_required"`
+    ReviewRequired,
+    /// A value that the spec does not name.
+    Unknown(String),
+}
+rt::string_enum!(
+    CheckoutStatus { Ready = "ready", Pending = "pending", Processing = "processing",
+    Succeeded = "succeeded", Canceled = "canceled", Failed = "failed", ReviewRequired =
+    "review_required" }
+);
+
+/// What can be bought, and the present attempt.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct CheckoutState {
+    /// The `kind` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<CheckoutKind>,
+    /// The `state` field.
+    pub state: CheckoutStatus,
+    /// Why it is in that state.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason_code: Option<String>,
+    /// Who gets a gift.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recipient_user_id: Option<UserId>,
+    /// The lengths and prices to choose from.
+    pub offers: Vec<CheckoutOffer>,
+    /// The terms of automatic renewal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agreement: Option<RenewalAgreement>,
+    /// The present attempt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempt_id: Option<CheckoutAttemptId>,
+    /// The terms that are fixed for the attempt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quote: Option<CheckoutOffer>,
+    /// The payment page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirmation_url: Option<String>,
+    /// Whether other terms may still be chosen.
+    pub can_edit_terms: bool,
+    /// Whether another attempt may begin.
+    pub can_start_new_attempt: bool,
+    /// Whether `subscription.releaseCheckout` may end this one.
+    pub can_release_attempt: bool,
+    /// When the subscription ends.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub actual_expires_at: Option<typed::Timestamp>,
+    /// When it is next paid for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_charge_at: Option<typed::Timestamp>,
+    /// When the reminder of that comes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reminder_at: Option<typed::Timestamp>,
+}
+
+impl<'de> Deserialize<'de> for CheckoutState {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        #[serde(remote = "CheckoutState", rename_all = "camelCase")]
+        struct Wire {
+            kind: Option<CheckoutKind>,
+            state: CheckoutStatus,
+            reason_code: Option<String>,
+            recipient_user_id: Option<UserId>,
+            #[serde(default, deserialize_with = "typed::or_default")]
+            offers: Vec<CheckoutOffer>,
+            agreement: Option<RenewalAgreement>,
+            attempt_id: Option<CheckoutAttemptId>,
+            quote: Option<CheckoutOffer>,
+            confirmation_url: Option<String>,
+            #[serde(default, deserialize_with = "typed::or_default")]
+            can_edit_terms: bool,
+            #[serde(default, deserialize_with = "typed::or_default")]
+            can_start_new_attempt: bool,
+            #[serde(default, deserialize_with = "typed::or_default")]
+            can_release_attempt: bool,
+            actual_expires_at: Option<typed::Timestamp>,
+            next_charge_at: Option<typed::Timestamp>,
+            reminder_at: Option<typed::Timestamp>,
+        }
+        Wire::deserialize(
+            typed::Respell::new(
+                deserializer,
+                &[("recipientUserId", &["subject.recipientUserId"])],
+            ),
+        )
+    }
+}
+
+/// A length and price of the subscription. Amounts are in minor units, such as kopecks.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct CheckoutOffer {
+    /// How long it lasts.
+    pub months: i64,
+    /// The first payment.
+    pub initial_amount_minor: i64,
+    /// The code of its currency.
+    pub currency: String,
+    /// To be sent back when buying.
+    pub quote_version: String,
+    /// How long a renewal lasts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub renewal_months: Option<i64>,
+    /// The price of a renewal, in minor units.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub renewal_amount_minor: Option<i64>,
+    /// The code of its currency.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub renewal_currency: Option<String>,
+    /// For an attempt, the payment service, such as `yookassa` or `bepaid`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider: Option<String>,
+    /// For an attempt, whether it renews itself.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub auto_renewal: Option<bool>,
+    /// For an attempt, that of the renewal terms.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub consent_version: Option<String>,
+    /// For an attempt, a checksum of these terms.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fingerprint: Option<String>,
+    /// Who gets a gift.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recipient_user_id: Option<UserId>,
+}
+
+/// The terms on which a subscription renews itself.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RenewalAgreement {
+    /// Whether it does.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub enabled: bool,
+    /// The payment service.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider: Option<String>,
+    /// Who manages the renewal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owner: Option<String>,
+    /// Whether renewal may be offered.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub can_offer: bool,
+    /// Whether the buyer has accepted the terms.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub has_accepted_consent: bool,
+    /// Whether there are newer terms to accept.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub requires_new_consent: bool,
+    /// To be sent back when buying with renewal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub consent_version: Option<String>,
+    /// When it is next paid for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_charge_at: Option<typed::Timestamp>,
+    /// When the reminder of that comes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reminder_at: Option<typed::Timestamp>,
+    /// How long a renewal lasts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub renewal_months: Option<i64>,
+    /// The price of a renewal, in minor units.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub renewal_amount_minor: Option<i64>,
+    /// The code of its currency.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub renewal_currency: Option<String>,
+}
+
+/// A payment for your own subscription or for a gift.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Checkout {
+    /// Given for your own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payment_id: Option<PaymentId>,
+    /// Given for a gift.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gift_id: Option<GiftId>,
+    /// Who gets a gift.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recipient_user_id: Option<UserId>,
+    /// The `status` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<CheckoutStatus>,
+    /// Whether the payment is confirmed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paid: Option<bool>,
+    /// The terms that are fixed for the attempt.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quote: Option<CheckoutOffer>,
+    /// The payment page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confirmation_url: Option<String>,
+    /// When the subscription ends.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub actual_expires_at: Option<typed::Timestamp>,
+    /// When it is next paid for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_charge_at: Option<typed::Timestamp>,
+    /// When the reminder of that comes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reminder_at: Option<typed::Timestamp>,
+}
+
+/// The outcome of giving up an attempt.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CheckoutRelease {
+    /// Whether it has ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub released: Option<bool>,
+}
+
+/// Whether paying from abroad works.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct InternationalCapability {
+    /// Whether it does.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub enabled: bool,
+    /// Whether payments go to a test service.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub test: bool,
+    /// The `offers` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offers: Option<InternationalOffers>,
+    /// For showing prices in dollars.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usd_rate: Option<InternationalRate>,
+    /// The terms of automatic renewal.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub renewal: Option<InternationalRenewal>,
+}
+
+/// The prices for paying from abroad.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct InternationalOffers {
+    /// For yourself.
+    #[serde(rename = "self", default, deserialize_with = "typed::or_default")]
+    pub own: Vec<InternationalOffer>,
+    /// For a gift.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub gift: Vec<InternationalOffer>,
+}
+
+/// A length and price for paying from abroad.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct InternationalOffer {
+    /// How long it lasts.
+    pub months: i64,
+    /// In Belarusian kopecks.
+    pub amount_minor: i64,
+    /// In US cents.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usd_amount_minor: Option<i64>,
+}
+
+/// A rate of exchange.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct InternationalRate {
+    /// Belarusian roubles for a US dollar.
+    #[serde(serialize_with = "typed::Numbers::whole")]
+    pub byn_per_usd: f64,
+    /// The `validUntil` field.
+    pub valid_until: typed::Timestamp,
+}
+
+/// The terms of renewing from abroad.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct InternationalRenewal {
+    /// In Belarusian kopecks.
+    pub amount_minor: i64,
+    /// That of the renewal terms.
+    pub consent_version: String,
+}
+
+/// The way to the page for paying from abroad.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct InternationalCheckout {
+    /// It is `checkout`, or `informational` for a page that only informs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mode: Option<String>,
+    /// Whether the page takes payments.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub payments_enabled: bool,
+    /// The page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handoff_url: Option<String>,
+    /// It is `landing` when the length is chosen on that page.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub term_selection: Option<String>,
+    /// The form that opens the payment.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub handoff: Option<InternationalHandoff>,
+}
+
+/// A form for the buyer's browser to submit.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct InternationalHandoff {
+    /// Its HTTP method.
+    pub method: String,
+    /// Where it goes.
+    pub url: String,
+    /// What it holds.
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub fields: std::collections::BTreeMap<String, rt::Secret>,
+    /// When it stops working.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_at: Option<typed::Timestamp>,
+}
+
+/// What a stroke is drawn with.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum DrawingTool {
+    /// `"brush"`
+    Brush,
+    /// `"eraser"`
+    Eraser,
+    /// `"line"`
+    Line,
+    /// `"rectangle"`
+    Rectangle,
+    /// `"circle"`
+    Circle,
+    /// A value that the spec does not name.
+    Unknown(String),
+}
+rt::string_enum!(
+    DrawingTool { Brush = "brush", Eraser = "eraser", Line = "line", Rectangle =
+    "rectangle", Circle = "circle" }
+);
+
+/// A stroke or a figure in a drawing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct DrawingStroke {
+    /// The `tool` field.
+    pub tool: DrawingTool,
+    /// Such as `#000000`.
+    pub color: String,
+    /// Of the line, in pixels.
+    #[serde(serialize_with = "typed::Numbers::whole")]
+    pub width: f64,
+    /// Pairs of x and y in pixels. A line, rectangle or circle takes two.
+    #[serde(
+        deserialize_with = "typed::or_default",
+        serialize_with = "typed::Numbers::whole"
+    )]
+    pub points: Vec<Vec<f64>>,
+}
+
+impl DrawingStroke {
+    /// A value with only its required fields.
+    pub fn new(
+        tool: impl Into<DrawingTool>,
+        color: impl Into<String>,
+        width: f64,
+        points: impl IntoIterator<Item = Vec<f64>>,
+    ) -> Self {
+        Self {
+            tool: tool.into(),
+            color: color.into(),
+            width,
+            points: points.into_iter().collect(),
+        }
+    }
+}
+
+/// The image that the server made of a drawing.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DrawnBanner {
+    /// The `id` field.
+    pub id: FileId,
+    /// The address of the image.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// In pixels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub width: Option<i64>,
+    /// In pixels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub height: Option<i64>,
 }

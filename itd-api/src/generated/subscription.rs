@@ -88,6 +88,237 @@ impl Resource {
             },
         )
     }
+
+    /// Starts a payment for the subscription with a saved method.
+    ///
+    /// `POST /api/v1/subscription/pay`. A request counts against the bucket `default` (150 per
+    /// minute). It is never repeated once it may have taken effect.
+    pub fn pay_with_method(
+        &self,
+        method_id: impl Into<models::PaymentMethodId>,
+    ) -> Call<PayWithMethod> {
+        Call::new(
+            self.client.clone(),
+            PayWithMethod {
+                method_id: method_id.into(),
+            },
+        )
+    }
+
+    /// Starts saving a payment method of the given type.
+    ///
+    /// `POST /api/v1/subscription/bind-card`. A request counts against the bucket `default` (150
+    /// per minute). It is never repeated once it may have taken effect.
+    pub fn bind_method(&self) -> Call<BindMethod> {
+        Call::new(
+            self.client.clone(),
+            BindMethod {
+                kind: "bank_card".to_owned(),
+            },
+        )
+    }
+
+    /// Gives the offers, and how the present attempt to buy stands.
+    ///
+    /// - `idempotency_key`: A key of your own making, the same for all steps of one attempt.
+    ///
+    /// `GET /api/v1/subscription/checkout-state`. A request counts against the bucket `default`
+    /// (150 per minute). It is repeated after a transient failure.
+    pub fn checkout_state(
+        &self,
+        kind: impl Into<models::CheckoutKind>,
+        idempotency_key: impl Into<String>,
+    ) -> Call<CheckoutState> {
+        Call::new(
+            self.client.clone(),
+            CheckoutState {
+                kind: kind.into(),
+                idempotency_key: idempotency_key.into(),
+                recipient_user_id: None,
+            },
+        )
+    }
+
+    /// Starts the payment for an offer of `subscription.checkoutState`.
+    ///
+    /// - `idempotency_key`: A key of your own making, the same for all steps of one attempt.
+    /// - `months`: Those of the offer.
+    /// - `quote_version`: That of the offer.
+    /// - `expected_initial_amount_minor`: The offer's `initialAmountMinor`.
+    ///
+    /// `POST /api/v1/subscription/pay`. A request counts against the bucket `default` (150 per
+    /// minute). It is never repeated once it may have taken effect.
+    pub fn pay_checkout(
+        &self,
+        idempotency_key: impl Into<String>,
+        months: i64,
+        quote_version: impl Into<String>,
+        expected_initial_amount_minor: i64,
+    ) -> Call<PayCheckout> {
+        Call::new(
+            self.client.clone(),
+            PayCheckout {
+                idempotency_key: idempotency_key.into(),
+                months,
+                quote_version: quote_version.into(),
+                expected_initial_amount_minor,
+                method_id: None,
+                auto_renewal: false,
+                consent_version: None,
+                checkout_version: 2,
+            },
+        )
+    }
+
+    /// Starts the payment for an offer of `subscription.checkoutState`, as a gift.
+    ///
+    /// - `idempotency_key`: A key of your own making, the same for all steps of one attempt.
+    /// - `months`: Those of the offer.
+    /// - `quote_version`: That of the offer.
+    /// - `expected_initial_amount_minor`: The offer's `initialAmountMinor`.
+    ///
+    /// `POST /api/v1/subscription/gifts`. A request counts against the bucket `default` (150 per
+    /// minute). It is never repeated once it may have taken effect.
+    pub fn create_gift(
+        &self,
+        recipient_user_id: impl Into<models::UserId>,
+        idempotency_key: impl Into<String>,
+        months: i64,
+        quote_version: impl Into<String>,
+        expected_initial_amount_minor: i64,
+    ) -> Call<CreateGift> {
+        Call::new(
+            self.client.clone(),
+            CreateGift {
+                recipient_user_id: recipient_user_id.into(),
+                idempotency_key: idempotency_key.into(),
+                months,
+                quote_version: quote_version.into(),
+                expected_initial_amount_minor,
+                auto_renewal: false,
+                checkout_version: 2,
+            },
+        )
+    }
+
+    /// Tells how a payment stands.
+    ///
+    /// `GET /api/v1/subscription/payments/{paymentId}`. A request counts against the bucket
+    /// `default` (150 per minute). It is repeated after a transient failure.
+    pub fn payment(&self, payment_id: impl Into<models::PaymentId>) -> Call<Payment> {
+        Call::new(
+            self.client.clone(),
+            Payment {
+                payment_id: payment_id.into(),
+            },
+        )
+    }
+
+    /// Tells how the payment for a gift stands.
+    ///
+    /// `GET /api/v1/subscription/gifts/{giftId}`. A request counts against the bucket `default`
+    /// (150 per minute). It is repeated after a transient failure.
+    pub fn gift(&self, gift_id: impl Into<models::GiftId>) -> Call<Gift> {
+        Call::new(self.client.clone(), Gift { gift_id: gift_id.into() })
+    }
+
+    /// Counts the subscriptions that a user has given.
+    ///
+    /// `GET /api/v1/subscription/gift-giver/{userId}`. A request counts against the bucket
+    /// `default` (150 per minute). It is repeated after a transient failure.
+    pub fn gift_giver(&self, user_id: impl Into<models::UserId>) -> Call<GiftGiver> {
+        Call::new(
+            self.client.clone(),
+            GiftGiver {
+                user_id: user_id.into(),
+            },
+        )
+    }
+
+    /// Gives up an attempt that is waiting for its payment.
+    ///
+    /// `POST /api/v1/subscription/checkout-release`. A request counts against the bucket `default`
+    /// (150 per minute). It is never repeated once it may have taken effect.
+    pub fn release_checkout(
+        &self,
+        kind: impl Into<models::CheckoutKind>,
+        attempt_id: impl Into<models::CheckoutAttemptId>,
+    ) -> Call<ReleaseCheckout> {
+        Call::new(
+            self.client.clone(),
+            ReleaseCheckout {
+                kind: kind.into(),
+                attempt_id: attempt_id.into(),
+                recipient_user_id: None,
+            },
+        )
+    }
+
+    /// Tells whether paying from abroad works, and at what prices.
+    ///
+    /// `GET /api/v1/subscription/international-checkouts/capability`. A request counts against the
+    /// bucket `default` (150 per minute). It is repeated after a transient failure.
+    pub fn international_checkout_capability(
+        &self,
+    ) -> Call<InternationalCheckoutCapability> {
+        Call::new(self.client.clone(), InternationalCheckoutCapability {})
+    }
+
+    /// Gives the way to the page for paying from abroad.
+    ///
+    /// - `idempotency_key`: A key of your own making, the same for all steps of one attempt.
+    ///
+    /// `POST /api/v1/subscription/international-checkouts`. A request counts against the bucket
+    /// `default` (150 per minute). It is never repeated once it may have taken effect.
+    pub fn international_checkout(
+        &self,
+        kind: impl Into<models::CheckoutKind>,
+        idempotency_key: impl Into<String>,
+    ) -> Call<InternationalCheckout> {
+        Call::new(
+            self.client.clone(),
+            InternationalCheckout {
+                kind: kind.into(),
+                idempotency_key: idempotency_key.into(),
+                recipient_user_id: None,
+            },
+        )
+    }
+
+    /// Gives the address of the page where a payment from abroad goes on.
+    ///
+    /// `POST /api/v1/subscription/international-checkouts/resume`. A request counts against the
+    /// bucket `default` (150 per minute). It is never repeated once it may have taken effect.
+    pub fn resume_international_checkout(
+        &self,
+        attempt_id: impl Into<models::CheckoutAttemptId>,
+    ) -> Call<ResumeInternationalCheckout> {
+        Call::new(
+            self.client.clone(),
+            ResumeInternationalCheckout {
+                attempt_id: attempt_id.into(),
+            },
+        )
+    }
+
+    /// Gives up an attempt to pay from abroad.
+    ///
+    /// `POST /api/v1/subscription/international-checkouts/release`. A request counts against the
+    /// bucket `default` (150 per minute). It is never repeated once it may have taken effect.
+    pub fn release_international_checkout(
+        &self,
+        kind: impl Into<models::CheckoutKind>,
+        attempt_id: impl Into<models::CheckoutAttemptId>,
+    ) -> Call<ReleaseInternationalCheckout> {
+        Call::new(
+            self.client.clone(),
+            ReleaseInternationalCheckout {
+                kind: kind.into(),
+                attempt_id: attempt_id.into(),
+                recipient_user_id: None,
+            },
+        )
+    }
 }
 
 /// The values of `subscription.status`. It can be deserialised from one flat object with their
@@ -216,6 +447,478 @@ impl typed::Request for RemoveMethod {
 
     fn fill(&self, form: &mut typed::Form) {
         form.path("methodId", &self.method_id);
+    }
+
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+}
+
+/// The values of `subscription.payWithMethod`. It can be deserialised from one flat object with
+/// their wire names.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct PayWithMethod {
+    pub(crate) method_id: models::PaymentMethodId,
+}
+
+impl typed::Request for PayWithMethod {
+    type Output = models::PaymentStart;
+    const ENDPOINT: &'static rt::table::Endpoint = Operation::SubscriptionPayWithMethod
+        .endpoint();
+
+    fn fill(&self, form: &mut typed::Form) {
+        form.field("methodId", &self.method_id);
+    }
+
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+}
+
+/// The values of `subscription.bindMethod`. It can be deserialised from one flat object with
+/// their wire names.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BindMethod {
+    #[serde(
+        rename = "type",
+        default = "BindMethod::_default_kind",
+        deserialize_with = "BindMethod::_read_kind"
+    )]
+    pub(crate) kind: String,
+}
+
+impl BindMethod {
+    fn _default_kind() -> String {
+        "bank_card".to_owned()
+    }
+
+    fn _read_kind<'de, D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<String, D::Error> {
+        Ok(Option::deserialize(deserializer)?.unwrap_or_else(Self::_default_kind))
+    }
+}
+
+impl Call<BindMethod> {
+    /// Sets `type`.
+    pub fn kind(mut self, kind: impl Into<String>) -> Self {
+        self.request.kind = kind.into();
+        self
+    }
+}
+
+impl typed::Request for BindMethod {
+    type Output = models::PaymentStart;
+    const ENDPOINT: &'static rt::table::Endpoint = Operation::SubscriptionBindMethod
+        .endpoint();
+
+    fn fill(&self, form: &mut typed::Form) {
+        form.field("type", &self.kind);
+    }
+
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+}
+
+/// The values of `subscription.checkoutState`. It can be deserialised from one flat object with
+/// their wire names.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct CheckoutState {
+    pub(crate) kind: models::CheckoutKind,
+    pub(crate) idempotency_key: String,
+    pub(crate) recipient_user_id: Option<models::UserId>,
+}
+
+impl Call<CheckoutState> {
+    /// Who gets a gift.
+    pub fn recipient_user_id(
+        mut self,
+        recipient_user_id: impl Into<models::UserId>,
+    ) -> Self {
+        self.request.recipient_user_id = Some(recipient_user_id.into());
+        self
+    }
+}
+
+impl typed::Request for CheckoutState {
+    type Output = models::CheckoutState;
+    const ENDPOINT: &'static rt::table::Endpoint = Operation::SubscriptionCheckoutState
+        .endpoint();
+
+    fn fill(&self, form: &mut typed::Form) {
+        form.query("kind", &self.kind);
+        form.query("idempotencyKey", &self.idempotency_key);
+        form.query("recipientUserId", &self.recipient_user_id);
+    }
+
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+}
+
+/// The values of `subscription.payCheckout`. It can be deserialised from one flat object with
+/// their wire names.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct PayCheckout {
+    pub(crate) idempotency_key: String,
+    pub(crate) months: i64,
+    pub(crate) quote_version: String,
+    pub(crate) expected_initial_amount_minor: i64,
+    pub(crate) method_id: Option<models::PaymentMethodId>,
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub(crate) auto_renewal: bool,
+    pub(crate) consent_version: Option<String>,
+    #[serde(
+        default = "PayCheckout::_default_checkout_version",
+        deserialize_with = "PayCheckout::_read_checkout_version"
+    )]
+    pub(crate) checkout_version: i64,
+}
+
+impl PayCheckout {
+    fn _default_checkout_version() -> i64 {
+        2
+    }
+
+    fn _read_checkout_version<'de, D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<i64, D::Error> {
+        Ok(
+            Option::deserialize(deserializer)?
+                .unwrap_or_else(Self::_default_checkout_version),
+        )
+    }
+}
+
+impl Call<PayCheckout> {
+    /// A saved method to pay with.
+    pub fn method_id(mut self, method_id: impl Into<models::PaymentMethodId>) -> Self {
+        self.request.method_id = Some(method_id.into());
+        self
+    }
+
+    /// Whether it renews itself, which needs `consentVersion`.
+    pub fn auto_renewal(mut self, auto_renewal: bool) -> Self {
+        self.request.auto_renewal = auto_renewal;
+        self
+    }
+
+    /// That of the renewal terms that the buyer accepted.
+    pub fn consent_version(mut self, consent_version: impl Into<String>) -> Self {
+        self.request.consent_version = Some(consent_version.into());
+        self
+    }
+
+    /// The version of the protocol.
+    pub fn checkout_version(mut self, checkout_version: i64) -> Self {
+        self.request.checkout_version = checkout_version;
+        self
+    }
+}
+
+impl typed::Request for PayCheckout {
+    type Output = models::Checkout;
+    const ENDPOINT: &'static rt::table::Endpoint = Operation::SubscriptionPayCheckout
+        .endpoint();
+
+    fn fill(&self, form: &mut typed::Form) {
+        form.field("idempotencyKey", &self.idempotency_key);
+        form.field("months", &self.months);
+        form.field("quoteVersion", &self.quote_version);
+        form.field("expectedInitialAmountMinor", &self.expected_initial_amount_minor);
+        form.optional("methodId", &self.method_id);
+        form.field("autoRenewal", &self.auto_renewal);
+        form.optional("consentVersion", &self.consent_version);
+        form.field("checkoutVersion", &self.checkout_version);
+    }
+
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+}
+
+/// The values of `subscription.createGift`. It can be deserialised from one flat object with
+/// their wire names.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct CreateGift {
+    pub(crate) recipient_user_id: models::UserId,
+    pub(crate) idempotency_key: String,
+    pub(crate) months: i64,
+    pub(crate) quote_version: String,
+    pub(crate) expected_initial_amount_minor: i64,
+    #[serde(default, deserialize_with = "typed::or_default")]
+    pub(crate) auto_renewal: bool,
+    #[serde(
+        default = "CreateGift::_default_checkout_version",
+        deserialize_with = "CreateGift::_read_checkout_version"
+    )]
+    pub(crate) checkout_version: i64,
+}
+
+impl CreateGift {
+    fn _default_checkout_version() -> i64 {
+        2
+    }
+
+    fn _read_checkout_version<'de, D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<i64, D::Error> {
+        Ok(
+            Option::deserialize(deserializer)?
+                .unwrap_or_else(Self::_default_checkout_version),
+        )
+    }
+}
+
+impl Call<CreateGift> {
+    /// A gift does not renew itself.
+    pub fn auto_renewal(mut self, auto_renewal: bool) -> Self {
+        self.request.auto_renewal = auto_renewal;
+        self
+    }
+
+    /// The version of the protocol.
+    pub fn checkout_version(mut self, checkout_version: i64) -> Self {
+        self.request.checkout_version = checkout_version;
+        self
+    }
+}
+
+impl typed::Request for CreateGift {
+    type Output = models::Checkout;
+    const ENDPOINT: &'static rt::table::Endpoint = Operation::SubscriptionCreateGift
+        .endpoint();
+
+    fn fill(&self, form: &mut typed::Form) {
+        form.field("recipientUserId", &self.recipient_user_id);
+        form.field("idempotencyKey", &self.idempotency_key);
+        form.field("months", &self.months);
+        form.field("quoteVersion", &self.quote_version);
+        form.field("expectedInitialAmountMinor", &self.expected_initial_amount_minor);
+        form.field("autoRenewal", &self.auto_renewal);
+        form.field("checkoutVersion", &self.checkout_version);
+    }
+
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+}
+
+/// The values of `subscription.payment`. It can be deserialised from one flat object with their
+/// wire names.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Payment {
+    pub(crate) payment_id: models::PaymentId,
+}
+
+impl typed::Request for Payment {
+    type Output = models::Checkout;
+    const ENDPOINT: &'static rt::table::Endpoint = Operation::SubscriptionPayment
+        .endpoint();
+
+    fn fill(&self, form: &mut typed::Form) {
+        form.path("paymentId", &self.payment_id);
+    }
+
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+}
+
+/// The values of `subscription.gift`. It can be deserialised from one flat object with their
+/// wire names.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Gift {
+    pub(crate) gift_id: models::GiftId,
+}
+
+impl typed::Request for Gift {
+    type Output = models::Checkout;
+    const ENDPOINT: &'static rt::table::Endpoint = Operation::SubscriptionGift
+        .endpoint();
+
+    fn fill(&self, form: &mut typed::Form) {
+        form.path("giftId", &self.gift_id);
+    }
+
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+}
+
+/// The values of `subscription.giftGiver`. It can be deserialised from one flat object with
+/// their wire names.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct GiftGiver {
+    pub(crate) user_id: models::UserId,
+}
+
+impl typed::Request for GiftGiver {
+    type Output = i64;
+    const ENDPOINT: &'static rt::table::Endpoint = Operation::SubscriptionGiftGiver
+        .endpoint();
+
+    fn fill(&self, form: &mut typed::Form) {
+        form.path("userId", &self.user_id);
+    }
+
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::new(&["giftsGiven"]).envelope("data").required(reply)
+    }
+}
+
+/// The values of `subscription.releaseCheckout`. It can be deserialised from one flat object
+/// with their wire names.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ReleaseCheckout {
+    pub(crate) kind: models::CheckoutKind,
+    pub(crate) attempt_id: models::CheckoutAttemptId,
+    pub(crate) recipient_user_id: Option<models::UserId>,
+}
+
+impl Call<ReleaseCheckout> {
+    /// Who gets a gift.
+    pub fn recipient_user_id(
+        mut self,
+        recipient_user_id: impl Into<models::UserId>,
+    ) -> Self {
+        self.request.recipient_user_id = Some(recipient_user_id.into());
+        self
+    }
+}
+
+impl typed::Request for ReleaseCheckout {
+    type Output = models::CheckoutRelease;
+    const ENDPOINT: &'static rt::table::Endpoint = Operation::SubscriptionReleaseCheckout
+        .endpoint();
+
+    fn fill(&self, form: &mut typed::Form) {
+        form.field("kind", &self.kind);
+        form.field("attemptId", &self.attempt_id);
+        form.optional("recipientUserId", &self.recipient_user_id);
+    }
+
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+}
+
+/// The values of `subscription.internationalCheckoutCapability`. It can be deserialised from
+/// one flat object with their wire names.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct InternationalCheckoutCapability {}
+
+impl typed::Request for InternationalCheckoutCapability {
+    type Output = models::InternationalCapability;
+    const ENDPOINT: &'static rt::table::Endpoint = Operation::SubscriptionInternationalCheckoutCapability
+        .endpoint();
+
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+}
+
+/// The values of `subscription.internationalCheckout`. It can be deserialised from one flat
+/// object with their wire names.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct InternationalCheckout {
+    pub(crate) kind: models::CheckoutKind,
+    pub(crate) idempotency_key: String,
+    pub(crate) recipient_user_id: Option<models::UserId>,
+}
+
+impl Call<InternationalCheckout> {
+    /// Who gets a gift.
+    pub fn recipient_user_id(
+        mut self,
+        recipient_user_id: impl Into<models::UserId>,
+    ) -> Self {
+        self.request.recipient_user_id = Some(recipient_user_id.into());
+        self
+    }
+}
+
+impl typed::Request for InternationalCheckout {
+    type Output = models::InternationalCheckout;
+    const ENDPOINT: &'static rt::table::Endpoint = Operation::SubscriptionInternationalCheckout
+        .endpoint();
+
+    fn fill(&self, form: &mut typed::Form) {
+        form.field("kind", &self.kind);
+        form.field("idempotencyKey", &self.idempotency_key);
+        form.optional("recipientUserId", &self.recipient_user_id);
+    }
+
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+}
+
+/// The values of `subscription.resumeInternationalCheckout`. It can be deserialised from one
+/// flat object with their wire names.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ResumeInternationalCheckout {
+    pub(crate) attempt_id: models::CheckoutAttemptId,
+}
+
+impl typed::Request for ResumeInternationalCheckout {
+    type Output = String;
+    const ENDPOINT: &'static rt::table::Endpoint = Operation::SubscriptionResumeInternationalCheckout
+        .endpoint();
+
+    fn fill(&self, form: &mut typed::Form) {
+        form.field("attemptId", &self.attempt_id);
+    }
+
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::new(&["checkoutUrl"]).envelope("data").required(reply)
+    }
+}
+
+/// The values of `subscription.releaseInternationalCheckout`. It can be deserialised from one
+/// flat object with their wire names.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ReleaseInternationalCheckout {
+    pub(crate) kind: models::CheckoutKind,
+    pub(crate) attempt_id: models::CheckoutAttemptId,
+    pub(crate) recipient_user_id: Option<models::UserId>,
+}
+
+impl Call<ReleaseInternationalCheckout> {
+    /// Who gets a gift.
+    pub fn recipient_user_id(
+        mut self,
+        recipient_user_id: impl Into<models::UserId>,
+    ) -> Self {
+        self.request.recipient_user_id = Some(recipient_user_id.into());
+        self
+    }
+}
+
+impl typed::Request for ReleaseInternationalCheckout {
+    type Output = models::CheckoutRelease;
+    const ENDPOINT: &'static rt::table::Endpoint = Operation::SubscriptionReleaseInternationalCheckout
+        .endpoint();
+
+    fn fill(&self, form: &mut typed::Form) {
+        form.field("kind", &self.kind);
+        form.field("attemptId", &self.attempt_id);
+        form.optional("recipientUserId", &self.recipient_user_id);
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {

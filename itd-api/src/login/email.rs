@@ -80,6 +80,7 @@ impl Login {
     /// # Errors
     ///
     /// The server's, such as for a password that breaks its rules.
+    #[deprecated = "the server answers `EMAIL_SIGNUP_DISABLED`; accounts are made with `phone`"]
     pub async fn sign_up(
         &self,
         email: &str,

@@ -35,21 +35,32 @@ pub(super) enum Step {
 
 #[derive(Debug, Clone, Copy)]
 pub(super) enum Flow {
-    Email,
+    /// By e-mail or by phone, which share routes and so their cookies.
+    Code,
     Qr,
 }
 
 impl Step {
     pub(super) fn of(endpoint: &Endpoint) -> Option<Self> {
-        const STEPS: [(Operation, Step); 10] = [
+        const STEPS: &[(Operation, Step)] = &[
             (Operation::AuthRefresh, Step::Refresh),
             (Operation::AuthLogout, Step::Logout),
-            (Operation::AuthSignIn, Step::Begin(Flow::Email)),
-            (Operation::AuthSignUp, Step::Begin(Flow::Email)),
-            (Operation::AuthForgotPassword, Step::Begin(Flow::Email)),
-            (Operation::AuthVerifyOtp, Step::Continue(Flow::Email)),
-            (Operation::AuthResendOtp, Step::Continue(Flow::Email)),
-            (Operation::AuthResetPassword, Step::Continue(Flow::Email)),
+            (Operation::AuthSignIn, Step::Begin(Flow::Code)),
+            (Operation::AuthSignUp, Step::Begin(Flow::Code)),
+            (Operation::AuthForgotPassword, Step::Begin(Flow::Code)),
+            (Operation::AuthVerifyOtp, Step::Continue(Flow::Code)),
+            (Operation::AuthResendOtp, Step::Continue(Flow::Code)),
+            (Operation::AuthResetPassword, Step::Continue(Flow::Code)),
+            (Operation::AuthPhoneStart, Step::Begin(Flow::Code)),
+            (Operation::AuthPhoneResume, Step::Continue(Flow::Code)),
+            (Operation::AuthPhoneVerify, Step::Continue(Flow::Code)),
+            (Operation::AuthPhoneResend, Step::Continue(Flow::Code)),
+            (Operation::AuthPhonePassword, Step::Continue(Flow::Code)),
+            (Operation::AuthPhoneResetPassword, Step::Continue(Flow::Code)),
+            (Operation::AuthPhoneReverseOptions, Step::Continue(Flow::Code)),
+            (Operation::AuthPhoneReverseStart, Step::Continue(Flow::Code)),
+            (Operation::AuthPhoneReverseStatus, Step::Continue(Flow::Code)),
+            (Operation::AuthPhoneReverseComplete, Step::Continue(Flow::Code)),
             (Operation::AuthQrStart, Step::Begin(Flow::Qr)),
             (Operation::AuthQrClaim, Step::Continue(Flow::Qr)),
         ];
@@ -60,7 +71,7 @@ impl Step {
 impl Flow {
     fn jar(self, login: &mut StoredLogin) -> &mut Option<Jar> {
         match self {
-            Self::Email => &mut login.email_flow,
+            Self::Code => &mut login.email_flow,
             Self::Qr => &mut login.qr_flow,
         }
     }

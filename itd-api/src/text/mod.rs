@@ -1,5 +1,6 @@
 //! Formatted text. The server knows no markup: it takes plain text and spans over it.
 
+mod auto;
 mod from_markdown;
 mod inline;
 mod marks;

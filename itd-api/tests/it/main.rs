@@ -1,6 +1,7 @@
 //! The client against in-memory transports and the mock.
 #![allow(clippy::unwrap_used)]
 
+mod auto_spans;
 mod bots;
 mod chats;
 mod conformance;

@@ -48,7 +48,7 @@ pub(crate) fn help(operation: Operation) -> Option<&'static Help> {
             }
             Operation::AuthSignUp => {
                 &Help {
-                    doc: "Registers an account and mails a code for `auth.verifyOtp`.",
+                    doc: "Registers an account and mails a code for `auth.verifyOtp`. Deprecated: The server answers `EMAIL_SIGNUP_DISABLED`. Accounts are made by signing in by phone.",
                     returns: "OtpFlow",
                     arguments: &[
                         Argument {
@@ -1531,7 +1531,7 @@ pub(crate) fn help(operation: Operation) -> Option<&'static Help> {
             }
             Operation::FilesGet => {
                 &Help {
-                    doc: "Describes an uploaded file. One that is attached to nothing may get a 404.",
+                    doc: "Describes an uploaded file. One that is attached to nothing may get a 404, and the server may have dropped this route.",
                     returns: "UploadedFile",
                     arguments: &[
                         Argument {
@@ -3417,6 +3417,1270 @@ pub(crate) fn help(operation: Operation) -> Option<&'static Help> {
                             required: false,
                             values: &[],
                             doc: "The optional kinds of event to include.",
+                        },
+                    ],
+                }
+            }
+            Operation::AuthPhoneConfig => {
+                &Help {
+                    doc: "Lists the regions whose numbers may sign in.",
+                    returns: "PhoneConfig",
+                    arguments: &[],
+                }
+            }
+            Operation::AuthPhoneConsent => {
+                &Help {
+                    doc: "Gives the documents that a person must see and accept before `auth.phone.start`.",
+                    returns: "Consent",
+                    arguments: &[
+                        Argument {
+                            name: "flow",
+                            kind: "string",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AuthPhoneStart => {
+                &Help {
+                    doc: "Sends a code to a number. One that has no account gets a new one once it is verified.",
+                    returns: "PhoneDelivery",
+                    arguments: &[
+                        Argument {
+                            name: "X-ITD-Phone-Method",
+                            kind: "PhoneMethod",
+                            text: true,
+                            required: false,
+                            values: &["direct", "reverse"],
+                            doc: "With `reverse` the user makes a call, and no code is sent.",
+                        },
+                        Argument {
+                            name: "phone",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The number with `+` and its country code.",
+                        },
+                        Argument {
+                            name: "captcha",
+                            kind: "SolvedCaptcha",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "legal",
+                            kind: "AcceptedConsent",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AuthPhoneResume => {
+                &Help {
+                    doc: "Tells how an unfinished sign-in stands.",
+                    returns: "PhoneDelivery",
+                    arguments: &[
+                        Argument {
+                            name: "phone",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The number with `+` and its country code.",
+                        },
+                        Argument {
+                            name: "flowToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AuthPhoneVerify => {
+                &Help {
+                    doc: "Trades the code for an access token, or for the step that asks for the password.",
+                    returns: "PhoneSignInResult",
+                    arguments: &[
+                        Argument {
+                            name: "phone",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The number with `+` and its country code.",
+                        },
+                        Argument {
+                            name: "flowToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "otp",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AuthPhoneResend => {
+                &Help {
+                    doc: "Sends the code again, perhaps by another channel.",
+                    returns: "PhoneDelivery",
+                    arguments: &[
+                        Argument {
+                            name: "phone",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The number with `+` and its country code.",
+                        },
+                        Argument {
+                            name: "flowToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AuthPhonePassword => {
+                &Help {
+                    doc: "Trades the password for an access token. It takes the flow token of the password step.",
+                    returns: "secret",
+                    arguments: &[
+                        Argument {
+                            name: "phone",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The number with `+` and its country code.",
+                        },
+                        Argument {
+                            name: "flowToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "password",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AuthPhoneResetPassword => {
+                &Help {
+                    doc: "Sets a new password at the password step, and gives an access token.",
+                    returns: "secret",
+                    arguments: &[
+                        Argument {
+                            name: "phone",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The number with `+` and its country code.",
+                        },
+                        Argument {
+                            name: "flowToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "newPassword",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AuthPhoneReverseOptions => {
+                &Help {
+                    doc: "Tells whether the user may prove the number by making a call.",
+                    returns: "PhoneCallOptions",
+                    arguments: &[
+                        Argument {
+                            name: "phone",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The number with `+` and its country code.",
+                        },
+                        Argument {
+                            name: "flowToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AuthPhoneReverseStart => {
+                &Help {
+                    doc: "Sets aside a number for the user to call.",
+                    returns: "PhoneCall",
+                    arguments: &[
+                        Argument {
+                            name: "phone",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The number with `+` and its country code.",
+                        },
+                        Argument {
+                            name: "flowToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AuthPhoneReverseStatus => {
+                &Help {
+                    doc: "Tells how the user's call stands.",
+                    returns: "PhoneCall",
+                    arguments: &[
+                        Argument {
+                            name: "phone",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The number with `+` and its country code.",
+                        },
+                        Argument {
+                            name: "flowToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AuthPhoneReverseComplete => {
+                &Help {
+                    doc: "Does for a confirmed call what `auth.phone.verify` does for a code.",
+                    returns: "PhoneSignInResult",
+                    arguments: &[
+                        Argument {
+                            name: "phone",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The number with `+` and its country code.",
+                        },
+                        Argument {
+                            name: "flowToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AccountGetInfo => {
+                &Help {
+                    doc: "Tells what you can sign in with.",
+                    returns: "AccountInfo",
+                    arguments: &[],
+                }
+            }
+            Operation::AccountDeactivate => {
+                &Help {
+                    doc: "Another id for `users.deactivate`, which deletes your account.",
+                    returns: "DeactivateResult",
+                    arguments: &[],
+                }
+            }
+            Operation::AccountRestore => {
+                &Help {
+                    doc: "Another id for `users.restore`, which brings your deleted account back.",
+                    returns: "RestoreResult",
+                    arguments: &[],
+                }
+            }
+            Operation::AccountPasswordChange => {
+                &Help {
+                    doc: "Another id for `auth.changePassword`, which replaces your password.",
+                    returns: "AuthMessage",
+                    arguments: &[
+                        Argument {
+                            name: "currentPassword",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "newPassword",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AccountPasswordSet => {
+                &Help {
+                    doc: "Gives a password to an account that has none.",
+                    returns: "nothing",
+                    arguments: &[
+                        Argument {
+                            name: "password",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AccountEmailAttach => {
+                &Help {
+                    doc: "Mails a code to the account's first address, and gives the flow token for `account.verify`.",
+                    returns: "secret",
+                    arguments: &[
+                        Argument {
+                            name: "email",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AccountEmailStartChange => {
+                &Help {
+                    doc: "Mails a code to a new address, and gives the flow token for `account.verify`.",
+                    returns: "secret",
+                    arguments: &[
+                        Argument {
+                            name: "email",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AccountEmailResendOtp => {
+                &Help {
+                    doc: "Mails the code again.",
+                    returns: "nothing",
+                    arguments: &[
+                        Argument {
+                            name: "email",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "flowToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AccountPhoneAttach => {
+                &Help {
+                    doc: "Sends a code to the account's first number, for `account.verify`.",
+                    returns: "PhoneDelivery",
+                    arguments: &[
+                        Argument {
+                            name: "phone",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The number with `+` and its country code.",
+                        },
+                        Argument {
+                            name: "captcha",
+                            kind: "SolvedCaptcha",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AccountPhoneStartChange => {
+                &Help {
+                    doc: "Sends a code to a new number, for `account.verify`.",
+                    returns: "PhoneDelivery",
+                    arguments: &[
+                        Argument {
+                            name: "phone",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The number with `+` and its country code.",
+                        },
+                        Argument {
+                            name: "captcha",
+                            kind: "SolvedCaptcha",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AccountPhoneResendOtp => {
+                &Help {
+                    doc: "Sends the code again, perhaps by another channel.",
+                    returns: "PhoneDelivery",
+                    arguments: &[
+                        Argument {
+                            name: "phone",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The number with `+` and its country code.",
+                        },
+                        Argument {
+                            name: "flowToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AccountPhoneSync => {
+                &Help {
+                    doc: "Brings your profile in line with the account's number.",
+                    returns: "nothing",
+                    arguments: &[],
+                }
+            }
+            Operation::AccountPhoneReverseOptions => {
+                &Help {
+                    doc: "Tells whether you may prove the new number by making a call.",
+                    returns: "PhoneCallOptions",
+                    arguments: &[
+                        Argument {
+                            name: "phone",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The number with `+` and its country code.",
+                        },
+                        Argument {
+                            name: "flowToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AccountPhoneReverseStart => {
+                &Help {
+                    doc: "Sets aside a number for you to call.",
+                    returns: "PhoneCall",
+                    arguments: &[
+                        Argument {
+                            name: "phone",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The number with `+` and its country code.",
+                        },
+                        Argument {
+                            name: "flowToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AccountPhoneReverseStatus => {
+                &Help {
+                    doc: "Tells how your call stands.",
+                    returns: "PhoneCall",
+                    arguments: &[
+                        Argument {
+                            name: "phone",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The number with `+` and its country code.",
+                        },
+                        Argument {
+                            name: "flowToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AccountPhoneReverseComplete => {
+                &Help {
+                    doc: "Does for a confirmed call what `account.verify` does for a code.",
+                    returns: "ContactVerification",
+                    arguments: &[
+                        Argument {
+                            name: "phone",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The number with `+` and its country code.",
+                        },
+                        Argument {
+                            name: "flowToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AccountVerify => {
+                &Help {
+                    doc: "Proves a new address or number. That ends attaching one; a change goes on under `account.changes`.",
+                    returns: "ContactVerification",
+                    arguments: &[
+                        Argument {
+                            name: "flowToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "otp",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "email",
+                            kind: "string",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "The address that got the code. Give this or `phone`.",
+                        },
+                        Argument {
+                            name: "phone",
+                            kind: "string",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "The number that got the code.",
+                        },
+                    ],
+                }
+            }
+            Operation::AccountChangesRequestProof => {
+                &Help {
+                    doc: "Sends a code to your present address or number, for `account.changes.confirm`.",
+                    returns: "ContactProofDelivery",
+                    arguments: &[
+                        Argument {
+                            name: "changeToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "method",
+                            kind: "ContactProof",
+                            text: true,
+                            required: true,
+                            values: &["password", "email_code", "phone_code"],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AccountChangesConfirm => {
+                &Help {
+                    doc: "Changes the address or number at once, given a proof.",
+                    returns: "nothing",
+                    arguments: &[
+                        Argument {
+                            name: "changeToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "code",
+                            kind: "secret",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "The code from `account.changes.requestProof`. Give this or `password`.",
+                        },
+                        Argument {
+                            name: "password",
+                            kind: "secret",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "The account's password.",
+                        },
+                    ],
+                }
+            }
+            Operation::AccountChangesWait => {
+                &Help {
+                    doc: "Has the address or number changed after some days, with no proof.",
+                    returns: "ContactChangeSchedule",
+                    arguments: &[
+                        Argument {
+                            name: "changeToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AccountChangesPending => {
+                &Help {
+                    doc: "Lists the changes that are waiting.",
+                    returns: "list<ContactChange>",
+                    arguments: &[],
+                }
+            }
+            Operation::AccountChangesCancelPending => {
+                &Help {
+                    doc: "Calls off a change that is waiting.",
+                    returns: "nothing",
+                    arguments: &[
+                        Argument {
+                            name: "changeId",
+                            kind: "ContactChangeId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::AccountTermsAcceptance => {
+                &Help {
+                    doc: "Tells whether you have new terms to accept.",
+                    returns: "TermsAcceptance",
+                    arguments: &[],
+                }
+            }
+            Operation::AccountAcceptTerms => {
+                &Help {
+                    doc: "Accepts the terms. Show them to the account's owner first.",
+                    returns: "nothing",
+                    arguments: &[
+                        Argument {
+                            name: "contextToken",
+                            kind: "secret",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "That of the consent from `account.termsAcceptance`.",
+                        },
+                        Argument {
+                            name: "accepted",
+                            kind: "boolean",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::LegalList => {
+                &Help {
+                    doc: "Lists the documents in force, without their text.",
+                    returns: "list<LegalDocument>",
+                    arguments: &[
+                        Argument {
+                            name: "scope",
+                            kind: "string",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::LegalCurrent => {
+                &Help {
+                    doc: "Reads the version of a document that is in force.",
+                    returns: "LegalDocument",
+                    arguments: &[
+                        Argument {
+                            name: "scope",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "Such as `social`.",
+                        },
+                        Argument {
+                            name: "slug",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The document's name within the scope, such as `terms`.",
+                        },
+                    ],
+                }
+            }
+            Operation::LegalVersions => {
+                &Help {
+                    doc: "Lists the versions of a document, without their text.",
+                    returns: "list<LegalDocument>",
+                    arguments: &[
+                        Argument {
+                            name: "scope",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "Such as `social`.",
+                        },
+                        Argument {
+                            name: "slug",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The document's name within the scope, such as `terms`.",
+                        },
+                    ],
+                }
+            }
+            Operation::LegalVersion => {
+                &Help {
+                    doc: "Reads one version of a document.",
+                    returns: "LegalDocument",
+                    arguments: &[
+                        Argument {
+                            name: "scope",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "Such as `social`.",
+                        },
+                        Argument {
+                            name: "slug",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "The document's name within the scope, such as `terms`.",
+                        },
+                        Argument {
+                            name: "version",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::SubscriptionPayWithMethod => {
+                &Help {
+                    doc: "Starts a payment for the subscription with a saved method.",
+                    returns: "PaymentStart",
+                    arguments: &[
+                        Argument {
+                            name: "methodId",
+                            kind: "PaymentMethodId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::SubscriptionBindMethod => {
+                &Help {
+                    doc: "Starts saving a payment method of the given type.",
+                    returns: "PaymentStart",
+                    arguments: &[
+                        Argument {
+                            name: "type",
+                            kind: "string",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::SubscriptionCheckoutState => {
+                &Help {
+                    doc: "Gives the offers, and how the present attempt to buy stands.",
+                    returns: "CheckoutState",
+                    arguments: &[
+                        Argument {
+                            name: "kind",
+                            kind: "CheckoutKind",
+                            text: true,
+                            required: true,
+                            values: &["self", "gift"],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "idempotencyKey",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "A key of your own making, the same for all steps of one attempt.",
+                        },
+                        Argument {
+                            name: "recipientUserId",
+                            kind: "UserId",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "Who gets a gift.",
+                        },
+                    ],
+                }
+            }
+            Operation::SubscriptionPayCheckout => {
+                &Help {
+                    doc: "Starts the payment for an offer of `subscription.checkoutState`.",
+                    returns: "Checkout",
+                    arguments: &[
+                        Argument {
+                            name: "idempotencyKey",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "A key of your own making, the same for all steps of one attempt.",
+                        },
+                        Argument {
+                            name: "months",
+                            kind: "integer",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "Those of the offer.",
+                        },
+                        Argument {
+                            name: "quoteVersion",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "That of the offer.",
+                        },
+                        Argument {
+                            name: "expectedInitialAmountMinor",
+                            kind: "integer",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "The offer's `initialAmountMinor`.",
+                        },
+                        Argument {
+                            name: "methodId",
+                            kind: "PaymentMethodId",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "A saved method to pay with.",
+                        },
+                        Argument {
+                            name: "autoRenewal",
+                            kind: "boolean",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "Whether it renews itself, which needs `consentVersion`.",
+                        },
+                        Argument {
+                            name: "consentVersion",
+                            kind: "string",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "That of the renewal terms that the buyer accepted.",
+                        },
+                        Argument {
+                            name: "checkoutVersion",
+                            kind: "integer",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "The version of the protocol.",
+                        },
+                    ],
+                }
+            }
+            Operation::SubscriptionCreateGift => {
+                &Help {
+                    doc: "Starts the payment for an offer of `subscription.checkoutState`, as a gift.",
+                    returns: "Checkout",
+                    arguments: &[
+                        Argument {
+                            name: "recipientUserId",
+                            kind: "UserId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "idempotencyKey",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "A key of your own making, the same for all steps of one attempt.",
+                        },
+                        Argument {
+                            name: "months",
+                            kind: "integer",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "Those of the offer.",
+                        },
+                        Argument {
+                            name: "quoteVersion",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "That of the offer.",
+                        },
+                        Argument {
+                            name: "expectedInitialAmountMinor",
+                            kind: "integer",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "The offer's `initialAmountMinor`.",
+                        },
+                        Argument {
+                            name: "autoRenewal",
+                            kind: "boolean",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "A gift does not renew itself.",
+                        },
+                        Argument {
+                            name: "checkoutVersion",
+                            kind: "integer",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "The version of the protocol.",
+                        },
+                    ],
+                }
+            }
+            Operation::SubscriptionPayment => {
+                &Help {
+                    doc: "Tells how a payment stands.",
+                    returns: "Checkout",
+                    arguments: &[
+                        Argument {
+                            name: "paymentId",
+                            kind: "PaymentId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::SubscriptionGift => {
+                &Help {
+                    doc: "Tells how the payment for a gift stands.",
+                    returns: "Checkout",
+                    arguments: &[
+                        Argument {
+                            name: "giftId",
+                            kind: "GiftId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::SubscriptionGiftGiver => {
+                &Help {
+                    doc: "Counts the subscriptions that a user has given.",
+                    returns: "integer",
+                    arguments: &[
+                        Argument {
+                            name: "userId",
+                            kind: "UserId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::SubscriptionReleaseCheckout => {
+                &Help {
+                    doc: "Gives up an attempt that is waiting for its payment.",
+                    returns: "CheckoutRelease",
+                    arguments: &[
+                        Argument {
+                            name: "kind",
+                            kind: "CheckoutKind",
+                            text: true,
+                            required: true,
+                            values: &["self", "gift"],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "attemptId",
+                            kind: "CheckoutAttemptId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "recipientUserId",
+                            kind: "UserId",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "Who gets a gift.",
+                        },
+                    ],
+                }
+            }
+            Operation::SubscriptionInternationalCheckoutCapability => {
+                &Help {
+                    doc: "Tells whether paying from abroad works, and at what prices.",
+                    returns: "InternationalCapability",
+                    arguments: &[],
+                }
+            }
+            Operation::SubscriptionInternationalCheckout => {
+                &Help {
+                    doc: "Gives the way to the page for paying from abroad.",
+                    returns: "InternationalCheckout",
+                    arguments: &[
+                        Argument {
+                            name: "kind",
+                            kind: "CheckoutKind",
+                            text: true,
+                            required: true,
+                            values: &["self", "gift"],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "idempotencyKey",
+                            kind: "string",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "A key of your own making, the same for all steps of one attempt.",
+                        },
+                        Argument {
+                            name: "recipientUserId",
+                            kind: "UserId",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "Who gets a gift.",
+                        },
+                    ],
+                }
+            }
+            Operation::SubscriptionResumeInternationalCheckout => {
+                &Help {
+                    doc: "Gives the address of the page where a payment from abroad goes on.",
+                    returns: "string",
+                    arguments: &[
+                        Argument {
+                            name: "attemptId",
+                            kind: "CheckoutAttemptId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                    ],
+                }
+            }
+            Operation::SubscriptionReleaseInternationalCheckout => {
+                &Help {
+                    doc: "Gives up an attempt to pay from abroad.",
+                    returns: "CheckoutRelease",
+                    arguments: &[
+                        Argument {
+                            name: "kind",
+                            kind: "CheckoutKind",
+                            text: true,
+                            required: true,
+                            values: &["self", "gift"],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "attemptId",
+                            kind: "CheckoutAttemptId",
+                            text: true,
+                            required: true,
+                            values: &[],
+                            doc: "",
+                        },
+                        Argument {
+                            name: "recipientUserId",
+                            kind: "UserId",
+                            text: true,
+                            required: false,
+                            values: &[],
+                            doc: "Who gets a gift.",
+                        },
+                    ],
+                }
+            }
+            Operation::FilesUploadBannerDrawing => {
+                &Help {
+                    doc: "Has the server make an image of a drawing. Its id serves as the `bannerId` of `users.updateMe`.",
+                    returns: "DrawnBanner",
+                    arguments: &[
+                        Argument {
+                            name: "width",
+                            kind: "integer",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "Of the canvas, in pixels.",
+                        },
+                        Argument {
+                            name: "height",
+                            kind: "integer",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "Of the canvas, in pixels.",
+                        },
+                        Argument {
+                            name: "ops",
+                            kind: "list<DrawingStroke>",
+                            text: false,
+                            required: true,
+                            values: &[],
+                            doc: "In the order of drawing.",
+                        },
+                        Argument {
+                            name: "version",
+                            kind: "integer",
+                            text: false,
+                            required: false,
+                            values: &[],
+                            doc: "The version of the format.",
                         },
                     ],
                 }

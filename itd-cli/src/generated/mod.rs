@@ -296,6 +296,142 @@ pub(crate) fn dispatch<V: Visitor>(
             Operation::ChatsDownload => visitor.call::<itd_api::chats::Download>(),
             Operation::ChatsUpdates => visitor.call::<itd_api::chats::Updates>(),
             Operation::ChatsStream => visitor.stream::<itd_api::chats::Stream>(),
+            Operation::AuthPhoneConfig => visitor.call::<itd_api::auth::phone::Config>(),
+            Operation::AuthPhoneConsent => {
+                visitor.call::<itd_api::auth::phone::Consent>()
+            }
+            Operation::AuthPhoneStart => visitor.call::<itd_api::auth::phone::Start>(),
+            Operation::AuthPhoneResume => visitor.call::<itd_api::auth::phone::Resume>(),
+            Operation::AuthPhoneVerify => visitor.call::<itd_api::auth::phone::Verify>(),
+            Operation::AuthPhoneResend => visitor.call::<itd_api::auth::phone::Resend>(),
+            Operation::AuthPhonePassword => {
+                visitor.call::<itd_api::auth::phone::Password>()
+            }
+            Operation::AuthPhoneResetPassword => {
+                visitor.call::<itd_api::auth::phone::ResetPassword>()
+            }
+            Operation::AuthPhoneReverseOptions => {
+                visitor.call::<itd_api::auth::phone::ReverseOptions>()
+            }
+            Operation::AuthPhoneReverseStart => {
+                visitor.call::<itd_api::auth::phone::ReverseStart>()
+            }
+            Operation::AuthPhoneReverseStatus => {
+                visitor.call::<itd_api::auth::phone::ReverseStatus>()
+            }
+            Operation::AuthPhoneReverseComplete => {
+                visitor.call::<itd_api::auth::phone::ReverseComplete>()
+            }
+            Operation::AccountGetInfo => visitor.call::<itd_api::account::GetInfo>(),
+            Operation::AccountDeactivate => {
+                visitor.call::<itd_api::account::Deactivate>()
+            }
+            Operation::AccountRestore => visitor.call::<itd_api::account::Restore>(),
+            Operation::AccountPasswordChange => {
+                visitor.call::<itd_api::account::password::Change>()
+            }
+            Operation::AccountPasswordSet => {
+                visitor.call::<itd_api::account::password::Set>()
+            }
+            Operation::AccountEmailAttach => {
+                visitor.call::<itd_api::account::email::Attach>()
+            }
+            Operation::AccountEmailStartChange => {
+                visitor.call::<itd_api::account::email::StartChange>()
+            }
+            Operation::AccountEmailResendOtp => {
+                visitor.call::<itd_api::account::email::ResendOtp>()
+            }
+            Operation::AccountPhoneAttach => {
+                visitor.call::<itd_api::account::phone::Attach>()
+            }
+            Operation::AccountPhoneStartChange => {
+                visitor.call::<itd_api::account::phone::StartChange>()
+            }
+            Operation::AccountPhoneResendOtp => {
+                visitor.call::<itd_api::account::phone::ResendOtp>()
+            }
+            Operation::AccountPhoneSync => {
+                visitor.call::<itd_api::account::phone::Sync_>()
+            }
+            Operation::AccountPhoneReverseOptions => {
+                visitor.call::<itd_api::account::phone::ReverseOptions>()
+            }
+            Operation::AccountPhoneReverseStart => {
+                visitor.call::<itd_api::account::phone::ReverseStart>()
+            }
+            Operation::AccountPhoneReverseStatus => {
+                visitor.call::<itd_api::account::phone::ReverseStatus>()
+            }
+            Operation::AccountPhoneReverseComplete => {
+                visitor.call::<itd_api::account::phone::ReverseComplete>()
+            }
+            Operation::AccountVerify => visitor.call::<itd_api::account::Verify>(),
+            Operation::AccountChangesRequestProof => {
+                visitor.call::<itd_api::account::changes::RequestProof>()
+            }
+            Operation::AccountChangesConfirm => {
+                visitor.call::<itd_api::account::changes::Confirm>()
+            }
+            Operation::AccountChangesWait => {
+                visitor.call::<itd_api::account::changes::Wait>()
+            }
+            Operation::AccountChangesPending => {
+                visitor.call::<itd_api::account::changes::Pending>()
+            }
+            Operation::AccountChangesCancelPending => {
+                visitor.call::<itd_api::account::changes::CancelPending>()
+            }
+            Operation::AccountTermsAcceptance => {
+                visitor.call::<itd_api::account::TermsAcceptance>()
+            }
+            Operation::AccountAcceptTerms => {
+                visitor.call::<itd_api::account::AcceptTerms>()
+            }
+            Operation::LegalList => visitor.call::<itd_api::legal::List>(),
+            Operation::LegalCurrent => visitor.call::<itd_api::legal::Current>(),
+            Operation::LegalVersions => visitor.call::<itd_api::legal::Versions>(),
+            Operation::LegalVersion => visitor.call::<itd_api::legal::Version>(),
+            Operation::SubscriptionPayWithMethod => {
+                visitor.call::<itd_api::subscription::PayWithMethod>()
+            }
+            Operation::SubscriptionBindMethod => {
+                visitor.call::<itd_api::subscription::BindMethod>()
+            }
+            Operation::SubscriptionCheckoutState => {
+                visitor.call::<itd_api::subscription::CheckoutState>()
+            }
+            Operation::SubscriptionPayCheckout => {
+                visitor.call::<itd_api::subscription::PayCheckout>()
+            }
+            Operation::SubscriptionCreateGift => {
+                visitor.call::<itd_api::subscription::CreateGift>()
+            }
+            Operation::SubscriptionPayment => {
+                visitor.call::<itd_api::subscription::Payment>()
+            }
+            Operation::SubscriptionGift => visitor.call::<itd_api::subscription::Gift>(),
+            Operation::SubscriptionGiftGiver => {
+                visitor.call::<itd_api::subscription::GiftGiver>()
+            }
+            Operation::SubscriptionReleaseCheckout => {
+                visitor.call::<itd_api::subscription::ReleaseCheckout>()
+            }
+            Operation::SubscriptionInternationalCheckoutCapability => {
+                visitor.call::<itd_api::subscription::InternationalCheckoutCapability>()
+            }
+            Operation::SubscriptionInternationalCheckout => {
+                visitor.call::<itd_api::subscription::InternationalCheckout>()
+            }
+            Operation::SubscriptionResumeInternationalCheckout => {
+                visitor.call::<itd_api::subscription::ResumeInternationalCheckout>()
+            }
+            Operation::SubscriptionReleaseInternationalCheckout => {
+                visitor.call::<itd_api::subscription::ReleaseInternationalCheckout>()
+            }
+            Operation::FilesUploadBannerDrawing => {
+                visitor.call::<itd_api::files::UploadBannerDrawing>()
+            }
             _ => return None,
         },
     )

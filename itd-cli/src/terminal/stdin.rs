@@ -17,6 +17,12 @@ pub(crate) async fn text() -> Result<String, Failure> {
     read(|input, bytes| input.read_to_end(bytes)).await
 }
 
+/// Puts a question, and takes the next line.
+pub(crate) async fn line(question: &str) -> Result<String, Failure> {
+    stderr::say(question);
+    read(|input, bytes| input.read_until(b'\n', bytes)).await
+}
+
 /// Asks for `what` without showing it on a terminal; from a pipe, takes the next line.
 pub(crate) async fn secret(what: &str) -> Result<String, Failure> {
     let answer = if is_terminal() {

@@ -100,6 +100,21 @@ async fn a_password_a_captcha_token_and_a_code_come_from_a_pipe() {
 }
 
 #[tokio::test]
+async fn a_phone_gets_its_code_only_after_the_documents_are_accepted() {
+    let world = World::new().await;
+    let bob = world.mock.user("bob").unwrap();
+    let login = || world.guest("login --phone").arg(&bob.phone());
+    for answer in ["", "no\nsolved\n"] {
+        let refused = login().feed(answer).await.fails(2, "not accepted");
+        assert!(refused.shows("https://example.com/privacy"), "{refused:?}");
+    }
+    assert_eq!(world.mock.calls("auth.phone.start"), 0);
+
+    login().feed(format!("Yes\r\nsolved\n{}\n{}\n", ItdMock::OTP, bob.password())).await.ok();
+    assert_eq!(username(world.guest("whoami")).await, "bob");
+}
+
+#[tokio::test]
 async fn a_session_file_of_the_typescript_package_is_imported() {
     let world = World::new().await;
     let token = world.mock.user("alice").unwrap().login().refresh_token;

@@ -125,7 +125,7 @@ impl Credential {
 pub struct Route {
     /// The id in the spec.
     pub id: String,
-    /// The operation with the same method and path that this one stands for.
+    /// The operation with the same method and path that this one stands for, or shares them with.
     pub alias_of: Option<String>,
     /// The HTTP method, in upper case.
     pub method: String,

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use itd_limiter::{Bucket, Ceiling, DEFAULT_BUCKET, Host, KeyPart, Limits, Rate, Route};
 
 use super::names::Claims;
-use super::{Checker, copied, doc};
+use super::{Checker, copied, doc, doc_with};
 use crate::diagnostics::At;
 use crate::model::{Api, BucketNote, CeilingNote, Namespace, Operation};
 use crate::parse::format::Words;
@@ -26,7 +26,7 @@ pub(super) fn routes(api: &Api) -> Vec<Route> {
         route
     };
     let mut operations: Vec<_> = api.operations.iter().collect();
-    operations.sort_by_key(|operation| operation.alias_of.is_some());
+    operations.sort_by_key(|operation| operation.route_owner().is_some());
     operations.into_iter().map(route).collect()
 }
 
@@ -68,7 +68,11 @@ impl Checker<'_> {
             bucket.window = copied(&raw.window);
             bucket.burst = copied(&raw.burst).map(NonZeroU32::get);
             bucket.concurrency = copied(&raw.concurrency).map(NonZeroU32::get);
-            Some((bucket, BucketNote { variant, doc: doc(&raw.doc) }))
+            let doc = doc_with(&raw.doc, &raw.deprecated);
+            Some((
+                bucket,
+                BucketNote { variant, doc, deprecated: raw.deprecated.as_deref().cloned() },
+            ))
         });
         let mut buckets: Vec<_> = buckets.collect();
 
@@ -86,7 +90,7 @@ impl Checker<'_> {
                 None => (Bucket::unlimited(DEFAULT_BUCKET).per(per), ""),
             };
             bucket.name = name.value;
-            buckets.push((bucket, BucketNote { variant, doc: doc.to_owned() }));
+            buckets.push((bucket, BucketNote { variant, doc: doc.to_owned(), deprecated: None }));
         }
         buckets
     }

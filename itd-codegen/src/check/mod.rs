@@ -20,6 +20,7 @@ mod params;
 mod replies;
 mod reply_fields;
 mod responses;
+mod routes;
 mod shadows;
 mod signals;
 mod socket;
@@ -48,6 +49,12 @@ struct Checker<'a> {
 
 fn doc(text: &Key<String>) -> String {
     text.as_ref().map_or("", |text| text.trim()).to_owned()
+}
+
+/// Documentation that ends with the reason for a deprecation, so that every reader of it sees that.
+fn doc_with(text: &Key<String>, deprecated: &Key<String>) -> String {
+    let reason = deprecated.as_ref().map(|reason| format!(" Deprecated: {}", reason.trim()));
+    (doc(text) + &reason.unwrap_or_default()).trim().to_owned()
 }
 
 fn copied<T: Copy>(key: &Key<T>) -> Option<T> {

@@ -6,7 +6,7 @@ use itd_limiter::DEFAULT_BUCKET;
 
 use super::http::Template;
 use super::names::{Claims, Tree};
-use super::{Checker, copied, doc, setting};
+use super::{Checker, copied, doc_with, setting};
 use crate::diagnostics::At;
 use crate::model::{Body, Names, Operation, Param, Position, Response, Retry};
 use crate::parse::format;
@@ -36,6 +36,7 @@ impl<'a> Checker<'a> {
                 Some((id.value.clone(), self.operation(&id, raw, &mut routes)?))
             })
             .collect();
+        self.shared_routes(&originals);
 
         let mut tree = Tree::default();
         let operations = spec.operations.iter().filter_map(|(id, raw)| {
@@ -43,12 +44,15 @@ impl<'a> Checker<'a> {
             let scope = setting(&original.scope, &spec.defaults.scope).map(|scope| scope.as_str());
             let names = self.plain_name(&id).then(|| Names::new(&id, scope))??;
             tree.add(&id, &names, scope.is_some(), self.report);
+            let text = if raw.doc.is_some() { &raw.doc } else { &original.doc };
+            let deprecated =
+                if raw.deprecated.is_some() { &raw.deprecated } else { &original.deprecated };
             let original = originals.get(&raw.alias_of.as_ref().unwrap_or(&id).value)?;
-            let doc = if raw.doc.is_some() { doc(&raw.doc) } else { original.doc.clone() };
             Some(Operation {
                 id: id.value,
                 names,
-                doc,
+                doc: doc_with(text, deprecated),
+                deprecated: deprecated.as_deref().cloned(),
                 alias_of: raw.alias_of.as_deref().cloned(),
                 ..original.clone()
             })
@@ -59,7 +63,7 @@ impl<'a> Checker<'a> {
     /// The operation that an alias stands for.
     fn original(&mut self, alias: &format::Operation) -> Option<&'a format::Operation> {
         alias.keys.refuse(
-            |key| key != "doc" && key != "alias_of",
+            |key| !["doc", "deprecated", "alias_of"].contains(&key),
             "beside `alias_of`",
             self.report,
         );
@@ -95,14 +99,14 @@ impl<'a> Checker<'a> {
         };
         if let (Some(method), Some(host), Some(path), Some(template)) =
             (&raw.method, host, &raw.path, &template)
-            && copied(&raw.shares_route) != Some(true)
+            && !raw.keys.meant("shares_route_with")
         {
             let route =
                 format!("the route `{} {}` of the host `{host}`", method.as_str(), template.route);
             routes.claim(
                 route,
                 &path.at.holds(id.value.clone()),
-                "if both are meant, write one as `alias_of`, or give it `shares_route: true`",
+                "if both are meant, write one as `alias_of`, or give it `shares_route_with`",
                 self.report,
             );
         }
@@ -147,9 +151,11 @@ impl<'a> Checker<'a> {
         Some(Operation {
             id: id.value.clone(),
             names: Names::new(id, scope.as_deref())?,
-            doc: doc(&raw.doc),
+            doc: doc_with(&raw.doc, &raw.deprecated),
             alias_of: None,
             tags: raw.tags.iter().map(|tag| tag.value.clone()).collect(),
+            shares_route_with: raw.shares_route_with.as_deref().cloned(),
+            deprecated: raw.deprecated.as_deref().cloned(),
             scope,
             method,
             path: raw.path.as_deref()?.clone(),

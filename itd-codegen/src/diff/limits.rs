@@ -36,6 +36,7 @@ impl Thing {
             let limit =
                 if bucket.is_unlimited() { UNLIMITED.to_owned() } else { bucket.limit.to_string() };
             let thing = Self::new(&note.doc)
+                .fact("deprecated", list(&note.deprecated))
                 .fact("limit", limit)
                 .fact("window", list(bucket.window.iter().map(time)))
                 .fact("burst", list(bucket.burst))

@@ -279,6 +279,8 @@ fn operation(op: &Operation) -> Thing {
         .offers("error", &op.replies.error)
         .fact("alias_of", list(&op.alias_of))
         .fact("tags", set(&op.tags))
+        .fact("shares_route_with", list(&op.shares_route_with))
+        .fact("deprecated", list(&op.deprecated))
         .fact("method", op.method.as_str())
         .fact("path", &op.path)
         .fact("host", &op.host)

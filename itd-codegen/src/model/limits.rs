@@ -16,6 +16,8 @@ pub(crate) struct BucketNote {
     /// [`Namespace::Variant`](super::Namespace::Variant).
     pub variant: Ident,
     pub doc: String,
+    /// The reason, which `doc` ends with too.
+    pub deprecated: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -53,6 +55,11 @@ impl Api {
 }
 
 impl Operation {
+    /// The operation that a request for this one is taken for, by whoever sees only its route.
+    pub(crate) fn route_owner(&self) -> Option<&String> {
+        self.shares_route_with.as_ref().or(self.alias_of.as_ref())
+    }
+
     /// Its cost, unless that is the usual one unit.
     pub(crate) fn unusual_cost(&self) -> Option<&Cost> {
         Some(&self.cost).filter(|cost| **cost != Cost::Units(1))

@@ -15,6 +15,10 @@ pub(crate) struct Operation {
     /// The operation that this one is a full copy of, never itself an alias.
     pub alias_of: Option<String>,
     pub tags: Vec<String>,
+    /// The operation that has the same route and bucket, and shares them with no other.
+    pub shares_route_with: Option<String>,
+    /// The reason, which `doc` ends with too.
+    pub deprecated: Option<String>,
     pub scope: Option<String>,
     pub method: Method,
     /// With `{name}` for each path parameter.

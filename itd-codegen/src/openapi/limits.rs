@@ -50,6 +50,7 @@ fn buckets(api: &Api) -> Value {
         };
         let facts = json!({
             "description": note.doc,
+            "deprecated": note.deprecated.as_ref().map(|_| true),
             "limit": limit,
             "window-seconds": window.map(seconds),
             "burst": bucket.burst,

@@ -96,12 +96,12 @@ fn paths(api: &Api) -> Map<String, Value> {
         let mut path = (*templates.entry(literals).or_insert(&op.path)).clone();
         let mut entry = operation(api, op, &path);
         entry["x-aliases"] = json!(aliases.get(&Some(&op.id)));
-        // Nor can it tell hosts, or two uses of a route, apart. A fragment does, and is never sent.
+        // It cannot tell hosts or the uses of one route apart either; a fragment does, and is never sent.
         let method = op.method.as_str().to_lowercase();
-        for fragment in [&op.host, &op.id] {
-            if paths.get(&path).is_some_and(|item: &Value| item.get(&method).is_some()) {
-                path = format!("{path}{}{fragment}", if path.contains('#') { '-' } else { '#' });
-            }
+        if op.shares_route_with.is_some() {
+            path = format!("{path}#{}", op.id);
+        } else if paths.get(&path).is_some_and(|item: &Value| item.get(&method).is_some()) {
+            path = format!("{path}#{}", op.host);
         }
         paths.entry(path).or_insert(json!({}))[method] = tidy(entry);
     }
@@ -117,6 +117,7 @@ fn operation(api: &Api, op: &Operation, path: &str) -> Value {
         "operationId": op.id,
         "tags": tags(op),
         "description": op.doc,
+        "deprecated": op.deprecated.as_ref().map(|_| true),
         "servers": is_elsewhere.then(|| servers(api, Some(&op.host))),
         "security": (!op.auth.is_empty()).then(|| security::requirements(api, op)),
         "parameters": requests::parameters(api, op, path),

@@ -156,12 +156,14 @@ define! {
     Operation {
         /// Its documentation.
         doc: Key<String>,
-        /// Makes this another id for that operation. Only `doc` may stand beside it.
+        /// Makes this another id for that operation. Only `doc` and `deprecated` may stand beside it.
         alias_of: Key<String>,
         /// Words by which rules find it.
         tags: Words,
-        /// Whether another operation may have the same host, method and path.
-        shares_route: Key<bool>,
+        /// An operation with the same route and bucket, but other arguments or another reply.
+        shares_route_with: Key<String>,
+        /// Why it should no longer be used, and what to use.
+        deprecated: Key<String>,
         /// The HTTP method.
         method: Key<Method>,
         /// The path, with `{name}` for each parameter.

@@ -76,6 +76,8 @@ define! {
     Bucket or limit, needs "limit" {
         /// Its documentation.
         doc: Key<String>,
+        /// Why it should no longer be named, and what to name.
+        deprecated: Key<String>,
         /// Units in a window, or `unlimited`. A request costs one, unless its operation has a `cost`.
         limit: Key<Limit>,
         /// Replaces `rate_limit.window`.

@@ -3,6 +3,7 @@
 mod credentials;
 mod diff;
 mod errors;
+mod evolving;
 mod limits;
 mod manual;
 mod mutants;

@@ -2,7 +2,7 @@
 
 use super::wire::Answer;
 use super::world::World;
-use super::{comments, feeds, files, follows, notifications, polls, posts, qr};
+use super::{comments, feeds, files, follows, notifications, phone, polls, posts, qr};
 use super::{sessions, shop, sign_in, users};
 use crate::call::Call;
 
@@ -18,6 +18,14 @@ pub(super) const HANDLERS: &[(&str, Handler)] = &[
     ("auth.forgotPassword", sign_in::forgot_password),
     ("auth.resetPassword", sign_in::reset_password),
     ("auth.changePassword", sign_in::change_password),
+    ("auth.phone.consent", phone::consent),
+    ("auth.phone.start", phone::start),
+    ("auth.phone.resume", phone::resend),
+    ("auth.phone.password", phone::password),
+    ("auth.phone.resetPassword", phone::reset_password),
+    ("auth.phone.reverseStart", phone::start_call),
+    ("auth.phone.reverseStatus", phone::call_status),
+    ("auth.phone.reverseComplete", phone::finish_call),
     ("auth.refresh", sessions::refresh),
     ("auth.logout", sessions::logout),
     ("auth.sessions", sessions::list),
@@ -82,6 +90,19 @@ pub(super) const HANDLERS: &[(&str, Handler)] = &[
     ("shop.orders.verifyAccessCode", shop::verify_access_code),
 ];
 
+/// The operations with no state whose reply the real server wraps in `data`.
+pub(super) const WRAPPED: &[&str] = &[
+    "users.blocked",
+    "users.pins",
+    "hashtags.search",
+    "hashtags.trending",
+    "search.all",
+    "reports.create",
+    "subscription.methods",
+    "platform.changelog",
+    "files.uploadBannerDrawing",
+];
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -90,7 +111,7 @@ mod tests {
     #[test]
     fn every_handler_names_an_operation_of_the_spec_that_is_no_alias() {
         let mock = ItdMock::new();
-        for (id, _) in HANDLERS {
+        for id in HANDLERS.iter().map(|(id, _)| id).chain(WRAPPED) {
             assert_eq!(mock.engine.routes.by_id(id).map(|route| &*route.id), Some(*id));
         }
     }

@@ -6,6 +6,7 @@ mod files;
 mod follows;
 mod handlers;
 mod notifications;
+mod phone;
 mod polls;
 mod posts;
 mod qr;
@@ -29,7 +30,7 @@ use std::time::Duration;
 use axum::response::{IntoResponse, Response};
 use itd_codegen::Blueprint;
 
-use self::handlers::HANDLERS;
+use self::handlers::{HANDLERS, WRAPPED};
 pub use self::snapshot::{Comment, File, Notification, Post};
 pub use self::user::{Login, User};
 use self::world::World;
@@ -54,7 +55,7 @@ pub fn blueprint() -> Blueprint {
 }
 
 impl Mock<Itd> {
-    /// Every code that the server would mail.
+    /// Every code that the server would mail, or send to a phone.
     pub const OTP: &str = "123456";
 
     /// A server with the user `demo`, and `alice`, `bob` and `carol`, who have written 100 posts.
@@ -126,6 +127,11 @@ impl Mock<Itd> {
         self.state.world().qr_needs_captcha = required;
     }
 
+    /// Sets whether a phone number must be proved by a call from it. At first it takes a code.
+    pub fn require_phone_call(&self, required: bool) {
+        self.state.world().phones.need_call = required;
+    }
+
     /// Dates the next notification this far ahead. It keeps its place in the list.
     pub fn date_next_notification_ahead(&self, by: Duration) {
         self.state.world().next_notification_ahead = by;
@@ -171,6 +177,9 @@ impl Backend for Itd {
 
     fn answer(&self, call: &Call) -> Option<Response> {
         let route = call.route?;
+        if WRAPPED.contains(&route.id.as_str()) {
+            return Some(wire::data(&route.sample).into_response());
+        }
         let (_, handler) = HANDLERS.iter().find(|(id, _)| *id == route.id)?;
         Some(handler(&mut self.world(), call).into_response())
     }

@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ItdMock;
 use super::refusal::Refusal;
 use super::sessions::grant;
 use super::wire::{Answer, body, field, ok};
 use super::world::{Id, World, new_id};
+use super::{ItdMock, phone};
 use crate::call::Call;
 
 /// A flow that waits for a mailed code.
@@ -49,14 +49,14 @@ struct Step {
 }
 
 #[derive(Deserialize)]
-struct Code {
-    otp: String,
+pub(super) struct Code {
+    pub(super) otp: String,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct NewPassword {
-    new_password: String,
+pub(super) struct NewPassword {
+    pub(super) new_password: String,
 }
 
 /// Any captcha token passes.
@@ -70,7 +70,7 @@ pub(super) fn check_code(code: &str) -> Result<(), Refusal> {
     (code == ItdMock::OTP).then_some(()).ok_or(Refusal::bad_request("OTP_INVALID", "Wrong code"))
 }
 
-fn check_password(password: &str) -> Result<(), Refusal> {
+pub(super) fn check_password(password: &str) -> Result<(), Refusal> {
     if (10..=128).contains(&password.len()) && password.bytes().all(|b| b.is_ascii_graphic()) {
         return Ok(());
     }
@@ -82,7 +82,8 @@ impl World {
     pub(super) fn by_email(&self, email: &str) -> Option<Id> {
         let found =
             self.accounts.values().find(|account| account.email.eq_ignore_ascii_case(email));
-        Some(found?.id.clone())
+        // An account that was made by phone has no address.
+        Some(found.filter(|_| !email.is_empty())?.id.clone())
     }
 
     fn authenticate(&self, Credentials { email, password }: &Credentials) -> Result<Id, Refusal> {
@@ -136,6 +137,9 @@ pub(super) fn sign_in(world: &mut World, call: &Call) -> Answer {
 }
 
 pub(super) fn verify_otp(world: &mut World, call: &Call) -> Answer {
+    if phone::is_step(call) {
+        return phone::verify(world, call);
+    }
     let (step, credentials): (Step, Credentials) = (body(call)?, body(call)?);
     let goal = world.goal(&step, &[Goal::SignUp, Goal::SignIn])?;
     check_code(&body::<Code>(call)?.otp)?;
@@ -156,6 +160,9 @@ pub(super) fn resend_otp(world: &mut World, call: &Call) -> Answer {
         email: String,
     }
 
+    if phone::is_step(call) {
+        return phone::resend(world, call);
+    }
     let step = body(call)?;
     world.goal(&step, &[Goal::SignUp, Goal::SignIn, Goal::Reset])?;
     ok(Resent { message: "The code was sent again", email: step.email })

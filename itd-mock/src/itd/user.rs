@@ -52,6 +52,11 @@ impl User {
         self.itd.world().accounts[&self.id].email.clone()
     }
 
+    /// The number to sign in with: `+70000000001` for `demo`, and so on in order of creation.
+    pub fn phone(&self) -> String {
+        self.itd.world().accounts[&self.id].phone.clone()
+    }
+
     /// The current password: at first `<username>-password`, unless the user signed up.
     pub fn password(&self) -> String {
         self.itd.world().accounts[&self.id].password.clone()

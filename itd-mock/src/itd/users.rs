@@ -13,6 +13,8 @@ use crate::call::Call;
 
 pub(super) struct Account {
     pub(super) id: Id,
+    pub(super) phone: String,
+    /// Empty, as the password is, for an account that was made by phone.
     pub(super) email: String,
     pub(super) password: String,
     pub(super) needs_otp: bool,
@@ -135,6 +137,7 @@ impl World {
         let id = Id::from(Uuid::new_v5(&Uuid::NAMESPACE_URL, email.as_bytes()).to_string());
         let account = Account {
             id: id.clone(),
+            phone: format!("+7000{:07}", self.accounts.len() + 1),
             email,
             password,
             needs_otp: false,

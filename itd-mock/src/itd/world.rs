@@ -11,6 +11,7 @@ use uuid::Uuid;
 use super::comments::Comment;
 use super::files::File;
 use super::notifications::Notification;
+use super::phone::Phones;
 use super::posts::Post;
 use super::qr::Qr;
 use super::sessions::Sessions;
@@ -39,6 +40,7 @@ pub(super) struct World {
     pub(super) sessions: Sessions,
     /// Flows that wait for a mailed code, by flow token.
     pub(super) flows: HashMap<Id, Flow>,
+    pub(super) phones: Phones,
     pub(super) qr_codes: HashMap<Id, Qr>,
     pub(super) qr_needs_captcha: bool,
     pub(super) posts: IndexMap<Id, Post>,

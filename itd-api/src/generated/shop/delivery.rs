@@ -29,8 +29,8 @@ impl Resource {
     ///
     /// - `q`: The text to look for.
     ///
-    /// `GET /api/v1/shop/delivery/cities`. A request counts against the bucket
-    /// `shop.delivery.cities` (60 per minute). It is repeated after a transient failure.
+    /// `GET /api/v1/shop/delivery/cities`. A request counts against the bucket `shop` (150 per
+    /// minute). It is repeated after a transient failure.
     pub fn cities(&self, q: impl Into<String>) -> Call<Cities> {
         Call::new(
             self.client.clone(),
@@ -43,16 +43,16 @@ impl Resource {
 
     /// Lists a city's pick-up points.
     ///
-    /// `GET /api/v1/shop/delivery/points`. A request counts against the bucket
-    /// `shop.delivery.points` (30 per minute). It is repeated after a transient failure.
+    /// `GET /api/v1/shop/delivery/points`. A request counts against the bucket `shop` (150 per
+    /// minute). It is repeated after a transient failure.
     pub fn points(&self, city_code: i64) -> Call<Points> {
         Call::new(self.client.clone(), Points { city_code })
     }
 
     /// Prices the delivery of some items to a city.
     ///
-    /// `POST /api/v1/shop/delivery/calculate`. A request counts against the bucket
-    /// `shop.delivery.calculate` (45 per minute). It is repeated after a transient failure.
+    /// `POST /api/v1/shop/delivery/calculate`. A request counts against the bucket `shop` (150 per
+    /// minute). It is repeated after a transient failure.
     pub fn calculate(
         &self,
         items: impl IntoIterator<Item = models::ShopOrderItemInput>,

@@ -79,6 +79,7 @@ async fn a_sign_in_whose_body_is_cut_keeps_its_cookie() {
 async fn a_new_account_signs_up_and_resets_its_password() {
     let site = Site::new();
     let login = site.client().login();
+    #[expect(deprecated)]
     let code = login.sign_up("new@example.com", "first-password", "solved").await.unwrap();
     code.verify(ItdMock::OTP).await.unwrap();
     assert!(site.stored_login_works().await);

@@ -104,6 +104,7 @@ async fn no_captcha_code_or_approval_is_spent_on_a_full_disk() {
 
     for error in [
         login.sign_in(&email, &password, "solved").await.unwrap_err(),
+        #[expect(deprecated)]
         login.sign_up("new@example.com", &password, "solved").await.unwrap_err(),
         login.reset_password(&email, "solved").await.unwrap_err(),
         mailed.verify(ItdMock::OTP).await.unwrap_err(),

@@ -9,6 +9,7 @@ mod given;
 mod guests;
 mod import;
 mod locked;
+mod phone;
 mod privacy;
 mod processes;
 mod refresh;

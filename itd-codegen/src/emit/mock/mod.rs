@@ -72,7 +72,7 @@ fn route(api: &Api, operation: &Operation) -> Route {
     let reply = sample(api, 1, |sampler| sampler.reply(&operation.response));
     Route {
         id: operation.id.clone(),
-        alias_of: operation.alias_of.clone(),
+        alias_of: operation.route_owner().cloned(),
         method: operation.method.as_str().to_owned(),
         path: operation.path.clone(),
         host: operation.host.clone(),

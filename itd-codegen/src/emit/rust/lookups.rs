@@ -15,6 +15,9 @@ pub(super) fn file(api: &Api) -> String {
     let bucket_docs = api.buckets().map(|(bucket, note)| {
         doc(&format!("{}: {}.\n\n{}", code(&bucket.name), prose::quota(api, bucket), note.doc))
     });
+    let deprecations = api.bucket_notes.iter().map(|note| source::deprecated(&note.deprecated));
+    let has_deprecated = api.bucket_notes.iter().any(|note| note.deprecated.is_some());
+    let allow = has_deprecated.then(|| quote!(#[allow(deprecated)]));
     let default = api.buckets().find(|(bucket, _)| bucket.name == DEFAULT_BUCKET);
     let default = default.map(|(_, note)| &note.variant);
     let variants: Vec<_> = api.operations.iter().map(|op| &op.names.variant).collect();
@@ -27,8 +30,9 @@ pub(super) fn file(api: &Api) -> String {
         #[doc = " A group of operations that share one rate limit."]
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
         #[non_exhaustive]
-        pub enum Bucket { #(#bucket_docs #bucket_variants),* }
+        pub enum Bucket { #(#bucket_docs #deprecations #bucket_variants),* }
 
+        #allow
         impl Bucket {
             #[doc = " Every bucket, in the spec's order."]
             pub const ALL: &'static [Self] = &[#(Self::#bucket_variants),*];

@@ -121,6 +121,7 @@ impl<'a> Resource<'a> {
         let operations = self.operations.iter().map(|operation| {
             let (method, request) = (&operation.names.method, &operation.names.request);
             let doc = doc(&method_doc(types.api, operation));
+            let deprecated = source::deprecated(&operation.deprecated);
             let (mut arguments, mut fields) = (vec![], vec![]);
             for member in members(types, operation) {
                 let ident = &member.field.ident;
@@ -134,6 +135,7 @@ impl<'a> Resource<'a> {
             }
             quote! {
                 #doc
+                #deprecated
                 pub fn #method(&self, #(#arguments),*) -> Call<#module #request> {
                     Call::new(#client.clone(), #module #request { #(#fields),* })
                 }

@@ -39,6 +39,11 @@ pub(super) fn doc_or(text: &str, otherwise: impl FnOnce() -> String) -> TokenStr
     Some(doc(text)).filter(|doc| !doc.is_empty()).unwrap_or_else(|| doc(&otherwise()))
 }
 
+/// The attribute for what the spec has deprecated, if it has.
+pub(super) fn deprecated(reason: &Option<String>) -> TokenStream {
+    reason.iter().map(|reason| quote!(#[deprecated = #reason])).collect()
+}
+
 /// An integer with no suffix.
 pub(super) fn number(value: impl Into<i128>) -> Literal {
     Literal::i128_unsuffixed(value.into())

@@ -1,4 +1,6 @@
-//! `itd login`: four ways to a stored login. No secret is taken from the command line.
+//! `itd login`: the ways to a stored login. No secret is taken from the command line.
+
+mod phone;
 
 use std::path::PathBuf;
 
@@ -23,6 +25,11 @@ pub(crate) struct Args {
     #[arg(long, value_name = "ADDRESS")]
     email: Option<String>,
 
+    /// Show the site's documents to accept, then ask for a captcha token and the code sent to this
+    /// number. A number that has no account gets one
+    #[arg(long, value_name = "NUMBER")]
+    phone: Option<String>,
+
     /// Copy the logins in a session file of the TypeScript package itd-api
     #[arg(long, value_name = "FILE")]
     import: Option<PathBuf>,
@@ -37,6 +44,8 @@ impl Args {
             return import(&login, file, json).await;
         } else if let Some(email) = &self.email {
             by_password(&login, email).await?;
+        } else if let Some(number) = &self.phone {
+            phone::run(&login, number).await?;
         } else if self.refresh_token {
             login.with_refresh_token(stdin::secret("refresh token").await?).await?;
         } else {
@@ -59,13 +68,21 @@ async fn by_password(login: &Login, email: &str) -> Result<(), Failure> {
         return Ok(());
     };
     stderr::say(&format!("A code was mailed to {email}."));
+    until_right("code", "OTP_INVALID", async |code| mailed.verify(code).await).await
+}
+
+/// Asks a person again after the error code `wrong`, as starting anew would take another captcha.
+async fn until_right<T>(
+    what: &str,
+    wrong: &str,
+    attempt: impl AsyncFn(&str) -> Result<T, Error>,
+) -> Result<T, Failure> {
     loop {
-        match mailed.verify(stdin::secret("code").await?.trim()).await {
-            // Starting again would take a new captcha token.
-            Err(error) if error.code() == Some("OTP_INVALID") && stdin::is_terminal() => {
+        match attempt(&stdin::secret(what).await?).await {
+            Err(error) if error.code() == Some(wrong) && stdin::is_terminal() => {
                 stderr::say(error.message());
             }
-            verified => return Ok(verified?),
+            outcome => return Ok(outcome?),
         }
     }
 }

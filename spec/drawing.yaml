@@ -1,0 +1,32 @@
+# yaml-language-server: $schema=schema.json
+operations:
+  files.uploadBannerDrawing:
+    doc: Has the server make an image of a drawing. Its id serves as the `bannerId` of `users.updateMe`.
+    method: POST
+    path: /api/files/banner-drawing
+    bucket: files.upload
+    body:
+      width: integer -- Of the canvas, in pixels.
+      height: integer -- Of the canvas, in pixels.
+      ops: { type: list<DrawingStroke>, name: strokes, doc: In the order of drawing. }
+      version: integer = 1 -- The version of the format.
+    response: DrawnBanner
+
+models:
+  DrawingTool: { enum: [brush, eraser, line, rectangle, circle], doc: What a stroke is drawn with. }
+
+  DrawingStroke:
+    doc: A stroke or a figure in a drawing.
+    fields:
+      tool: DrawingTool
+      color: "string -- Such as `#000000`."
+      width: number -- Of the line, in pixels.
+      points: list<list<number>> -- Pairs of x and y in pixels. A line, rectangle or circle takes two.
+
+  DrawnBanner:
+    doc: The image that the server made of a drawing.
+    fields:
+      id: FileId
+      url: string? -- The address of the image.
+      width: integer? -- In pixels.
+      height: integer? -- In pixels.
