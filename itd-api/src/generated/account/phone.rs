@@ -183,6 +183,7 @@ impl typed::Request for Attach {
     fn fill(&self, form: &mut typed::Form) {
         form.field("phone", &self.phone);
         form.field("captcha", &self.captcha);
+        form.conceal(&self.captcha.token);
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
@@ -207,6 +208,7 @@ impl typed::Request for StartChange {
     fn fill(&self, form: &mut typed::Form) {
         form.field("phone", &self.phone);
         form.field("captcha", &self.captcha);
+        form.conceal(&self.captcha.token);
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {

@@ -338,7 +338,9 @@ impl typed::Request for Start {
         form.header("X-ITD-Phone-Method", &self.method);
         form.field("phone", &self.phone);
         form.field("captcha", &self.captcha);
+        form.conceal(&self.captcha.token);
         form.field("legal", &self.legal);
+        form.conceal(&self.legal.context_token);
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {

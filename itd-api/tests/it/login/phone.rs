@@ -47,6 +47,15 @@ async fn the_number_is_not_sent_before_the_documents_are_accepted() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_captcha_token_that_the_server_repeats_shows_in_no_error() {
+    let site = Site::new();
+    let echo = itd_mock::Fault::reply(400, r#"{"error":{"message":"bad solved-captcha"}}"#);
+    site.mock.inject(echo.on("auth.phone.start")).unwrap();
+    let consent = site.client().login().phone("+79123456789").await.unwrap();
+    assert_eq!(consent.accept("solved-captcha").await.unwrap_err().message(), "bad [secret]");
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_account_with_a_password_needs_it_too() {
     let site = Site::new();
     let step = to_password(&site).await;

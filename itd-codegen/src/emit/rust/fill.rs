@@ -5,7 +5,9 @@ use quote::{format_ident, quote};
 
 use super::table::{set, variant};
 use super::types::holds_floats;
-use crate::model::{Api, Body, Field, Operation, Param, Position, Style, Type, innermost, word};
+use crate::model::{
+    Api, Body, Field, Operation, Param, Position, Shape, Style, Type, innermost, word,
+};
 
 pub(super) fn fill(api: &Api, operation: &Operation) -> Option<TokenStream> {
     let mut statements = TokenStream::new();
@@ -50,7 +52,25 @@ fn write(api: &Api, Param { position, field }: &Param, body: Body) -> TokenStrea
         (Position::Body, Body::None | Body::Object | Body::Whole) => json(field, body),
     };
     let conceal = (*innermost(ty) == Type::Secret).then(|| quote!(form.conceal(#value);));
-    quote!(form.#call; #conceal)
+    let inner = conceal_fields(api, field);
+    quote!(form.#call; #conceal #inner)
+}
+
+/// Conceals the secrets that are fields of an argument's model.
+fn conceal_fields(api: &Api, argument: &Field) -> Option<TokenStream> {
+    let Field { ident, optional, nullable, ty: Type::Model(name), .. } = argument else {
+        return None;
+    };
+    let Shape::Struct { fields, .. } = &api.models[name].shape else { return None };
+    let secrets = fields.iter().filter(|field| *innermost(&field.ty) == Type::Secret);
+    let secrets: Vec<_> = secrets.map(|field| &field.ident).collect();
+    let model = match (optional, nullable) {
+        _ if secrets.is_empty() => return None,
+        (false, false) => return Some(quote!(#(form.conceal(&self.#ident.#secrets);)*)),
+        (true, true) => quote!(self.#ident.value()),
+        _ => quote!(&self.#ident),
+    };
+    Some(quote!(if let Some(model) = #model { #(form.conceal(&model.#secrets);)* }))
 }
 
 fn json(field: &Field, body: Body) -> TokenStream {
