@@ -115,6 +115,14 @@ async fn a_phone_gets_its_code_only_after_the_documents_are_accepted() {
 }
 
 #[tokio::test]
+async fn a_new_number_is_proved_by_a_call_and_told_to_make_a_profile() {
+    let world = World::new().await;
+    world.mock.require_phone_call(true);
+    let ended = world.guest("login --phone +79123456789").feed("yes\nsolved\n").await.ok();
+    assert!(ended.shows("Call +70000000000") && ended.shows("users.createProfile"), "{ended:?}");
+}
+
+#[tokio::test]
 async fn a_session_file_of_the_typescript_package_is_imported() {
     let world = World::new().await;
     let token = world.mock.user("alice").unwrap().login().refresh_token;

@@ -45,7 +45,7 @@ impl Args {
         } else if let Some(email) = &self.email {
             by_password(&login, email).await?;
         } else if let Some(number) = &self.phone {
-            phone::run(&login, number).await?;
+            phone::run(itd, number).await?;
         } else if self.refresh_token {
             login.with_refresh_token(stdin::secret("refresh token").await?).await?;
         } else {

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use itd_api::login::{Login, PhoneCode, PhoneSignIn};
+use itd_api::login::{PhoneCode, PhoneSignIn};
 use itd_api::models::{ConsentBundle, PhoneCallState, PhoneChannel};
-use itd_api::{Error, ErrorKind};
+use itd_api::{Error, ErrorKind, ItdClient};
 
 use super::until_right;
 use crate::failure::{Failure, invalid};
@@ -13,8 +13,8 @@ use crate::terminal::{stderr, stdin};
 /// Leaves most of the `auth` bucket free.
 const POLL: Duration = Duration::from_secs(4);
 
-pub(super) async fn run(login: &Login, number: &str) -> Result<(), Failure> {
-    let consent = login.phone(number).await?;
+pub(super) async fn run(itd: &ItdClient, number: &str) -> Result<(), Failure> {
+    let consent = itd.login().phone(number).await?;
     show(consent.terms());
     let answer = stdin::line("Do you accept these documents? Type yes or no.").await?;
     if !["yes", "y", "да"].contains(&answer.trim().to_lowercase().as_str()) {
@@ -26,7 +26,15 @@ pub(super) async fn run(login: &Login, number: &str) -> Result<(), Failure> {
         false => by_code(&flow).await?,
     };
     match proved {
-        PhoneSignIn::Done => Ok(()),
+        PhoneSignIn::Done => {
+            // Only a hint depends on the answer, and the login is stored already.
+            if itd.auth().check().await.is_ok_and(|account| account.profile_required) {
+                stderr::say(
+                    "The account needs a profile: itd call users.createProfile username=… displayName=…",
+                );
+            }
+            Ok(())
+        }
         PhoneSignIn::NeedsPassword(step) => {
             until_right("password", "INVALID_CREDENTIALS", async |it| step.verify(it).await).await
         }
