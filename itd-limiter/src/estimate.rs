@@ -56,7 +56,8 @@ impl Limiter {
         max_wait: Duration,
     ) -> Result<(), Error> {
         let wait = self.longest_wait(plan, &[], |estimate| estimate.at_least).await?;
-        wait.filter(|wait| wait.delay > max_wait).map_or(Ok(()), |wait| Err(Error::WaitTooLong(wait)))
+        wait.filter(|wait| wait.delay > max_wait)
+            .map_or(Ok(()), |wait| Err(Error::WaitTooLong(wait)))
     }
 
     /// Every limit works off its calls at the same time, so the slowest decides.

@@ -9,7 +9,9 @@ use itd_runtime::Chain;
 
 use super::check::AttachTo;
 use crate::models::{FileId, UploadedFile};
-use crate::{Call, CallOptions, Error, ErrorKind, Priority, Request, RetryOptions, StatusCode, Upload, files};
+use crate::{
+    Call, CallOptions, Error, ErrorKind, Priority, Request, RetryOptions, StatusCode, Upload, files,
+};
 
 /// A call with files to upload first. Await it to send them, and then the call itself.
 ///
@@ -100,7 +102,8 @@ impl<R: Request> WithFiles<R> {
     }
 
     async fn send(self) -> Result<R::Output, AttachError> {
-        let Self { call: Call { client, mut request, options }, files, to, link, on_progress } = self;
+        let Self { call: Call { client, mut request, options }, files, to, link, on_progress } =
+            self;
         let count = files.len();
         let failed = |error, file, uploaded| AttachError { error, file, uploaded };
 

@@ -153,7 +153,8 @@ async fn a_post_that_waits_holds_up_neither_another_account_nor_a_comment() {
 
     alice.close().await;
     let results = all.await.unwrap();
-    let closed = results.iter().filter(|it| it.as_ref().is_err_and(|e| e.kind() == ErrorKind::Closed));
+    let closed =
+        results.iter().filter(|it| it.as_ref().is_err_and(|e| e.kind() == ErrorKind::Closed));
     assert_eq!((closed.count(), mock.refusals()), (5, 0));
 }
 
@@ -179,7 +180,8 @@ async fn a_plan_of_posts_and_uploads_is_estimated_within_15_percent() {
         for (posts, pictures) in [(20, 1), (24, 4), (40, 4)] {
             let (mock, alice, _) = signed_in(rule).await;
             post(&alice, 1).await.unwrap();
-            let plan = [(Operation::PostsCreate, posts), (Operation::FilesUpload, posts * pictures)];
+            let plan =
+                [(Operation::PostsCreate, posts), (Operation::FilesUpload, posts * pictures)];
             let (estimate, began) = (alice.estimate_plan(plan).await.unwrap(), Instant::now());
             try_join_all((0..posts).map(|_| post(&alice, pictures).into_future())).await.unwrap();
             assert_close(estimate, began.elapsed(), (rule, posts, pictures));
@@ -211,7 +213,8 @@ async fn operations_under_one_ceiling_are_estimated_together() {
     let plan = [(Operation::PostsComment, 100), (Operation::CommentsReply, 50)];
     let (estimate, began) = (alice.estimate_plan(plan).await.unwrap(), Instant::now());
     let comments = try_join_all((0..100).map(|_| alice.posts().comment(&post, "a").into_future()));
-    let replies = try_join_all((0..50).map(|_| alice.comments().reply(&comment, "b").into_future()));
+    let replies =
+        try_join_all((0..50).map(|_| alice.comments().reply(&comment, "b").into_future()));
     tokio::try_join!(comments, replies).unwrap();
     assert_close(estimate, began.elapsed(), "comments and replies");
 }

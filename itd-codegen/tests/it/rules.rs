@@ -81,9 +81,10 @@ fn a_rule_that_sets_nothing_is_pointed_out_and_a_wrong_one_refused() {
 
 #[test]
 fn operations_that_share_a_route_are_all_exported() {
-    let shared = "{ method: POST, path: /token, shares_route: true }";
-    let text = format!("{HEAD}operations: {{ a: {shared}, b: {shared}, c: {shared} }}");
+    let first = "{ method: POST, path: /token }";
+    let shared = "{ method: POST, path: /token, shares_route_with: a }";
+    let text = format!("{HEAD}operations: {{ a: {first}, b: {shared}, c: {shared} }}");
     let export: Value = serde_json::from_str(&load(text).unwrap().openapi()).unwrap();
     let paths: Vec<_> = export["paths"].as_object().unwrap().keys().collect();
-    assert_eq!(paths, ["/token", "/token#api", "/token#api-c"]);
+    assert_eq!(paths, ["/token", "/token#b", "/token#c"]);
 }

@@ -54,8 +54,9 @@ impl Records {
         // Whatever comes of the quota, the caller should learn of the refusal.
         let reason = paused.as_ref().map_or(WaitReason::Quota, |hold| hold.wait.reason.clone());
         let quota = (delay > 0).then(|| Hold::new(Extent::Bucket, reason, duration(delay)));
-        let ceilings = (target.ceilings.iter())
-            .filter_map(|ceiling| self.ceiling_hold(ceiling, class.priority, calls(&ceiling.key), now));
+        let ceilings = (target.ceilings.iter()).filter_map(|ceiling| {
+            self.ceiling_hold(ceiling, class.priority, calls(&ceiling.key), now)
+        });
         Some(Hold::longest(ceilings.chain(quota).chain(paused))?.wait)
     }
 

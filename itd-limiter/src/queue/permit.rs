@@ -48,8 +48,9 @@ impl Waiting {
                 let demand = Demand { units, backlog: ahead + units, priority };
                 // The first in line is asked about at once, with records that are up to date.
                 let wait = shared.keeper.last_seen(|records, now| {
-                    (calls > 0)
-                        .then(|| records.estimate(&class, |_| calls + 1, demand, |e| e.at_least, now))?
+                    (calls > 0).then(|| {
+                        records.estimate(&class, |_| calls + 1, demand, |e| e.at_least, now)
+                    })?
                 });
                 wait.filter(|wait| wait.delay > max_wait)
                     .map_or(Ok(()), |wait| Err(Error::WaitTooLong(wait)))?;

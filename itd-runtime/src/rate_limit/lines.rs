@@ -89,7 +89,8 @@ impl Line {
     /// The steps and the last calls that its first `chains` have yet to begin.
     fn to_come(&self, chains: usize) -> (Arc<[Intent; 2]>, [usize; 2]) {
         let calls = self.chains.values().take(chains).filter_map(|it| it.calls.checked_sub(1));
-        let counts = calls.fold([0, 0], |[all, lasts], steps| [steps.saturating_add(all), lasts + 1]);
+        let counts =
+            calls.fold([0, 0], |[all, lasts], steps| [steps.saturating_add(all), lasts + 1]);
         (self.intents.clone(), counts)
     }
 }
@@ -152,9 +153,9 @@ impl Lines {
 
 /// It asks authenticators, so no lock may be held.
 fn charges(lines: impl IntoIterator<Item = (Arc<[Intent; 2]>, [usize; 2])>) -> Charges {
-    let each = lines.into_iter().flat_map(|(intents, counts)| {
-        [0, 1].map(|index| (intents[index].charge(), counts[index]))
-    });
+    let each = lines
+        .into_iter()
+        .flat_map(|(intents, counts)| [0, 1].map(|index| (intents[index].charge(), counts[index])));
     each.collect()
 }
 

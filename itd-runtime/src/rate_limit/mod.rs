@@ -54,7 +54,13 @@ impl ApiLimiter {
             builder = builder.store(store.clone());
         }
         let core = builder.build().map_err(misconfigured)?;
-        Ok(Self { core, lines: Lines::default(), api, options, has_warned_of_options: false.into() })
+        Ok(Self {
+            core,
+            lines: Lines::default(),
+            api,
+            options,
+            has_warned_of_options: false.into(),
+        })
     }
 
     /// Warns, once, if a client that joins these queues was given other options than theirs.

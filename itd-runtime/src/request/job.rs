@@ -6,8 +6,8 @@ use http::HeaderMap;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use super::credentials::{self, Renewable};
 use super::Download;
+use super::credentials::{self, Renewable};
 use super::detour::Redirect;
 use super::exchange::{Effect, Ended, Exchange};
 use super::gate::{Gate, Pass};

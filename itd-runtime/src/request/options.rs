@@ -75,7 +75,8 @@ impl CallOptions {
     pub(super) fn for_other_requests(self) -> Self {
         self.with(|options| {
             (options.bucket, options.cost) = (None, None);
-            let is_own = |name: &str| name.starts_with("content-") || name.ends_with("idempotency-key");
+            let is_own =
+                |name: &str| name.starts_with("content-") || name.ends_with("idempotency-key");
             let others = options.headers.iter().filter(|(name, _)| !is_own(name.as_str()));
             options.headers = others.map(|(name, value)| (name.clone(), value.clone())).collect();
         })

@@ -5,7 +5,10 @@ mod sample;
 use self::sample::sample;
 use super::rust::argument_keys;
 use crate::blueprint::{self, Blueprint, Route};
-use crate::model::{Api, Body, Credential, CredentialKind, ErrorCase, Errors, Operation, Position, Response, Scheme, Type};
+use crate::model::{
+    Api, Body, Credential, CredentialKind, ErrorCase, Errors, Operation, Position, Response,
+    Scheme, Type,
+};
 
 pub(super) fn blueprint(api: &Api) -> Blueprint {
     let credentials = api.credentials.iter().map(credential);

@@ -1,7 +1,7 @@
 //! Rust source. It is built from tokens, so no text of a spec can become code.
 
-mod credentials;
 mod conveniences;
+mod credentials;
 mod dispatch;
 mod fields;
 mod fill;

@@ -152,11 +152,11 @@ impl Options {
 
 /// The methods that the spec gives to calls, clients and builders.
 pub(super) fn taken_names(api: &Api) -> [Vec<String>; 3] {
-        let params = api.operations.iter().flat_map(|operation| &operation.params);
-        let on_calls = params.filter(|param| !param.field.is_required()).flat_map(|param| {
-            [param.field.ident.to_string(), format!("clear_{}", param.field.ident)]
-        });
-        let on_builders = api.credentials.iter().map(|credential| credential.ident.to_string());
+    let params = api.operations.iter().flat_map(|operation| &operation.params);
+    let on_calls = params
+        .filter(|param| !param.field.is_required())
+        .flat_map(|param| [param.field.ident.to_string(), format!("clear_{}", param.field.ident)]);
+    let on_builders = api.credentials.iter().map(|credential| credential.ident.to_string());
     [on_calls.collect(), entrances(api).collect(), on_builders.collect()]
 }
 
