@@ -1,4 +1,4 @@
-//! What docs/spec.md says.
+//! What docs/guides/own-api.md and docs/spec.md say.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -13,8 +13,8 @@ use serde_yaml::Value;
 use crate::support::{load, read, repository};
 
 fn blocks(language: &str) -> Vec<String> {
-    let page = read("docs/spec.md");
-    let blocks = page.split("```").skip(1).step_by(2);
+    let pages = read("docs/guides/own-api.md") + &read("docs/spec.md");
+    let blocks = pages.split("```").skip(1).step_by(2);
     blocks
         .filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.to_owned()))
         .collect()
