@@ -19,6 +19,8 @@ mod cache;
 mod client;
 mod debounce;
 mod error;
+#[doc(hidden)]
+pub mod json;
 mod rate_limit;
 mod request;
 mod secret;

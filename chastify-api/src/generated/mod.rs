@@ -159,11 +159,41 @@ impl ChastifyClientBuilder {
     }
 }
 
+impl<R> Call<R> {
+    /// Calls a setter if there is a value: `call.when_some(limit, |call, n| call.limit(n))`.
+    pub fn when_some<T>(
+        self,
+        value: Option<T>,
+        set: impl FnOnce(Self, T) -> Self,
+    ) -> Self {
+        match value {
+            Some(value) => set(self, value),
+            None => self,
+        }
+    }
+}
+
 impl ChastifyClient {
     /// Downloads a URL that a reply gave: absolute, or relative to the first host. Only that
     /// host's origin gets credentials.
     pub fn download(&self, url: impl AsRef<str>) -> rt::DownloadRequest {
         self.core.download(url)
+    }
+
+    /// Like [`estimate`](Self::estimate), for so many calls of each of several operations.
+    ///
+    /// # Errors
+    ///
+    /// If the client was disposed of.
+    pub async fn estimate_plan(
+        &self,
+        plan: impl IntoIterator<Item = (Operation, usize)>,
+    ) -> Result<std::time::Duration, rt::Error> {
+        let plan = plan
+            .into_iter()
+            .map(|(operation, calls)| (operation.endpoint(), calls));
+        let plan: Vec<_> = plan.collect();
+        self.core.estimate_plan(&plan).await
     }
 }
 

@@ -658,8 +658,10 @@ impl Call<List> {
     }
 
     /// Where to go on from: the cursor that came with a page.
-    pub fn before(mut self, before: impl Into<typed::Cursor>) -> Self {
-        self.request.before = Some(before.into());
+    ///
+    /// It takes an `Option` too.
+    pub fn before(mut self, before: impl typed::MaybeCursor) -> Self {
+        self.request.before = before.into_cursor();
         self
     }
 }
@@ -1050,8 +1052,10 @@ impl Call<Messages> {
     }
 
     /// Where to go on from: the cursor that came with a page.
-    pub fn before(mut self, before: impl Into<typed::Cursor>) -> Self {
-        self.request.before = Some(before.into());
+    ///
+    /// It takes an `Option` too.
+    pub fn before(mut self, before: impl typed::MaybeCursor) -> Self {
+        self.request.before = before.into_cursor();
         self
     }
 }
@@ -1669,8 +1673,10 @@ impl Call<Media> {
     }
 
     /// Where to go on from: the cursor that came with a page.
-    pub fn before(mut self, before: impl Into<typed::Cursor>) -> Self {
-        self.request.before = Some(before.into());
+    ///
+    /// It takes an `Option` too.
+    pub fn before(mut self, before: impl typed::MaybeCursor) -> Self {
+        self.request.before = before.into_cursor();
         self
     }
 }

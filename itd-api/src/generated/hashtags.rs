@@ -137,8 +137,10 @@ impl Call<Posts> {
     }
 
     /// Where to go on from: the cursor that came with a page.
-    pub fn cursor(mut self, cursor: impl Into<typed::Cursor>) -> Self {
-        self.request.cursor = Some(cursor.into());
+    ///
+    /// It takes an `Option` too.
+    pub fn cursor(mut self, cursor: impl typed::MaybeCursor) -> Self {
+        self.request.cursor = cursor.into_cursor();
         self
     }
 }

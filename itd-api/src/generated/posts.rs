@@ -286,8 +286,10 @@ impl Call<List> {
     }
 
     /// Where to go on from: the cursor that came with a page.
-    pub fn cursor(mut self, cursor: impl Into<typed::Cursor>) -> Self {
-        self.request.cursor = Some(cursor.into());
+    ///
+    /// It takes an `Option` too.
+    pub fn cursor(mut self, cursor: impl typed::MaybeCursor) -> Self {
+        self.request.cursor = cursor.into_cursor();
         self
     }
 }
@@ -854,8 +856,10 @@ impl Call<ByUser> {
     }
 
     /// Where to go on from: the cursor that came with a page.
-    pub fn cursor(mut self, cursor: impl Into<typed::Cursor>) -> Self {
-        self.request.cursor = Some(cursor.into());
+    ///
+    /// It takes an `Option` too.
+    pub fn cursor(mut self, cursor: impl typed::MaybeCursor) -> Self {
+        self.request.cursor = cursor.into_cursor();
         self
     }
 }
@@ -915,8 +919,10 @@ impl Call<LikedByUser> {
     }
 
     /// Where to go on from: the cursor that came with a page.
-    pub fn cursor(mut self, cursor: impl Into<typed::Cursor>) -> Self {
-        self.request.cursor = Some(cursor.into());
+    ///
+    /// It takes an `Option` too.
+    pub fn cursor(mut self, cursor: impl typed::MaybeCursor) -> Self {
+        self.request.cursor = cursor.into_cursor();
         self
     }
 }
@@ -982,8 +988,10 @@ impl Call<Comments> {
     }
 
     /// Where to go on from: the cursor that came with a page.
-    pub fn cursor(mut self, cursor: impl Into<typed::Cursor>) -> Self {
-        self.request.cursor = Some(cursor.into());
+    ///
+    /// It takes an `Option` too.
+    pub fn cursor(mut self, cursor: impl typed::MaybeCursor) -> Self {
+        self.request.cursor = cursor.into_cursor();
         self
     }
 }

@@ -1,8 +1,10 @@
 //! Reading a request from JSON. The errors repeat no value, since any may be a password.
 
+use std::marker::PhantomData;
+
+use itd_api::runtime::json::{self, Misfit};
 use itd_api::{Error, Operation};
 use serde::de::DeserializeOwned;
-use serde_path_to_error::Segment;
 
 use super::{help, quote, suggest};
 use crate::failure::invalid;
@@ -22,9 +24,7 @@ pub(crate) fn argument(operation: Operation, name: &str) -> Result<&'static Argu
 }
 
 pub(super) fn request<R: DeserializeOwned>(operation: Operation, json: &str) -> Result<R, Error> {
-    let read = |json: &str| {
-        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
-    };
+    let read = |text: &str| json::read(text, PhantomData);
     // As written first, so that a field of free JSON keeps its numbers.
     read(json).or_else(|_| read(&with_integers(json))).map_err(|error| explain(operation, &error))
 }
@@ -63,18 +63,16 @@ fn integer(number: &str) -> Option<i64> {
     value?.try_into().ok()
 }
 
-fn explain(operation: Operation, error: &serde_path_to_error::Error<serde_json::Error>) -> Error {
-    let (id, path, fault) = (operation.id(), error.path(), expectation(error.inner()));
-    let Some(Segment::Map { key }) = path.iter().next() else {
+fn explain(operation: Operation, error: &Misfit) -> Error {
+    let (id, path, fault) = (operation.id(), error.path(), expectation(&error.cause));
+    let Some(key) = error.first_key() else {
         return invalid(format!("the arguments of {id}: {fault}"));
     };
     match argument(operation, key) {
-        Ok(Argument { name, kind, .. })
-            if path.iter().len() == 1 && fault.starts_with("expected") =>
-        {
+        Ok(Argument { name, kind, .. }) if path == key && fault.starts_with("expected") => {
             invalid(format!("the argument \"{name}\" of {id} must be of the type {kind}"))
         }
-        Ok(_) => invalid(format!("the argument {} of {id}: {fault}", quote(&path.to_string()))),
+        Ok(_) => invalid(format!("the argument {} of {id}: {fault}", quote(&path))),
         Err(unknown) => unknown,
     }
 }

@@ -84,7 +84,7 @@ fn arguments<'a>(operation: &'a Operation, models: &'a IndexMap<String, Model>) 
             | (Position::Body, Body::Object | Body::Form | Body::Multipart, _) => {
                 all.push(&param.field);
             }
-            (Position::Header | Position::Body, ..) => {}
+            (Position::Header | Position::Link | Position::Body, ..) => {}
         }
     }
     all

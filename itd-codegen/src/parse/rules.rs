@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use itd_limiter::Cost;
-use serde_json::{Value as Json, json};
+use serde_json::Value as Json;
 
 use super::format::{Key, Model, Operation, Pagination, Response, Scheme, Spec, Words};
 use super::notation::Notation;
 use super::section::{self, Keys, define};
 use super::shape::{Either, Map, Shape};
-use super::yaml::{Node, Value};
+use super::yaml::Node;
 use crate::diagnostics::{At, FileOffset, Report};
 use crate::model::{Method, Retry, Type};
 

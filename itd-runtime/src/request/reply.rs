@@ -14,7 +14,7 @@ use super::incoming::Success;
 use super::{Ids, Plan};
 use crate::error::Secrets;
 use crate::table::RetryClass;
-use crate::{Error, ErrorKind, surrogates, without_bom};
+use crate::{Error, ErrorKind, json, surrogates, without_bom};
 
 /// A reply with a 2xx status, or a 304 where the spec allows one. Cloning it is cheap.
 #[derive(Clone)]
@@ -143,22 +143,19 @@ pub(crate) fn decode<'de, S: DeserializeSeed<'de> + Clone>(
     json: &'de [u8],
     seed: S,
 ) -> Result<S::Value, Error> {
-    let mismatch = |cause: &dyn fmt::Display| {
-        Error::new(ErrorKind::Decode, format!("the reply has an unexpected shape: {cause}"))
-    };
+    json::read(text(json)?, seed).map_err(|misfit| {
+        mismatch(&misfit.cause).with(|error| error.json_path = Some(misfit.path()))
+    })
+}
+
+fn text(json: &[u8]) -> Result<&str, Error> {
     // Checking the encoding once is faster than letting the parser check each string.
     let json = simdutf8::compat::from_utf8(json).map_err(|cause| mismatch(&cause))?;
-    let json = if json.trim().is_empty() { "null" } else { json };
+    Ok(if json.trim().is_empty() { "null" } else { json })
+}
 
-    let mut parser = serde_json::Deserializer::from_str(json);
-    let value = seed.clone().deserialize(&mut parser);
-    value.and_then(|value| parser.end().map(|()| value)).map_err(|cause| {
-        // Tracking the path costs time, so it is done in a second pass, on failure only.
-        let mut track = serde_path_to_error::Track::new();
-        let mut parser = serde_json::Deserializer::from_str(json);
-        let _ = seed.deserialize(serde_path_to_error::Deserializer::new(&mut parser, &mut track));
-        mismatch(&cause).with(|error| error.json_path = Some(track.path().to_string()))
-    })
+fn mismatch(cause: &dyn fmt::Display) -> Error {
+    Error::new(ErrorKind::Decode, format!("the reply has an unexpected shape: {cause}"))
 }
 
 impl fmt::Debug for Reply {

@@ -1,12 +1,13 @@
 //! Reading the reply to a write that succeeded, though the reply lacks details.
 
+use std::marker::PhantomData;
+
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use serde_path_to_error::Segment;
 
-use super::{Places, misfit, mismatch};
-use crate::{Error, Reply};
+use super::{Places, misfit, mismatch, text};
+use crate::{Error, Reply, json};
 
 /// What stands in for one key of a reply: the value that was [`Sent`] for it, or else a fixed one.
 #[derive(Debug, Clone, Copy)]
@@ -97,7 +98,7 @@ impl Places {
                     assumed.push(assumption.key.to_owned());
                 }
             }
-            let error = match serde_path_to_error::deserialize(&object) {
+            let error = match json::read(&text(&object), PhantomData) {
                 Ok(value) => {
                     assumed.sort_unstable();
                     assumed.dedup();
@@ -105,10 +106,10 @@ impl Places {
                 }
                 Err(error) => error,
             };
-            match error.path().iter().next() {
-                Some(Segment::Map { key }) if !assumed.contains(key) => {
-                    object.remove(key);
-                    assumed.push(key.clone());
+            match error.first_key().map(str::to_owned) {
+                Some(key) if !assumed.contains(&key) => {
+                    object.remove(&key);
+                    assumed.push(key);
                     misfits.push(error);
                 }
                 _ => return Err(misfit(reply, &place, misfits.first().unwrap_or(&error))),

@@ -12,8 +12,10 @@ mod union;
 
 use std::borrow::Cow;
 use std::fmt::Display;
+use std::marker::PhantomData;
 
-use serde::{Deserialize, Deserializer};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 pub use self::assume::{Assumption, Sent};
 pub use self::fields::{Numbers, Whole, or_default, or_true, yes};
@@ -21,6 +23,7 @@ pub use self::page::PageLayout;
 pub use self::places::Places;
 pub use self::respell::Respell;
 pub use self::union::{Union, tagged};
+use crate::json::{self, Misfit};
 use crate::{Error, ErrorKind, Reply};
 
 /// A key of an object, copied only if it has escapes.
@@ -42,22 +45,18 @@ fn join(parent: &str, place: &str) -> String {
 }
 
 /// Reads a part of `reply` that stands at `path`.
-fn read_at<'de, T: Deserialize<'de>>(
-    reply: &Reply,
-    path: &str,
-    part: impl Deserializer<'de>,
-) -> Result<T, Error> {
-    serde_path_to_error::deserialize(part).map_err(|error| misfit(reply, path, &error))
+fn read_at<T: DeserializeOwned>(reply: &Reply, path: &str, part: &str) -> Result<T, Error> {
+    json::read(part, PhantomData).map_err(|error| misfit(reply, path, &error))
 }
 
 /// The error for a part of `reply` that stands at `path`.
-fn misfit(reply: &Reply, path: &str, error: &serde_path_to_error::Error<impl Display>) -> Error {
-    let path = match error.path().to_string().as_str() {
-        "." => path.to_owned(),
-        inner if inner.starts_with('[') => [path, inner].concat(),
-        inner => join(path, inner),
-    };
-    mismatch(reply, &path, error.inner())
+fn misfit(reply: &Reply, path: &str, error: &Misfit) -> Error {
+    mismatch(reply, &error.path_below(path), error.reason())
+}
+
+/// The text of an object or a buffered value, which always have one.
+fn text(value: &impl Serialize) -> String {
+    serde_json::to_string(value).unwrap_or_default()
 }
 
 fn mismatch(reply: &Reply, place: &str, cause: impl Display) -> Error {

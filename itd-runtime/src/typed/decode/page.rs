@@ -8,13 +8,12 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 
-use serde::de::value::MapDeserializer;
 use serde::de::{DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::places::At;
-use super::{Key, Places, below, ignore_scalars, join, link, mismatch, read_at};
+use super::{Key, Places, below, ignore_scalars, join, link, mismatch, read_at, text};
 use crate::typed::{Cursor, Page, UnreadableItem};
 use crate::{Error, Reply};
 
@@ -118,8 +117,7 @@ impl PageLayout {
             let siblings = found.others.iter().filter_map(|(place, json)| {
                 Some((if parent.is_empty() { place } else { below(place, parent)? }, *json))
             });
-            let siblings = MapDeserializer::new(siblings.collect::<BTreeMap<_, _>>().into_iter());
-            read_at(reply, parent, siblings)
+            read_at(reply, parent, &text(&siblings.collect::<BTreeMap<_, _>>()))
         })
     }
 
@@ -174,7 +172,7 @@ impl PageLayout {
         let list = join(envelope, self.items.places.get(rank.unwrap_or(0)).unwrap_or(&""));
         let (mut items, mut unreadable) = (Vec::new(), Vec::new());
         for (index, json) in all.into_iter().enumerate() {
-            match read_at(reply, &format!("{list}[{index}]"), json) {
+            match read_at(reply, &format!("{list}[{index}]"), json.get()) {
                 Ok(item) => items.push(item),
                 Err(error) if unreadable.len() == MAX_UNREADABLE => return Err(error),
                 Err(error) => {

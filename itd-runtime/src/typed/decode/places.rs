@@ -4,14 +4,13 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 
-use serde::de::value::{MapDeserializer, UnitDeserializer};
 use serde::de::{
     self, DeserializeOwned, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor,
 };
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::{Key, ignore_scalars, join, mismatch, read_at};
+use super::{Key, ignore_scalars, join, mismatch, read_at, text};
 use crate::{Error, Reply};
 
 /// Where a reply may hold its value.
@@ -51,7 +50,7 @@ impl Places {
     ///
     /// [`ErrorKind::Decode`](crate::ErrorKind::Decode) if it is missing or does not fit.
     pub fn required<T: DeserializeOwned>(self, reply: &Reply) -> Result<T, Error> {
-        let from_null = || T::deserialize(UnitDeserializer::<de::value::Error>::new()).ok();
+        let from_null = || serde_json::from_str("null").ok();
         let from_empty = || self.places.contains(&"").then(from_empty_object)?;
         self.optional(reply)?.or_else(from_null).or_else(from_empty).ok_or_else(|| {
             mismatch(reply, self.places.first().unwrap_or(&""), "the value is missing")
@@ -77,7 +76,7 @@ impl Places {
             Wrapping::Bare => self.read(reply, ""),
             Wrapping::Wrapped => self.read(reply, envelope),
             Wrapping::Both(entries) => {
-                let value = read_at(reply, envelope, MapDeserializer::new(entries.into_iter()))?;
+                let value = read_at(reply, envelope, &text(&entries))?;
                 Ok(Some((envelope.to_owned(), value)))
             }
         }
@@ -141,8 +140,7 @@ enum Wrapping<'a> {
 }
 
 fn from_empty_object<T: DeserializeOwned>() -> Option<T> {
-    let entries = std::iter::empty::<((), ())>();
-    T::deserialize(MapDeserializer::<_, de::value::Error>::new(entries)).ok()
+    serde_json::from_str("{}").ok()
 }
 
 /// The keys of `T`, if it is a struct with a fixed set of them.

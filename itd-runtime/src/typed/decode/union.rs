@@ -4,6 +4,9 @@ use serde::de::{self, DeserializeOwned};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, ser};
 use serde_json::Value;
 
+use super::text;
+use crate::json::Misfit;
+
 /// Keys with the JSON text of the value that each must have.
 type Tags<'a> = &'a [(&'a str, &'a str)];
 
@@ -44,10 +47,11 @@ impl<U> Union<U> {
             reasons.push(format!("{key} is not {json}"));
             return self;
         }
-        match serde_path_to_error::deserialize(&self.json) {
+        let text = text(&self.json);
+        // Unions nest. So would second passes for an exact path, and reasons without a bound.
+        match serde_json::from_str(&text).map_err(|cause| Misfit::rough(&text, cause)) {
             Ok(value) => self.outcome = Ok(variant(value)),
-            // Unions nest, and so would their reasons without a bound.
-            Err(why) => reasons.push(format!("{}: {:.200}", why.path(), why.inner().to_string())),
+            Err(why) => reasons.push(format!("{}: {:.200}", why.path(), why.reason())),
         }
         self
     }
