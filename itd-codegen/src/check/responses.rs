@@ -88,7 +88,13 @@ impl Checker<'_> {
             (None, ty) => Some(Response::Value { ty, at, optional, or_empty }),
             (Some(pagination), Type::List(item)) if !optional => {
                 let beside = raw.beside.as_ref().map(|name| self.beside(name));
-                Some(Response::Page { item: *item, at, or_empty, beside, pagination: pagination? })
+                Some(Response::Page {
+                    item: *item,
+                    at,
+                    or_empty,
+                    beside,
+                    pagination: Box::new(pagination?),
+                })
             }
             _ => not_a_list(self, notation.at),
         }

@@ -213,7 +213,7 @@ pub(crate) enum Response {
         at: Vec<Place>,
         or_empty: bool,
         beside: Option<String>,
-        pagination: Pagination,
+        pagination: Box<Pagination>,
     },
     /// Events whose data is of this type.
     Events(Type),

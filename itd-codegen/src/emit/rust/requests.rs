@@ -124,7 +124,7 @@ fn traits(types: Types<'_>, operation: &Operation) -> TokenStream {
             request(output, quote!(reply), quote!(#at.#read))
         }
         Response::Page { item, at, or_empty, beside, pagination } => {
-            let Pagination { next, last_item, has_more, total, .. } = pagination;
+            let Pagination { next, last_item, has_more, total, .. } = &**pagination;
             let at = value_places(operation, at);
             let mut layout = quote!(typed::PageLayout::new(#at));
             layout.extend(or_empty.then(|| quote!(.or_empty())));
