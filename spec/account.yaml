@@ -274,8 +274,8 @@ models:
   ContactChange:
     doc: A change of address or number that is waiting.
     fields:
-      id: ContactChangeId
-      kind: ContactKind
+      id: ContactChangeId -- What `account.changes.cancelPending` takes.
+      kind: ContactKind -- Whether it is the address or the number that changes.
       newIdentifier: string -- The new address or number.
       appliesAt: timestamp -- When it takes effect.
 

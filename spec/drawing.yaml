@@ -26,7 +26,7 @@ models:
   DrawnBanner:
     doc: The image that the server made of a drawing.
     fields:
-      id: FileId
+      id: FileId -- What `users.updateMe` takes as `bannerId`.
       url: string? -- The address of the image.
       width: integer? -- In pixels.
       height: integer? -- In pixels.

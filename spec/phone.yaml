@@ -173,8 +173,8 @@ models:
       text: list<ConsentText> = empty -- The sentence to show, in pieces.
       documents: list<ConsentDocument> = empty -- What is accepted.
       submitLabel: string? -- The words on the button that accepts.
-      actions: map<string> = empty
-      actionVersion: string?
+      actions: map<string> = empty -- What it holds is not on record.
+      actionVersion: string? -- What it stands for is not on record.
 
   ConsentText:
     doc: A piece of a consent's sentence.
@@ -201,7 +201,7 @@ models:
     doc: How a code was sent.
     fields:
       flowToken: secret? -- Given by the first step, and sent with the later ones.
-      channel: PhoneChannel?
+      channel: PhoneChannel? -- Whether the code comes by a call, a text message or a push.
       codeLength: integer? -- How many digits the code has.
       retryIn: integer? -- Seconds until it may be sent again.
       nextChannel: PhoneChannel? -- How it would be sent again.

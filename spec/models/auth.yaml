@@ -44,7 +44,7 @@ models:
       flowToken: secret -- To be sent back with the code.
       nextStep: string? -- The server's name for the next step. Its values are not on record.
       message: string? -- What the server says, for display.
-      email: string?
+      email: string? -- Where the code was sent.
 
   AuthMessage:
     doc: The server's confirmation of a step.
@@ -119,7 +119,7 @@ models:
   QrLoginStreamEvent:
     doc: A change in a sign-in by QR code.
     fields:
-      status: QrLoginStatus
+      status: QrLoginStatus -- Here it is `pending`, `scanned`, `approved` or `rejected`.
       expiresIn: integer? -- Seconds left.
 
   LocationPrecision: { enum: [city, country], doc: How closely a device was located. }
@@ -137,6 +137,6 @@ models:
       ipCountry: string? -- The country of that address.
       ipCity: string? -- The city of that address.
       precision: LocationPrecision? -- Whether the coordinates are those of a city or a country.
-      latitude: number?
-      longitude: number?
+      latitude: number? -- Of the place where the device is taken to be; see `precision`.
+      longitude: number? -- Of the same place.
       accuracyKm: number? -- How far off the coordinates may be, in kilometres.

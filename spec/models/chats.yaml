@@ -12,30 +12,30 @@ models:
     fields:
       chat_id: ChatId
       chat_type: integer = 0 -- Only 0 is known, a chat of two.
-      unread_count: integer = 0
+      unread_count: integer = 0 -- How many of its messages this account has not read.
       title: string? -- The other side's name.
       avatar: string? -- The other side's emoji.
       other_user_id: UserId? -- The other side.
-      other_user_deleted: boolean = false
+      other_user_deleted: boolean = false -- Whether the other side's account is deleted.
       other_read_message_id: ChatMessageId? -- The last message that the other side has read.
       my_read_message_id: ChatMessageId? -- The last message that this account has read.
       marked_unread: boolean = false -- Whether it was marked unread by hand.
       is_request: boolean = false -- Whether a stranger opened it and it is not accepted yet.
-      is_pinned: boolean = false
-      is_muted: boolean = false
+      is_pinned: boolean = false -- Whether this account has pinned it, as `chats.setPinned` does.
+      is_muted: boolean = false -- Whether this account has muted it, as `chats.setMuted` does.
       last_message: ChatPreview?
 
   ChatPreview:
     doc: A chat's last message, in brief.
     keep_unknown: true
     fields:
-      id: ChatMessageId
+      id: ChatMessageId -- The id of the message, not of the chat.
       text: string = empty
       sender_id: UserId?
       at: timestamp? -- When it was sent.
       attachment_kind: string? -- Its values are not known.
-      attachment_filename: string?
-      attachment_count: integer = 0
+      attachment_filename: string? -- Chosen by the sender, so never use it as a path.
+      attachment_count: integer = 0 -- How many files the message has.
 
   ChatListInfo:
     doc: What comes beside a page of chats.
@@ -45,8 +45,8 @@ models:
   ChatUnread:
     doc: What is unread in all chats.
     fields:
-      total: integer = 0 -- Messages.
-      chats_with_unread: integer = 0
+      total: integer = 0 -- How many messages are unread.
+      chats_with_unread: integer = 0 -- How many chats hold them.
       event_seq: *present
 
   ChatOpened:
@@ -64,8 +64,8 @@ models:
   ChatRead:
     doc: A chat after it was marked as read.
     fields:
-      last_read_message: ChatMessageId?
-      remaining_unread: integer?
+      last_read_message: ChatMessageId? -- The mark. This message counts as read too.
+      remaining_unread: integer? -- How many messages are still unread.
       event_seq: *number
       event_seq_count: *count
 
@@ -76,21 +76,21 @@ models:
     keep_unknown: true
     fields:
       message_id: ChatMessageId
-      sender_id: UserId
+      sender_id: UserId -- It may be this account.
       created_at: timestamp
       text: string = empty -- Plain text. Its formatting is in `entities`.
       edited_at: timestamp?
       attachments: list<ChatAttachment> = empty
       entities: list<ChatEntity> = empty -- The text's formatting, and cards of posts.
-      reactions: list<ChatReactionCount> = empty
+      reactions: list<ChatReactionCount> = empty -- Each reaction, with how many chose it.
       reaction_version: string? -- What `chats.setReactions` expects.
       reply_to: ChatQuote? -- The message that it answers.
       is_deleted: boolean = false
       unavailable: boolean = false -- How this differs from `is_deleted` is not known.
-      forwarded_from_chat: ChatId?
-      forwarded_from_msg: ChatMessageId?
-      forwarded_from_sender_id: UserId?
-      forwarded_from_name: string?
+      forwarded_from_chat: ChatId? -- If it was forwarded, the chat that it came from.
+      forwarded_from_msg: ChatMessageId? -- If it was forwarded, the id of the original.
+      forwarded_from_sender_id: UserId? -- If it was forwarded, who wrote the original.
+      forwarded_from_name: string? -- If it was forwarded, the name of who wrote the original.
       client_message_id: string? -- The id that its sender's client chose.
 
   ChatQuote:
@@ -128,8 +128,8 @@ models:
     fields:
       messages: list<ChatMessage> = empty -- Newest first.
       target_message_id: ChatMessageId? -- The one in the middle.
-      has_older: boolean?
-      has_newer: boolean?
+      has_older: boolean? -- Whether the chat has messages before these.
+      has_newer: boolean? -- Whether the chat has messages after these.
       read_cursors: *read-cursors
       my_last_read: *my-last-read
       event_seq: *present
@@ -145,7 +145,7 @@ models:
     fields:
       message_id: ChatMessageId
       chat_id: ChatId? -- Only from `chats.sendMessageToUser`.
-      client_message_id: string?
+      client_message_id: string? -- The id that the send carried.
       created_at: timestamp?
       attachments: list<ChatAttachment> = empty
       replayed: boolean = false -- Whether the server knew the `client_message_id`, and sent nothing anew.
@@ -158,14 +158,14 @@ models:
       message_id: ChatMessageId?
       edited_at: timestamp?
       attachments: list<ChatAttachment>?
-      entities: list<ChatEntity>?
+      entities: list<ChatEntity>? -- The text's formatting, and cards of posts.
       event_seq: *number
       event_seq_count: *count
 
   ChatForwarded:
     doc: What became of messages that were forwarded.
     fields:
-      ok: list<ChatForward> = empty
+      ok: list<ChatForward> = empty -- Those that were forwarded. A call can succeed in part, so see `failed` too.
       failed: &failed list<json> = empty -- Those for which it failed. Their form is not known.
       event_seq: *number
       event_seq_count: *count
@@ -173,16 +173,16 @@ models:
   ChatForward:
     doc: One forwarded message.
     fields:
-      source_message_id: ChatMessageId?
+      source_message_id: ChatMessageId? -- The original.
       message_id: ChatMessageId? -- The copy.
       created_at: timestamp?
-      forwarded_from_sender_id: UserId?
-      forwarded_from_name: string?
+      forwarded_from_sender_id: UserId? -- Who wrote the original.
+      forwarded_from_name: string? -- The name of who wrote the original.
 
   ChatDeletions:
     doc: What became of messages that were to be deleted.
     fields:
-      ok: list<ChatMessageId> = empty
+      ok: list<ChatMessageId> = empty -- Those that were deleted. A call can succeed in part, so see `failed` too.
       failed: *failed
       event_seq: *number
       event_seq_count: *count
@@ -198,7 +198,7 @@ models:
     keep_unknown: true
     fields:
       type: { type: ChatReactionKind, name: kind }
-      emoji: string?
+      emoji: string? -- Given when the kind is `emoji`.
       file_id: string? -- The picture of a `custom` one.
       title: string? -- Only in the catalogue.
 
@@ -233,18 +233,18 @@ models:
     doc: A file in a message. Its kind shows in `mime`.
     keep_unknown: true
     fields:
-      fileId: ChatFileId
+      fileId: ChatFileId -- What `chats.fileLinks` takes to give a new `url`.
       url: string = empty -- It may be relative to the API's host, and it expires.
       filename: string? -- Chosen by the sender, so never use it as a path.
-      mime: string?
+      mime: string? -- Its media type, such as `image/png`.
       sizePlain: integer? -- In bytes.
       width: integer? -- In pixels.
       height: integer? -- In pixels.
-      durationMs: integer?
+      durationMs: integer? -- How long it plays, in milliseconds.
       expiresIn: &expires-in integer? -- How long `url` lasts, presumably in seconds.
-      thumbUrl: string?
-      thumbWidth: integer?
-      thumbHeight: integer?
+      thumbUrl: string? -- The address of a small preview.
+      thumbWidth: integer? -- The width of that preview.
+      thumbHeight: integer? -- The height of that preview.
       thumbhash: string? -- A blurred preview, in Base64.
       waveform: string? -- In Base64. A sound file that has one is a voice message.
 
@@ -254,7 +254,7 @@ models:
       fileId: ChatFileId
       url: string -- It may be relative to the API's host.
       expiresIn: *expires-in
-      thumbUrl: string?
+      thumbUrl: string? -- The address of a small preview.
 
   ChatMediaCategory:
     doc: A category of a chat's files.
@@ -263,7 +263,7 @@ models:
   ChatMediaItem:
     doc: A file, with the message that it came in.
     fields:
-      message_id: ChatMessageId
+      message_id: ChatMessageId -- The message that holds the file.
       sender_id: UserId?
       created_at: timestamp?
       file: ChatAttachment
@@ -278,7 +278,7 @@ models:
   ChatUploaded:
     doc: A file that is ready to be sent.
     fields:
-      fileId: ChatFileId
+      fileId: ChatFileId -- What a send or an edit takes in `attachments`.
       sizeCipher: integer? -- Its size as stored, in bytes.
 
   # Events
@@ -332,7 +332,7 @@ models:
     fields:
       chat_id: ChatId
       message_id: ChatMessageId
-      new_last_message: ChatPreview?
+      new_last_message: ChatPreview? -- The chat's last message now, if the server says.
       event_seq: *number
       event_seq_count: *count
 
@@ -341,7 +341,7 @@ models:
     fields:
       chat_id: ChatId
       message_ids: list<ChatMessageId>
-      new_last_message: ChatPreview?
+      new_last_message: ChatPreview? -- The chat's last message now, if the server says.
       event_seq: *number
       event_seq_count: *count
 
@@ -350,7 +350,7 @@ models:
     fields:
       chat_id: ChatId
       user_id: UserId -- It may be this account.
-      last_read_message: ChatMessageId
+      last_read_message: ChatMessageId -- The last message that the user has read.
       event_seq: *number
       event_seq_count: *count
 
@@ -360,7 +360,7 @@ models:
       chat_id: ChatId
       message_id: ChatMessageId
       reactions: list<ChatReactionCount> = empty -- All that it has now.
-      reaction_version: string?
+      reaction_version: string? -- What the next `chats.setReactions` expects.
       event_seq: *number
       event_seq_count: *count
 
@@ -383,8 +383,8 @@ models:
       chat_id: ChatId
       is_pinned: boolean?
       is_muted: boolean?
-      marked_unread: boolean?
-      is_request: boolean?
+      marked_unread: boolean? -- Whether it is now marked unread by hand.
+      is_request: boolean? -- Whether it is a stranger's chat that is not accepted yet.
       unread_count: integer?
       event_seq: *number
       event_seq_count: *count
@@ -394,7 +394,7 @@ models:
     fields:
       chat_id: ChatId
       user_id: UserId
-      action: ChatAction = typing
+      action: ChatAction = typing -- What the user is doing.
       progress: number? -- From 0 to 1, for an upload.
 
   ChatPresence:
@@ -405,6 +405,6 @@ models:
     doc: An event as it came.
     keep_unknown: true
     fields:
-      type: { type: string?, name: kind }
+      type: { type: string?, name: kind, doc: "The server's name for the event." }
       event_seq: *number
       event_seq_count: *count

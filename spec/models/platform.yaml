@@ -21,16 +21,16 @@ models:
     doc: A payment that waits for the user.
     fields:
       confirmationUrl: string? -- The payment page.
-      success: boolean?
+      success: boolean? -- The server's own verdict, if it gives one. See `error` too.
       error: &error string? -- Why it failed; the call itself may still succeed.
 
   AutoRenewalResult:
     doc: The outcome of switching automatic renewal.
     fields:
-      success: boolean?
+      success: boolean? -- The server's own verdict, if it gives one. See `error` too.
       autoRenewal: boolean? -- Whether it now renews itself.
       expiresAt: timestamp? -- When the subscription ends.
-      renewed: boolean?
+      renewed: boolean? -- What it stands for is not on record.
       error: *error
 
   PaymentMethod:
@@ -54,7 +54,7 @@ models:
   PaymentMethodResult:
     doc: The outcome of choosing or removing a payment method.
     fields:
-      success: boolean?
+      success: boolean? -- The server's own verdict, if it gives one. See `error` too.
       autoRenewalDisabled: boolean? -- Whether removing it also ended automatic renewal.
       error: *error
 
@@ -64,7 +64,7 @@ models:
     doc: Whether your account is verified.
     fields:
       status: VerificationState -- How your request stands; `none` if you have made none.
-      isVerified: boolean?
+      isVerified: boolean? -- The server is not known to send it, so go by `status`.
       request: VerificationRequest? -- The request itself, if the server gives it.
 
   VerificationRequest:
@@ -105,7 +105,7 @@ models:
       title: string
       description: string?
       additional_text: string? -- More text, beside the description.
-      badge: string?
+      badge: string? -- What it holds is not on record.
       image: AnnouncementImage?
       buttons: list<AnnouncementButton> = empty
 

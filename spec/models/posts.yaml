@@ -24,9 +24,9 @@ models:
       attachments: list<Attachment> = empty -- Its images or video.
       poll: Poll? -- Its poll. The posts of a hashtag come without one.
       originalPost: Post? -- What this one reposts.
-      likesCount: integer?
+      likesCount: integer? -- None where the route leaves it out, which does not mean zero.
       commentsCount: integer? -- Replies included.
-      repostsCount: integer?
+      repostsCount: integer? -- None where the route leaves it out, which does not mean zero.
       viewsCount: integer? -- The posts of a hashtag may lack it.
       isLiked: boolean = false -- Whether you liked it.
       isReposted: boolean = false -- Whether you reposted it.
@@ -58,7 +58,7 @@ models:
       createdAt: timestamp
       editedAt: timestamp? -- When it was edited, if the server says.
       attachments: list<Attachment> = empty -- Its images, videos or voice recording.
-      likesCount: integer?
+      likesCount: integer? -- None where the route leaves it out, which does not mean zero.
       repliesCount: integer? -- None on a reply.
       isLiked: boolean = false -- Whether you liked it.
       isOwner: boolean = false -- Whether it is yours.
@@ -153,7 +153,7 @@ models:
     doc: A post's text after an edit.
     fields:
       id: PostId
-      content: string = empty
+      content: string = empty -- The new text, with no markup.
       spans: list<Span> = empty -- Formatting over the text.
       updatedAt: timestamp | null -- The time of the edit.
 
@@ -161,7 +161,7 @@ models:
     doc: A comment's text after an edit.
     fields:
       id: CommentId
-      content: string = empty
+      content: string = empty -- The new text.
       editedAt: timestamp | null -- The time of the edit.
 
   PostStats:

@@ -112,7 +112,7 @@ models:
   LastSeenAgo:
     doc: Roughly how long ago a user was online.
     fields:
-      unit: LastSeenUnit
+      unit: LastSeenUnit -- The scale. Only minutes and hours come with a `value`.
       value: integer? -- How many minutes or hours.
 
   LastSeenUnit:

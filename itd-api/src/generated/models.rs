@@ -152,7 +152,7 @@ pub struct OtpFlow {
     /// What the server says, for display.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// The `email` field.
+    /// Where the code was sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub email: Option<String>,
 }
@@ -363,7 +363,7 @@ pub struct QrLoginClaim {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct QrLoginStreamEvent {
-    /// The `status` field.
+    /// Here it is `pending`, `scanned`, `approved` or `rejected`.
     pub status: QrLoginStatus,
     /// Seconds left.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -417,13 +417,13 @@ pub struct QrLoginTarget {
     /// Whether the coordinates are those of a city or a country.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub precision: Option<LocationPrecision>,
-    /// The `latitude` field.
+    /// Of the place where the device is taken to be; see `precision`.
     #[serde(
         skip_serializing_if = "Option::is_none",
         serialize_with = "typed::Numbers::whole"
     )]
     pub latitude: Option<f64>,
-    /// The `longitude` field.
+    /// Of the same place.
     #[serde(
         skip_serializing_if = "Option::is_none",
         serialize_with = "typed::Numbers::whole"
@@ -868,7 +868,7 @@ impl<'de> Deserialize<'de> for LastSeen {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LastSeenAgo {
-    /// The `unit` field.
+    /// The scale. Only minutes and hours come with a `value`.
     pub unit: LastSeenUnit,
     /// How many minutes or hours.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1281,13 +1281,13 @@ pub struct Post {
     /// What this one reposts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub original_post: Option<Box<Post>>,
-    /// The `likesCount` field.
+    /// None where the route leaves it out, which does not mean zero.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub likes_count: Option<i64>,
     /// Replies included.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub comments_count: Option<i64>,
-    /// The `repostsCount` field.
+    /// None where the route leaves it out, which does not mean zero.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reposts_count: Option<i64>,
     /// The posts of a hashtag may lack it.
@@ -1380,7 +1380,7 @@ pub struct Comment {
     /// Its images, videos or voice recording.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub attachments: Vec<Attachment>,
-    /// The `likesCount` field.
+    /// None where the route leaves it out, which does not mean zero.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub likes_count: Option<i64>,
     /// None on a reply.
@@ -1742,7 +1742,7 @@ impl CreatePollOption {
 pub struct PostUpdateResult {
     /// The `id` field.
     pub id: PostId,
-    /// The `content` field.
+    /// The new text, with no markup.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub content: String,
     /// Formatting over the text.
@@ -1763,7 +1763,7 @@ pub struct PostUpdateResult {
 pub struct CommentUpdateResult {
     /// The `id` field.
     pub id: CommentId,
-    /// The `content` field.
+    /// The new text.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub content: String,
     /// The time of the edit.
@@ -2515,7 +2515,7 @@ pub struct PaymentStart {
     /// The payment page.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confirmation_url: Option<String>,
-    /// The `success` field.
+    /// The server's own verdict, if it gives one. See `error` too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub success: Option<bool>,
     /// Why it failed; the call itself may still succeed.
@@ -2528,7 +2528,7 @@ pub struct PaymentStart {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct AutoRenewalResult {
-    /// The `success` field.
+    /// The server's own verdict, if it gives one. See `error` too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub success: Option<bool>,
     /// Whether it now renews itself.
@@ -2537,7 +2537,7 @@ pub struct AutoRenewalResult {
     /// When the subscription ends.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<typed::Timestamp>,
-    /// The `renewed` field.
+    /// What it stands for is not on record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub renewed: Option<bool>,
     /// Why it failed; the call itself may still succeed.
@@ -2606,7 +2606,7 @@ impl<'de> Deserialize<'de> for PaymentMethod {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PaymentMethodResult {
-    /// The `success` field.
+    /// The server's own verdict, if it gives one. See `error` too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub success: Option<bool>,
     /// Whether removing it also ended automatic renewal.
@@ -2644,7 +2644,7 @@ rt::string_enum!(
 pub struct VerificationStatus {
     /// How your request stands; `none` if you have made none.
     pub status: VerificationState,
-    /// The `isVerified` field.
+    /// The server is not known to send it, so go by `status`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub is_verified: Option<bool>,
     /// The request itself, if the server gives it.
@@ -2732,7 +2732,7 @@ pub struct Announcement {
     /// More text, beside the description.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub additional_text: Option<String>,
-    /// The `badge` field.
+    /// What it holds is not on record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub badge: Option<String>,
     /// The `image` field.
@@ -3615,7 +3615,7 @@ pub struct Chat {
     /// Only 0 is known, a chat of two.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub chat_type: i64,
-    /// The `unread_count` field.
+    /// How many of its messages this account has not read.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub unread_count: i64,
     /// The other side's name.
@@ -3627,7 +3627,7 @@ pub struct Chat {
     /// The other side.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub other_user_id: Option<UserId>,
-    /// The `other_user_deleted` field.
+    /// Whether the other side's account is deleted.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub other_user_deleted: bool,
     /// The last message that the other side has read.
@@ -3642,10 +3642,10 @@ pub struct Chat {
     /// Whether a stranger opened it and it is not accepted yet.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub is_request: bool,
-    /// The `is_pinned` field.
+    /// Whether this account has pinned it, as `chats.setPinned` does.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub is_pinned: bool,
-    /// The `is_muted` field.
+    /// Whether this account has muted it, as `chats.setMuted` does.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub is_muted: bool,
     /// The `last_message` field.
@@ -3660,7 +3660,7 @@ pub struct Chat {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ChatPreview {
-    /// The `id` field.
+    /// The id of the message, not of the chat.
     pub id: ChatMessageId,
     /// The `text` field.
     #[serde(default, deserialize_with = "typed::or_default")]
@@ -3674,10 +3674,10 @@ pub struct ChatPreview {
     /// Its values are not known.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attachment_kind: Option<String>,
-    /// The `attachment_filename` field.
+    /// Chosen by the sender, so never use it as a path.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attachment_filename: Option<String>,
-    /// The `attachment_count` field.
+    /// How many files the message has.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub attachment_count: i64,
     /// The keys that the spec does not name.
@@ -3698,10 +3698,10 @@ pub struct ChatListInfo {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ChatUnread {
-    /// Messages.
+    /// How many messages are unread.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub total: i64,
-    /// The `chats_with_unread` field.
+    /// How many chats hold them.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub chats_with_unread: i64,
     /// The number of the account's latest event.
@@ -3736,10 +3736,10 @@ pub struct ChatChange {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ChatRead {
-    /// The `last_read_message` field.
+    /// The mark. This message counts as read too.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_read_message: Option<ChatMessageId>,
-    /// The `remaining_unread` field.
+    /// How many messages are still unread.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remaining_unread: Option<i64>,
     /// The event's number, or the last of them if it takes several.
@@ -3756,7 +3756,7 @@ pub struct ChatRead {
 pub struct ChatMessage {
     /// The `message_id` field.
     pub message_id: ChatMessageId,
-    /// The `sender_id` field.
+    /// It may be this account.
     pub sender_id: UserId,
     /// The `created_at` field.
     pub created_at: typed::Timestamp,
@@ -3772,7 +3772,7 @@ pub struct ChatMessage {
     /// The text's formatting, and cards of posts.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub entities: Vec<ChatEntity>,
-    /// The `reactions` field.
+    /// Each reaction, with how many chose it.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub reactions: Vec<ChatReactionCount>,
     /// What `chats.setReactions` expects.
@@ -3787,16 +3787,16 @@ pub struct ChatMessage {
     /// How this differs from `is_deleted` is not known.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub unavailable: bool,
-    /// The `forwarded_from_chat` field.
+    /// If it was forwarded, the chat that it came from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forwarded_from_chat: Option<ChatId>,
-    /// The `forwarded_from_msg` field.
+    /// If it was forwarded, the id of the original.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forwarded_from_msg: Option<ChatMessageId>,
-    /// The `forwarded_from_sender_id` field.
+    /// If it was forwarded, who wrote the original.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forwarded_from_sender_id: Option<UserId>,
-    /// The `forwarded_from_name` field.
+    /// If it was forwarded, the name of who wrote the original.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forwarded_from_name: Option<String>,
     /// The id that its sender's client chose.
@@ -3952,10 +3952,10 @@ pub struct ChatExcerpt {
     /// The one in the middle.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target_message_id: Option<ChatMessageId>,
-    /// The `has_older` field.
+    /// Whether the chat has messages before these.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub has_older: Option<bool>,
-    /// The `has_newer` field.
+    /// Whether the chat has messages after these.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub has_newer: Option<bool>,
     /// How far each side has read.
@@ -3989,7 +3989,7 @@ pub struct ChatSent {
     /// Only from `chats.sendMessageToUser`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub chat_id: Option<ChatId>,
-    /// The `client_message_id` field.
+    /// The id that the send carried.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_message_id: Option<String>,
     /// The `created_at` field.
@@ -4022,7 +4022,7 @@ pub struct ChatEdited {
     /// The `attachments` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attachments: Option<Vec<ChatAttachment>>,
-    /// The `entities` field.
+    /// The text's formatting, and cards of posts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub entities: Option<Vec<ChatEntity>>,
     /// The event's number, or the last of them if it takes several.
@@ -4037,7 +4037,7 @@ pub struct ChatEdited {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ChatForwarded {
-    /// The `ok` field.
+    /// Those that were forwarded. A call can succeed in part, so see `failed` too.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub ok: Vec<ChatForward>,
     /// Those for which it failed. Their form is not known.
@@ -4055,7 +4055,7 @@ pub struct ChatForwarded {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ChatForward {
-    /// The `source_message_id` field.
+    /// The original.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source_message_id: Option<ChatMessageId>,
     /// The copy.
@@ -4064,10 +4064,10 @@ pub struct ChatForward {
     /// The `created_at` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created_at: Option<typed::Timestamp>,
-    /// The `forwarded_from_sender_id` field.
+    /// Who wrote the original.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forwarded_from_sender_id: Option<UserId>,
-    /// The `forwarded_from_name` field.
+    /// The name of who wrote the original.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forwarded_from_name: Option<String>,
 }
@@ -4076,7 +4076,7 @@ pub struct ChatForward {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ChatDeletions {
-    /// The `ok` field.
+    /// Those that were deleted. A call can succeed in part, so see `failed` too.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub ok: Vec<ChatMessageId>,
     /// Those for which it failed. Their form is not known.
@@ -4124,7 +4124,7 @@ pub struct ChatReaction {
     /// The `type` field.
     #[serde(rename = "type")]
     pub kind: ChatReactionKind,
-    /// The `emoji` field.
+    /// Given when the kind is `emoji`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub emoji: Option<String>,
     /// The picture of a `custom` one.
@@ -4150,7 +4150,7 @@ impl ChatReaction {
         }
     }
 
-    /// Sets `emoji`.
+    /// Given when the kind is `emoji`.
     pub fn emoji(mut self, emoji: impl Into<String>) -> Self {
         self.emoji = Some(emoji.into());
         self
@@ -4231,7 +4231,7 @@ pub struct ChatReactionCatalog {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ChatAttachment {
-    /// The `fileId` field.
+    /// What `chats.fileLinks` takes to give a new `url`.
     pub file_id: ChatFileId,
     /// It may be relative to the API's host, and it expires.
     #[serde(default, deserialize_with = "typed::or_default")]
@@ -4239,7 +4239,7 @@ pub struct ChatAttachment {
     /// Chosen by the sender, so never use it as a path.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub filename: Option<String>,
-    /// The `mime` field.
+    /// Its media type, such as `image/png`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mime: Option<String>,
     /// In bytes.
@@ -4251,19 +4251,19 @@ pub struct ChatAttachment {
     /// In pixels.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub height: Option<i64>,
-    /// The `durationMs` field.
+    /// How long it plays, in milliseconds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duration_ms: Option<i64>,
     /// How long `url` lasts, presumably in seconds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_in: Option<i64>,
-    /// The `thumbUrl` field.
+    /// The address of a small preview.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thumb_url: Option<String>,
-    /// The `thumbWidth` field.
+    /// The width of that preview.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thumb_width: Option<i64>,
-    /// The `thumbHeight` field.
+    /// The height of that preview.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thumb_height: Option<i64>,
     /// A blurred preview, in Base64.
@@ -4289,7 +4289,7 @@ pub struct ChatFileLink {
     /// How long `url` lasts, presumably in seconds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_in: Option<i64>,
-    /// The `thumbUrl` field.
+    /// The address of a small preview.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thumb_url: Option<String>,
 }
@@ -4317,7 +4317,7 @@ rt::integer_enum!(
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ChatMediaItem {
-    /// The `message_id` field.
+    /// The message that holds the file.
     pub message_id: ChatMessageId,
     /// The `sender_id` field.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4358,7 +4358,7 @@ impl ChatThumb {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ChatUploaded {
-    /// The `fileId` field.
+    /// What a send or an edit takes in `attachments`.
     pub file_id: ChatFileId,
     /// Its size as stored, in bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4552,7 +4552,7 @@ pub struct ChatMessageDeleted {
     pub chat_id: ChatId,
     /// The `message_id` field.
     pub message_id: ChatMessageId,
-    /// The `new_last_message` field.
+    /// The chat's last message now, if the server says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub new_last_message: Option<ChatPreview>,
     /// The event's number, or the last of them if it takes several.
@@ -4572,7 +4572,7 @@ pub struct ChatMessagesDeleted {
     /// The `message_ids` field.
     #[serde(deserialize_with = "typed::or_default")]
     pub message_ids: Vec<ChatMessageId>,
-    /// The `new_last_message` field.
+    /// The chat's last message now, if the server says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub new_last_message: Option<ChatPreview>,
     /// The event's number, or the last of them if it takes several.
@@ -4591,7 +4591,7 @@ pub struct ChatMessagesRead {
     pub chat_id: ChatId,
     /// It may be this account.
     pub user_id: UserId,
-    /// The `last_read_message` field.
+    /// The last message that the user has read.
     pub last_read_message: ChatMessageId,
     /// The event's number, or the last of them if it takes several.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4612,7 +4612,7 @@ pub struct ChatReactionsChanged {
     /// All that it has now.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub reactions: Vec<ChatReactionCount>,
-    /// The `reaction_version` field.
+    /// What the next `chats.setReactions` expects.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reaction_version: Option<String>,
     /// The event's number, or the last of them if it takes several.
@@ -4669,10 +4669,10 @@ pub struct ChatSettingsChanged {
     /// The `is_muted` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub is_muted: Option<bool>,
-    /// The `marked_unread` field.
+    /// Whether it is now marked unread by hand.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub marked_unread: Option<bool>,
-    /// The `is_request` field.
+    /// Whether it is a stranger's chat that is not accepted yet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub is_request: Option<bool>,
     /// The `unread_count` field.
@@ -4694,7 +4694,7 @@ pub struct ChatTyping {
     pub chat_id: ChatId,
     /// The `user_id` field.
     pub user_id: UserId,
-    /// The `action` field.
+    /// What the user is doing.
     #[serde(
         default = "ChatTyping::_default_action",
         deserialize_with = "ChatTyping::_read_action"
@@ -4735,7 +4735,7 @@ pub struct ChatPresence {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ChatOtherEvent {
-    /// The `type` field.
+    /// The server's name for the event.
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
     /// The event's number, or the last of them if it takes several.
@@ -4875,10 +4875,10 @@ pub struct ConsentBundle {
     /// The words on the button that accepts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub submit_label: Option<String>,
-    /// The `actions` field.
+    /// What it holds is not on record.
     #[serde(default, deserialize_with = "typed::or_default")]
     pub actions: std::collections::BTreeMap<String, String>,
-    /// The `actionVersion` field.
+    /// What it stands for is not on record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub action_version: Option<String>,
 }
@@ -4941,7 +4941,7 @@ pub struct PhoneDelivery {
     /// Given by the first step, and sent with the later ones.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flow_token: Option<rt::Secret>,
-    /// The `channel` field.
+    /// Whether the code comes by a call, a text message or a push.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub channel: Option<PhoneChannel>,
     /// How many digits the code has.
@@ -5145,9 +5145,9 @@ pub struct ContactChangeSchedule {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ContactChange {
-    /// The `id` field.
+    /// What `account.changes.cancelPending` takes.
     pub id: ContactChangeId,
-    /// The `kind` field.
+    /// Whether it is the address or the number that changes.
     pub kind: ContactKind,
     /// The new address or number.
     pub new_identifier: String,
@@ -5683,7 +5683,7 @@ impl DrawingStroke {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct DrawnBanner {
-    /// The `id` field.
+    /// What `users.updateMe` takes as `bannerId`.
     pub id: FileId,
     /// The address of the image.
     #[serde(skip_serializing_if = "Option::is_none")]
