@@ -1,5 +1,6 @@
-//! The memory that posting a 500 MB video adds, over loopback. The mock runs in this process, so
-//! the figure includes the server's share. It reads `/proc`, and so needs Linux.
+//! The memory that posting a 500 MB video adds, and sending 2 GiB in a chat, over loopback. The mock
+//! runs in this process, so the figures include the server's share. It reads `/proc`, and so needs
+//! Linux.
 
 use std::io::Write;
 use std::time::Instant;
@@ -8,35 +9,55 @@ use anyhow::{Context, ensure};
 use itd_api::{ItdClient, Upload};
 use itd_mock::ItdMock;
 
-const SIZE: u64 = 500_000_000;
-const BUDGET_MIB: f64 = 20.0;
+const VIDEO: u64 = 500_000_000;
+const CHAT_FILE: u64 = 2 << 30;
 
 #[tokio::main]
 async fn main() -> anyhow::Result<()> {
-    let mut video = tempfile::NamedTempFile::new()?;
-    video.write_all(b"\0\0\0\x18ftypisom")?;
-    // The rest is a hole, which takes no room on disk.
-    video.as_file().set_len(SIZE)?;
-
     let mock = ItdMock::new();
+    // 410 parts would otherwise wait for minutes.
+    mock.enforce_limits(false);
+    mock.enforce_ceilings(false);
     let server = mock.serve().await?;
     let itd = ItdClient::builder().base_url(server.url()).access_token("demo").build()?;
-    itd.users().me().await?;
-
-    let before = mebibytes("VmRSS:")?;
-    let start = Instant::now();
-    itd.posts().publish("").attach([Upload::path(video.path())]).await?;
-    let seconds = start.elapsed().as_secs_f64();
-    let added = mebibytes("VmHWM:")? - before;
-    ensure!(mock.demo().files().iter().map(|file| file.size).eq([SIZE]), "the file did not arrive");
+    itd.set_limit("chats", 1000)?;
+    let (demo, alice) = (mock.demo(), mock.user("alice")?);
+    let chat = itd.chats().create_direct(alice.id()).await?.chat_id;
 
     println!("| File | Time | Memory before | Added at the peak | Budget |");
     println!("|---|---|---|---|---|");
-    let megabytes = SIZE / 1_000_000;
-    println!(
-        "| {megabytes} MB | {seconds:.1} s | {before:.1} MiB | {added:.1} MiB | {BUDGET_MIB} MiB |"
-    );
-    ensure!(added < BUDGET_MIB, "the upload took more memory than its budget");
+    // The process's peak never falls, so the smaller budget comes first.
+    measure("500 MB in a post", VIDEO, 20.0, async |file| {
+        itd.posts().publish("").attach(file).await?;
+        Ok(demo.files().pop())
+    })
+    .await?;
+    measure("2 GiB in a chat", CHAT_FILE, 30.0, async |file| {
+        itd.chats().send_file(&chat, file, "").await?;
+        Ok(alice.messages_with(&demo).pop().and_then(|mut message| message.attachments.pop()))
+    })
+    .await
+}
+
+/// `send` gives what the mock got.
+async fn measure(
+    label: &str,
+    size: u64,
+    budget: f64,
+    send: impl AsyncFnOnce(Upload) -> anyhow::Result<Option<itd_mock::File>>,
+) -> anyhow::Result<()> {
+    let mut video = tempfile::NamedTempFile::new()?;
+    video.write_all(b"\0\0\0\x18ftypisom")?;
+    // The rest is a hole, which takes no room on disk.
+    video.as_file().set_len(size)?;
+
+    let (before, start) = (mebibytes("VmRSS:")?, Instant::now());
+    let arrived = send(Upload::path(video.path())).await?;
+    let (seconds, added) = (start.elapsed().as_secs_f64(), mebibytes("VmHWM:")? - before);
+    ensure!(arrived.is_some_and(|file| file.size == size), "the file did not arrive");
+
+    println!("| {label} | {seconds:.1} s | {before:.1} MiB | {added:.1} MiB | {budget} MiB |");
+    ensure!(added < budget, "the upload took more memory than its budget");
     Ok(())
 }
 

@@ -61,6 +61,6 @@ pub use self::checkpoint_file::CheckpointFile;
 pub use self::client::{ItdClient, ItdClientBuilder};
 pub use self::content::{AttachError, UploadProgress, WithFiles};
 pub use self::generated::*;
-pub use self::messenger::{ChatCheckpoint, ChatStream, ChatUpdate, ChatWatch};
+pub use self::messenger::{ChatCheckpoint, ChatStream, ChatTransfer, ChatUpdate, ChatWatch};
 pub use self::text::Text;
 pub use self::watch::{Checkpoint, NotificationStream, Watch};

@@ -6,14 +6,16 @@ use axum::body::Body;
 use axum::extract::{DefaultBodyLimit, FromRequest, Multipart};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use http::{StatusCode, header};
-use itd_codegen::blueprint::Route;
+use http::{HeaderName, StatusCode, header};
+use itd_codegen::blueprint::{Route, Socket};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
+use crate::blob::Blob;
 use crate::clock::Clock;
 use crate::record::Request;
 use crate::routes::{Params, Routes};
+use crate::serve::Address;
 
 /// How much of a part is kept: enough for a value that picks a counter.
 const PART_START: usize = 1024;
@@ -23,6 +25,8 @@ pub(crate) struct Call<'a> {
     pub(crate) route: Option<&'a Route>,
     params: Params<'a>,
     pub(crate) request: Request,
+    /// The server's URL, unless the request came from within the process.
+    pub(crate) address: Option<Address>,
     /// The last file of an upload.
     pub(crate) file: Option<FilePart>,
     /// The start of each of an upload's parts, by name.
@@ -38,7 +42,7 @@ struct Upload {
 pub(crate) struct FilePart {
     pub(crate) name: String,
     pub(crate) content_type: String,
-    pub(crate) size: u64,
+    pub(crate) content: Blob,
 }
 
 impl<'a> Call<'a> {
@@ -51,6 +55,7 @@ impl<'a> Call<'a> {
     ) -> Result<Self, StatusCode> {
         let (method, uri) = (request.method().clone(), request.uri().clone());
         let headers = request.headers().clone();
+        let address = request.extensions().get().cloned();
         let content_type = headers.get(header::CONTENT_TYPE);
         let (route, params) = routes.find(method.as_str(), uri.path()).unzip();
         let (body, upload) = if route.is_some_and(|route| route.takes_bytes) {
@@ -64,7 +69,15 @@ impl<'a> Call<'a> {
         let (operation, at) = (route.map(|route| route.id.clone()), clock.elapsed());
         let request = Request { operation, method, uri, headers, body, at, status: None };
         let Upload { file, parts } = upload;
-        Ok(Self { routes, route, params: params.unwrap_or_default(), request, file, parts })
+        Ok(Self {
+            routes,
+            route,
+            params: params.unwrap_or_default(),
+            request,
+            address,
+            file,
+            parts,
+        })
     }
 
     pub(crate) fn param(&self, name: &str) -> Option<&str> {
@@ -112,8 +125,24 @@ impl<'a> Call<'a> {
         self.params.first().map_or("", |(_, value)| value)
     }
 
+    /// What the path names within its target: its second parameter.
+    pub(crate) fn subject(&self) -> &str {
+        self.params.get(1).map_or("", |(_, value)| value)
+    }
+
     pub(crate) fn header(&self, name: &str) -> Option<&str> {
-        str::from_utf8(self.request.headers.get(name)?.as_bytes()).ok()
+        self.request.header(name)
+    }
+
+    /// The items of a header that is a list.
+    pub(crate) fn list(&self, name: HeaderName) -> impl Iterator<Item = &str> {
+        let lines = self.request.headers.get_all(name).into_iter().flat_map(|v| v.to_str());
+        lines.flat_map(|line| line.split(',')).map(str::trim)
+    }
+
+    /// What the spec says of the route's WebSocket, if it is one.
+    pub(crate) fn socket(&self) -> Option<&'a Socket> {
+        self.route?.socket.as_ref()
     }
 
     pub(crate) fn cookie(&self, name: &str) -> Option<&str> {
@@ -125,7 +154,15 @@ impl<'a> Call<'a> {
 
     /// The secret of the spec's credential with this name.
     pub(crate) fn credential(&self, name: &str) -> Option<String> {
-        self.routes.credential(name)?.find(self.request.uri.query(), |name| self.header(name))
+        let credential = self.routes.credential(name)?;
+        match self.socket().and_then(|socket| socket.token_protocol.as_deref()) {
+            Some(prefix) if credential.header == header::AUTHORIZATION.as_str() => {
+                let offered = self.list(header::SEC_WEBSOCKET_PROTOCOL);
+                let mut tokens = offered.filter_map(|protocol| protocol.strip_prefix(prefix));
+                tokens.find(|token| !token.is_empty()).map(str::to_owned)
+            }
+            _ => credential.find(self.request.uri.query(), |name| self.header(name)),
+        }
     }
 
     /// The first credential that the route takes and the request has. Cookies are left to the
@@ -142,26 +179,29 @@ fn decode(text: &str) -> String {
     percent_decode_str(&text.replace('+', " ")).decode_utf8_lossy().into_owned()
 }
 
-/// Counts the bytes of a body that is a file, and keeps them if they are few.
+fn announced_length(request: &axum::extract::Request) -> u64 {
+    let length = request.headers().get(header::CONTENT_LENGTH);
+    length.and_then(|it| it.to_str().ok()?.parse().ok()).unwrap_or(0)
+}
+
+/// Reads a body that is a file, and gives it for the record too if it is small.
 async fn drain_bytes(request: axum::extract::Request) -> Result<(Bytes, Upload), StatusCode> {
-    const MOST_KEPT: u64 = 2 * 1024 * 1024;
+    const MOST_RECORDED: u64 = 2 * 1024 * 1024;
     let content_type = request.headers().get(header::CONTENT_TYPE).and_then(|v| v.to_str().ok());
     let content_type = content_type.unwrap_or_default().to_owned();
-    let (mut chunks, mut kept, mut size) = (request.into_body().into_data_stream(), Vec::new(), 0);
+    let announced = announced_length(&request);
+    let (mut chunks, mut content) = (request.into_body().into_data_stream(), Blob::default());
     while let Some(chunk) = chunks.next().await {
-        let chunk = chunk.map_err(|_| StatusCode::BAD_REQUEST)?;
-        size += chunk.len() as u64;
-        if size <= MOST_KEPT {
-            kept.extend_from_slice(&chunk);
-        }
+        content.push(&chunk.map_err(|_| StatusCode::BAD_REQUEST)?, announced);
     }
-    let body = if size <= MOST_KEPT { kept.into() } else { Bytes::new() };
-    let file = Some(FilePart { name: String::new(), content_type, size });
+    let body = if content.size() <= MOST_RECORDED { content.bytes() } else { Bytes::new() };
+    let file = Some(FilePart { name: String::new(), content_type, content });
     Ok((body, Upload { file, ..Upload::default() }))
 }
 
-/// Counts an upload's bytes, holding one chunk at a time.
+/// Reads a multipart upload, one chunk at a time.
 async fn drain_upload(mut request: axum::extract::Request) -> Result<Upload, StatusCode> {
+    let announced = announced_length(&request);
     DefaultBodyLimit::disable().apply(&mut request);
     // The parser gathers all that is ready before it hands anything on, and a body made in this
     // process may always be ready. It also fails if the first chunk and the end come together, so
@@ -175,16 +215,16 @@ async fn drain_upload(mut request: axum::extract::Request) -> Result<Upload, Sta
     let mut parts = Multipart::from_request(request, &()).await.map_err(|error| error.status())?;
     let mut upload = Upload::default();
     while let Some(mut part) = parts.next_field().await.map_err(|_| StatusCode::BAD_REQUEST)? {
-        let (mut start, mut size) = (Vec::new(), 0);
+        let (mut start, mut content) = (Vec::new(), Blob::default());
         while let Some(chunk) = part.chunk().await.map_err(|_| StatusCode::BAD_REQUEST)? {
             start.extend(chunk.iter().take(PART_START - start.len()));
-            size += chunk.len() as u64;
+            content.push(&chunk, announced);
         }
         let namesakes = upload.parts.entry(part.name().unwrap_or_default().to_owned()).or_default();
         namesakes.push(String::from_utf8_lossy(&start).into_owned());
         if let Some(name) = part.file_name() {
             let content_type = part.content_type().unwrap_or_default().to_owned();
-            upload.file = Some(FilePart { name: name.to_owned(), content_type, size });
+            upload.file = Some(FilePart { name: name.to_owned(), content_type, content });
         }
     }
     Ok(upload)

@@ -12,15 +12,26 @@ use crate::fault::Effect;
 use crate::limits::Limits;
 use crate::record::Log;
 use crate::routes::Routes;
-use crate::script::{self, Dropped, Script};
+use crate::script::{self, Blow, Dropped, Script};
 use crate::signals::whole_seconds;
-use crate::{lock, reply, sample};
+use crate::{lock, reply, sample, socket};
 
 /// What a mock knows of one API beyond its spec. The defaults know nothing.
 pub(crate) trait Backend: Send + Sync {
     /// The account behind the request's [`token`](Call::token), or `None` if that is no good.
     fn account(&self, call: &Call) -> Option<String> {
-        call.route?.auth.iter().find_map(|auth| call.credential(&auth.credential))
+        let any = || call.route?.auth.iter().find_map(|auth| call.credential(&auth.credential));
+        call.token().or_else(any)
+    }
+
+    /// The reply of a server beside the API, such as a CDN, to which no limit applies.
+    fn answer_beside(&self, _call: &Call) -> Option<Response> {
+        None
+    }
+
+    /// Whether a refusal of this request has the spec's wait and scope headers.
+    fn explains_refusal(&self, _call: &Call) -> bool {
+        true
     }
 
     /// The reply to an admitted request, or `None` to send the operation's sample.
@@ -67,29 +78,21 @@ impl Engine {
         let mut headers = HeaderMap::new();
         let mut reply = match &fault {
             None => self.serve(&call, &mut headers),
-            Some((effect, false)) => {
+            Some(Blow { effect, after_write: false, .. }) => {
                 effect.interrupt(&call).await?.unwrap_or_else(|| self.serve(&call, &mut headers))
             }
-            Some((effect, true)) => {
+            Some(Blow { effect, .. }) => {
                 let reply = self.serve(&call, &mut headers);
                 let other = effect.interrupt(&call).await;
                 other.map_err(|_| Dropped::InDoubt)?.unwrap_or(reply)
             }
         };
-        match fault {
-            Some((Effect::Truncate, _)) => reply = script::truncate(reply).await,
-            Some((Effect::UnreadableItem(index), _)) => {
-                reply = crate::unreadable::spoil_item(reply, index).await;
-            }
-            Some((Effect::Gzip, _)) => reply = script::gzip(reply),
-            Some((Effect::ByteOrderMark, _)) => {
-                reply = script::prefix(reply, "\u{feff}".as_bytes())
-            }
-            Some((Effect::GarbledEvent, _)) => reply = script::garble(reply),
-            Some((Effect::BadLimitHeaders, _)) => {
+        if let Some(blow) = fault {
+            if let Effect::BadLimitHeaders = blow.effect {
                 script::spoil(&mut headers, lock(&self.limits).reporter.header_names(), number);
             }
-            _ => {}
+            headers.extend(blow.headers);
+            reply = blow.effect.damage(reply).await;
         }
         reply.headers_mut().extend(headers);
         lock(&self.log).set_status(number, reply.status().as_u16());
@@ -97,8 +100,11 @@ impl Engine {
     }
 
     fn serve(&self, call: &Call, limit_headers: &mut HeaderMap) -> Response {
-        if let Some(refusal) = self.refusal(call, limit_headers) {
-            return refusal;
+        let early = (self.backend.answer_beside(call))
+            .or_else(|| self.refusal(call, limit_headers))
+            .or_else(|| socket::refusal(call));
+        if let Some(reply) = early {
+            return reply;
         }
         let Some(route) = call.route else {
             let unknown = || (StatusCode::NOT_FOUND, "NOT_FOUND").into_response();
@@ -111,15 +117,16 @@ impl Engine {
     /// down has still spent the quota of those before it.
     fn refusal(&self, call: &Call, limit_headers: &mut HeaderMap) -> Option<Response> {
         let (account, mut limits) = (self.backend.account(call), lock(&self.limits));
+        let explained = self.backend.explains_refusal(call);
         limits.sweep();
         if let Err(refusal) = limits.charge_ceilings(call, None) {
             let message = "Over the address ceiling; a real server may block the address instead";
             let reply = reply::coded(StatusCode::TOO_MANY_REQUESTS, "ADDRESS_CEILING", message);
-            return Some(limits.reporter.refuse(&refusal, reply));
+            return Some(limits.reporter.refuse(&refusal, explained, reply));
         }
-        if let Err(refusal) = limits.charge_bucket(call, limit_headers) {
+        if let Err(refusal) = limits.charge_bucket(call, account.as_deref(), limit_headers) {
             let reply = reply::uncoded(StatusCode::TOO_MANY_REQUESTS, "Too Many Requests");
-            return Some(limits.reporter.refuse(&refusal, reply));
+            return Some(limits.reporter.refuse(&refusal, explained, reply));
         }
         let mut required = call.route?.auth.iter().filter(|auth| auth.required);
         if required.any(|auth| call.credential(&auth.credential).is_none()) {
@@ -129,6 +136,10 @@ impl Engine {
             return Some(reply::uncoded(StatusCode::UNAUTHORIZED, "Invalid or expired token"));
         }
         let refusal = limits.charge_ceilings(call, Some(&account.unwrap_or_default())).err()?;
-        Some(limits.reporter.refuse(&refusal, reply::retry_after(whole_seconds(refusal.wait))))
+        Some(limits.reporter.refuse(
+            &refusal,
+            explained,
+            reply::retry_after(whole_seconds(refusal.wait)),
+        ))
     }
 }

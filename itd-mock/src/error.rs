@@ -15,6 +15,9 @@ pub enum Error {
     /// A fault names a status that cannot end a request.
     #[error("{0} is not a status from 200 to 999")]
     Status(u16),
+    /// A fault's header with this name has a malformed name or value.
+    #[error("the header {0:?} is malformed")]
+    Header(String),
     /// The server would turn this action down.
     #[error("{0}")]
     Refused(String),

@@ -23,6 +23,7 @@ use crate::record::Request;
 pub struct Fault {
     pub(crate) effect: Effect,
     pub(crate) after_write: bool,
+    pub(crate) headers: Vec<(String, String)>,
     pub(crate) operation: Option<String>,
     pub(crate) times: Option<u64>,
     pub(crate) conditions: Vec<Condition>,
@@ -51,7 +52,14 @@ pub(crate) enum Effect {
 
 impl Fault {
     fn new(effect: Effect) -> Self {
-        Self { effect, after_write: false, operation: None, times: None, conditions: Vec::new() }
+        Self {
+            effect,
+            after_write: false,
+            headers: Vec::new(),
+            operation: None,
+            times: None,
+            conditions: Vec::new(),
+        }
     }
 
     /// The request is held for a while, and then goes on as usual.
@@ -157,6 +165,12 @@ impl Fault {
     /// Strikes once the request has been counted and carried out, so that only its reply suffers.
     pub fn after_write(mut self) -> Self {
         self.after_write = true;
+        self
+    }
+
+    /// Adds a header to the reply, such as the scope or the wait of a refusal.
+    pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
+        self.headers.push((name.into(), value.into()));
         self
     }
 

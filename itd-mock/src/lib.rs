@@ -1,8 +1,8 @@
 //! A local server to test clients and bots against: итд.com, or any API that has a spec.
 //!
 //! [`Mock`] takes its routes, credentials and rate limits from a spec, records requests and plays
-//! scripted [`Fault`]s. [`ItdMock`] adds the state of итд.com: users, posts, logins and
-//! notifications. Either one serves on loopback ([`Mock::serve`]) or, as a client's
+//! scripted [`Fault`]s. [`ItdMock`] adds the state of итд.com: users, posts, logins,
+//! notifications and chats. Either one serves on loopback ([`Mock::serve`]) or, as a client's
 //! [`Transport`](itd_runtime::Transport), with no socket, so that tests can pause tokio's clock.
 //!
 //! ```
@@ -18,6 +18,7 @@
 //! # }
 //! ```
 
+mod blob;
 mod call;
 mod clock;
 mod counter;
@@ -35,6 +36,7 @@ mod sample;
 mod script;
 mod serve;
 mod signals;
+mod socket;
 mod unreadable;
 
 // For the pacing benchmark.
@@ -42,7 +44,7 @@ mod unreadable;
 pub use counter::Counter;
 pub use error::Error;
 pub use fault::Fault;
-pub use itd::{Comment, File, Itd, ItdMock, Login, Notification, Post, User};
+pub use itd::{ChatMessage, Comment, File, Itd, ItdMock, Login, Notification, Post, User};
 // For `itd proxy`.
 #[doc(hidden)]
 pub use itd::blueprint;

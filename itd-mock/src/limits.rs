@@ -100,6 +100,7 @@ impl Limits {
     pub(crate) fn charge_bucket(
         &mut self,
         call: &Call,
+        account: Option<&str>,
         headers: &mut HeaderMap,
     ) -> Result<(), Refusal> {
         let route = self.route(call);
@@ -114,7 +115,11 @@ impl Limits {
             _ => 1,
         };
         let part = |part: &KeyPart| match part {
-            KeyPart::Credential(name) => call.credential(name),
+            // An account's quota outlasts its token.
+            KeyPart::Credential(name) => match (call.credential(name), account) {
+                (secret, Some(account)) if secret == call.token() => Some(account.to_owned()),
+                (secret, _) => secret,
+            },
             KeyPart::Param(name) => match route?.per.iter().find(|(key, _)| key == name) {
                 Some((_, argument)) => call.argument(argument),
                 None => call.param(name).map(str::to_owned),

@@ -94,7 +94,7 @@ impl<S> Mock<S> {
     }
 
     /// Adds a fault. A request meets at most one: the earliest added that fits it. Fails for an
-    /// unknown operation or an impossible status.
+    /// unknown operation, or an impossible status or header.
     pub fn inject(&self, fault: Fault) -> Result<(), Error> {
         lock(&self.engine.script).push(fault, &self.engine.routes)
     }

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::call::Call;
 use crate::reply;
+use crate::socket::{self, Frame};
 
 /// The `ETag` of every sample that may be answered with 304.
 const VERSION: &str = "\"sample\"";
@@ -17,6 +18,10 @@ const SECOND_PAGE: &str = "mock_page=2";
 
 /// The operation's sample, with the headers that its spec promises.
 pub(crate) fn answer(call: &Call, route: &Route) -> Response {
+    if route.socket.is_some() {
+        let first = route.sample.as_ref().map(|event| Frame::Text(event.to_string()));
+        return socket::accept(call, stream::iter(first).chain(stream::pending()));
+    }
     let replies = &route.replies;
     let (path, query) = (call.request.uri.path(), call.request.uri.query().unwrap_or_default());
     let is_second = query.split('&').any(|pair| pair == SECOND_PAGE);

@@ -15,6 +15,7 @@ use crate::call::Call;
 use crate::fault::{Effect, Fault};
 use crate::record::Request;
 use crate::routes::Routes;
+use crate::socket::Conversation;
 
 /// The connection was closed in place of a reply.
 #[derive(Debug, thiserror::Error)]
@@ -25,9 +26,16 @@ pub(crate) enum Dropped {
     Unprocessed,
 }
 
-/// The faults to come, each with the number of times it has left.
+/// What a fault does to one request.
+pub(crate) struct Blow {
+    pub(crate) effect: Effect,
+    pub(crate) after_write: bool,
+    pub(crate) headers: HeaderMap,
+}
+
+/// The faults to come, each with its headers and the number of times it has left.
 #[derive(Default)]
-pub(crate) struct Script(Vec<(Fault, u64)>);
+pub(crate) struct Script(Vec<(Fault, HeaderMap, u64)>);
 
 impl Script {
     pub(crate) fn push(&mut self, mut fault: Fault, routes: &Routes) -> Result<(), Error> {
@@ -43,23 +51,49 @@ impl Script {
             return Err(Error::Status(status));
         }
         let times = fault.times.unwrap_or(if fault.conditions.is_empty() { 1 } else { u64::MAX });
-        self.0.push((fault, times));
+        let header = |(name, value): &(String, String)| {
+            let parsed = HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok());
+            parsed.ok_or_else(|| Error::Header(name.clone()))
+        };
+        let headers = fault.headers.iter().map(header).collect::<Result<_, _>>()?;
+        self.0.push((fault, headers, times));
         Ok(())
     }
 
-    /// The effect of the first fault that fits, and whether it comes after the write.
-    pub(crate) fn pick(&mut self, request: &Request) -> Option<(Effect, bool)> {
-        self.0.retain(|(_, left)| *left > 0);
-        self.0.iter_mut().find_map(|(fault, left)| {
+    /// What the first fault that fits does.
+    pub(crate) fn pick(&mut self, request: &Request) -> Option<Blow> {
+        self.0.retain(|(.., left)| *left > 0);
+        self.0.iter_mut().find_map(|(fault, headers, left)| {
             let fits = (fault.operation.is_none() || fault.operation == request.operation)
                 && fault.conditions.iter_mut().all(|condition| condition(request));
             *left -= u64::from(fits);
-            fits.then(|| (fault.effect.clone(), fault.after_write))
+            let after_write = fault.after_write;
+            fits.then(|| Blow {
+                effect: fault.effect.clone(),
+                after_write,
+                headers: headers.clone(),
+            })
         })
     }
 }
 
 impl Effect {
+    /// Spoils the body of a reply, or the frames of the socket that it opens.
+    pub(crate) async fn damage(&self, mut reply: Response) -> Response {
+        if let Some(conversation) = Conversation::take(&mut reply) {
+            conversation.suffer(self).put(&mut reply);
+            return reply;
+        }
+        match self {
+            Self::Truncate => truncate(reply).await,
+            Self::UnreadableItem(index) => crate::unreadable::spoil_item(reply, *index).await,
+            Self::Gzip => gzip(reply),
+            Self::ByteOrderMark => prefix(reply, "\u{feff}".as_bytes()),
+            Self::GarbledEvent => garble(reply),
+            _ => reply,
+        }
+    }
+
     /// Holds the request up or ends it. `Some` is a reply in place of the server's own.
     pub(crate) async fn interrupt(&self, call: &Call<'_>) -> Result<Option<Response>, Dropped> {
         let request = &call.request;
@@ -123,10 +157,11 @@ fn is_stream(reply: &Response) -> bool {
     reply.body().size_hint().exact().is_none()
 }
 
-pub(crate) fn gzip(mut reply: Response) -> Response {
+fn gzip(mut reply: Response) -> Response {
     if is_stream(&reply) {
         return reply;
     }
+    reply.headers_mut().remove(header::CONTENT_LENGTH);
     reply.headers_mut().insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
     reply.map(|body| {
         let plain = StreamReader::new(body.into_data_stream().map_err(io::Error::other));
@@ -134,17 +169,18 @@ pub(crate) fn gzip(mut reply: Response) -> Response {
     })
 }
 
-pub(crate) fn garble(reply: Response) -> Response {
+fn garble(reply: Response) -> Response {
     if is_stream(&reply) { prefix(reply, b"event: garbled\ndata: \"\xff\"\n\n") } else { reply }
 }
 
-pub(crate) fn prefix(reply: Response, start: &'static [u8]) -> Response {
+fn prefix(mut reply: Response, start: &'static [u8]) -> Response {
+    reply.headers_mut().remove(header::CONTENT_LENGTH);
     let start = stream::iter([Ok(Bytes::from_static(start))]);
     reply.map(|body| Body::from_stream(start.chain(body.into_data_stream())))
 }
 
 /// Breaks the connection halfway through the first chunk of a reply's body.
-pub(crate) async fn truncate(reply: Response) -> Response {
+async fn truncate(reply: Response) -> Response {
     let (head, body) = reply.into_parts();
     let Some(Ok(chunk)) = body.into_data_stream().next().await else {
         return Response::from_parts(head, Body::empty());

@@ -13,13 +13,22 @@ use axum::serve::ListenerExt;
 use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use itd_runtime::{Transport, TransportError};
+use hyper_util::rt::TokioIo;
+use itd_runtime::{Transport, TransportError, Upgraded};
 use tokio::net::TcpListener;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::engine::Engine;
 use crate::script::Dropped;
+use crate::socket::Conversation;
 use crate::{Error, Mock};
+
+/// How many bytes a WebSocket within the process holds on their way.
+const IN_TRANSIT: usize = 64 << 10;
+
+/// The URL of the server that a request came to. It travels in the request's extensions.
+#[derive(Clone)]
+pub(crate) struct Address(pub(crate) Arc<str>);
 
 /// A mock that listens on loopback. Dropping it closes the port and every connection.
 #[derive(Debug)]
@@ -51,8 +60,8 @@ impl<S> Mock<S> {
         let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
 
         let (engine, stop) = (Arc::clone(&self.engine), CancellationToken::new());
-        let stopped = stop.clone();
-        let app = Router::new().fallback(|request| respond(engine, stopped, request));
+        let (stopped, address) = (stop.clone(), Address(url.as_str().into()));
+        let app = Router::new().fallback(|request| respond(engine, stopped, address, request));
         let server =
             axum::serve(listener, app).with_graceful_shutdown(stop.clone().cancelled_owned());
         tokio::spawn(server.into_future());
@@ -60,9 +69,24 @@ impl<S> Mock<S> {
     }
 }
 
-/// A graceful shutdown waits for replies, so stalls and streams have to end by themselves.
-async fn respond(engine: Arc<Engine>, stop: CancellationToken, request: Request) -> Response {
-    match stop.run_until_cancelled(engine.handle(request)).await {
+/// A graceful shutdown waits for replies, so stalls, streams and sockets have to end by themselves.
+async fn respond(
+    engine: Arc<Engine>,
+    stop: CancellationToken,
+    address: Address,
+    mut request: Request,
+) -> Response {
+    request.extensions_mut().insert(address);
+    let upgrade = hyper::upgrade::on(&mut request);
+    let mut outcome = stop.run_until_cancelled(engine.handle(request)).await;
+    if let Some(Ok(reply)) = &mut outcome
+        && let Some(conversation) = Conversation::take(reply)
+    {
+        tokio::spawn(stop.clone().run_until_cancelled_owned(async {
+            conversation.run(TokioIo::new(upgrade.await.ok()?)).await.ok()
+        }));
+    }
+    match outcome {
         Some(Ok(reply)) if reply.body().size_hint().exact().is_some() => reply,
         Some(Ok(reply)) => reply.map(|body| {
             Body::from_stream(body.into_data_stream().take_until(stop.cancelled_owned()))
@@ -82,11 +106,16 @@ impl<S: Send + Sync + 'static> Transport for Mock<S> {
     ) -> BoxFuture<'_, Result<http::Response<itd_runtime::Body>, TransportError>> {
         Box::pin(async move {
             let reply = self.engine.handle(request.map(Body::from_stream)).await;
-            let reply = reply.map_err(|dropped| match dropped {
+            let mut reply = reply.map_err(|dropped| match dropped {
                 Dropped::InDoubt => TransportError::lost(dropped),
                 Dropped::Unprocessed => TransportError::unsent(dropped),
-            });
-            Ok(reply?.map(|body| {
+            })?;
+            if let Some(conversation) = Conversation::take(&mut reply) {
+                let (client, server) = tokio::io::duplex(IN_TRANSIT);
+                reply.extensions_mut().insert(Upgraded::new(client));
+                tokio::spawn(conversation.run(server));
+            }
+            Ok(reply.map(|body| {
                 itd_runtime::Body::from_stream(body.into_data_stream().map_err(io::Error::other))
             }))
         })

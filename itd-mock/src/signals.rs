@@ -52,14 +52,23 @@ impl Reporter {
         }
     }
 
-    /// Gives a 429 the first status in `refused_with`, if there is one, and a refusal's headers.
-    pub(crate) fn refuse(&self, refusal: &Refusal, mut reply: Response) -> Response {
+    /// Gives a 429 the first status in `refused_with`, if there is one, and if it is `explained`, a
+    /// refusal's headers.
+    pub(crate) fn refuse(
+        &self,
+        refusal: &Refusal,
+        explained: bool,
+        mut reply: Response,
+    ) -> Response {
         let (status, must_name_wait) = match self.signals.refused_with.first() {
             Some(&RefusalStatus::Always(status)) => (StatusCode::from_u16(status).ok(), false),
             Some(&RefusalStatus::WhenLimited(status)) => (StatusCode::from_u16(status).ok(), true),
             _ => (None, false),
         };
         *reply.status_mut() = status.unwrap_or(reply.status());
+        if !explained {
+            return reply;
+        }
 
         let standard = must_name_wait.then(|| TimeHeader::new(header::RETRY_AFTER.as_str()));
         if let Some(header) = self.signals.wait_header.as_ref().or(standard.as_ref()) {

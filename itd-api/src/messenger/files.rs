@@ -1,7 +1,11 @@
 //! Whole files, which the messenger takes in parts and serves behind a cookie.
 
-use crate::models::{ChatFileId, ChatId, ChatSent};
-use crate::{Error, ErrorKind, Text, Upload, chats};
+use itd_runtime::{Chain, Download};
+use tokio::time::Instant;
+
+use super::ChatTransfer;
+use crate::models::{ChatAttachment, ChatFileId, ChatId, ChatSent};
+use crate::{CallOptions, Error, ErrorKind, Request, Text, Upload, chats};
 
 const PART: u64 = 5 << 20;
 const LARGEST: u64 = 2 << 30;
@@ -9,47 +13,122 @@ const LARGEST: u64 = 2 << 30;
 impl chats::Resource {
     /// Uploads a file of any type and sends it, with a caption that may be empty.
     ///
-    /// # Errors
-    ///
-    /// Those of [`upload_file`](Self::upload_file), after which no message was sent, and those of
-    /// the send.
-    pub async fn send_file(
+    /// It fails as [`upload_file`](Self::upload_file) does, and then no message was sent, or as the
+    /// send does.
+    pub fn send_file(
         &self,
         chat_id: impl Into<ChatId>,
-        file: Upload,
+        file: impl Into<Upload>,
         caption: impl Into<Text>,
-    ) -> Result<ChatSent, Error> {
-        let message = self.send(chat_id, caption);
-        message.attachments([self.upload_file(file).await?]).await
+    ) -> ChatTransfer<ChatSent> {
+        let (chats, file, message) = (self.clone(), file.into(), self.send(chat_id, caption));
+        ChatTransfer::new(async move |options| {
+            let (id, options) = upload(&chats, file, options).await?;
+            message.attachments([id]).options(options).await
+        })
     }
 
     /// Uploads a file, and gives its id for the `attachments` of a message.
     ///
-    /// It is streamed in parts of 5 MiB, one request each, and a part that fails is sent again.
-    /// [`Upload::on_progress`] reports on the whole file. An upload that is dropped halfway counts
-    /// against a quota of unfinished ones.
+    /// It is streamed in parts of 5 MiB, one request each, and a request that fails is made again.
+    /// [`Upload::on_progress`] reports on the whole file. Unfinished uploads count against a quota,
+    /// so an account's files of one priority go up one at a time.
     ///
-    /// # Errors
-    ///
-    /// [`ErrorKind::InvalidInput`] for a file that is empty or over 2 GiB, before anything is sent.
-    /// The code `UPLOAD_QUOTA_EXCEEDED` if that quota is used up.
-    pub async fn upload_file(&self, file: Upload) -> Result<ChatFileId, Error> {
-        let size = file.size()?;
-        if !(1..=LARGEST).contains(&size) {
-            let message =
-                format!("{:?} has {size} bytes; a chat takes 1 byte to 2 GiB", file.name());
-            return Err(Error::new(ErrorKind::InvalidInput, message));
-        }
-        // Taken together, so that a file that changes meanwhile fails instead of going up mixed.
-        let starts = (0..size.div_ceil(PART)).map(|index| index * PART);
-        let parts = starts.map(|start| file.range(start..size.min(start + PART)));
-        let parts = parts.collect::<Result<Vec<_>, _>>()?;
-
-        let server = self.upload();
-        let id = server.init(file.media_type(), size as i64, parts.len() as i64).await?;
-        for (index, part) in (0..).zip(parts) {
-            server.part(&id, index, part).await?;
-        }
-        Ok(server.finalize(id).filename(file.name()).await?.file_id)
+    /// It fails with [`ErrorKind::InvalidInput`] for a file that is empty or over 2 GiB, before
+    /// anything is sent, and with the code `UPLOAD_QUOTA_EXCEEDED` if that quota is used up. The
+    /// outcome is never unknown.
+    pub fn upload_file(&self, file: impl Into<Upload>) -> ChatTransfer<ChatFileId> {
+        let (chats, file) = (self.clone(), file.into());
+        ChatTransfer::new(async move |options| Ok(upload(&chats, file, options).await?.0))
     }
+
+    /// Begins to download a file of a chat.
+    ///
+    /// It first gets the cookie that downloads need. If the link or the cookie turns out to have
+    /// expired, it gets new ones and tries once more. The token and the cookie go to the API's host
+    /// alone.
+    pub fn download_file(
+        &self,
+        chat_id: impl Into<ChatId>,
+        file: &ChatAttachment,
+    ) -> ChatTransfer<Download> {
+        let (chats, chat_id) = (self.clone(), chat_id.into());
+        let (id, url) = (file.file_id.clone(), file.url.clone());
+        ChatTransfer::new(async move |mut options: CallOptions| {
+            let began = Instant::now();
+            if !url.is_empty() {
+                match download(&chats, &id, Link::Known(url), options.clone()).await {
+                    Err(error) if has_expired(&error) => {}
+                    outcome => return outcome,
+                }
+            }
+            if let Some(max_wait) = chats.client.max_wait(&options) {
+                options = options.max_wait(max_wait.saturating_sub(began.elapsed()));
+            }
+            download(&chats, &id, Link::NewFrom(chat_id), options.fresh()).await
+        })
+    }
+}
+
+/// Gives the file's id, and the options with what is left of `max_wait`.
+async fn upload(
+    chats: &chats::Resource,
+    file: Upload,
+    options: CallOptions,
+) -> Result<(ChatFileId, CallOptions), Error> {
+    let size = file.size()?;
+    if !(1..=LARGEST).contains(&size) {
+        let message = format!("{:?} has {size} bytes; a chat takes 1 byte to 2 GiB", file.name());
+        return Err(Error::new(ErrorKind::InvalidInput, message));
+    }
+    // Taken together, so that a file that changes meanwhile fails instead of going up mixed.
+    let starts = (0..size.div_ceil(PART)).map(|index| index * PART);
+    let parts = starts.map(|start| file.range(start..size.min(start + PART)));
+    let parts = parts.collect::<Result<Vec<_>, _>>()?;
+
+    let server = chats.upload();
+    let init = server.init(file.media_type(), size as i64, parts.len() as i64).request;
+    // `init` stands for `finalize`, which costs the same and cannot be written yet. The send is no
+    // part of the chain, or one chat's backlog would hold up the files of the others.
+    let (step, steps) = (chats::upload::Part::ENDPOINT, parts.len() + 1);
+    let mut chain = Chain::join(&chats.client, options, step, steps, &init).await?;
+    let id = chain.step(&init).await?;
+    for (index, part) in (0..).zip(parts) {
+        chain.step(&server.part(&id, index, part).request).await?;
+    }
+    let uploaded = chain.step(&server.finalize(id).filename(file.name()).request).await?;
+    Ok((uploaded.file_id, chain.leave()))
+}
+
+enum Link {
+    Known(String),
+    NewFrom(ChatId),
+}
+
+/// The chain keeps each download close behind its cookie, however many are waiting.
+async fn download(
+    chats: &chats::Resource,
+    id: &ChatFileId,
+    link: Link,
+    options: CallOptions,
+) -> Result<Download, Error> {
+    let (step, steps) =
+        (chats::FileSession::ENDPOINT, 1 + usize::from(matches!(link, Link::NewFrom(_))));
+    let last = chats.download(id).request;
+    let mut chain = Chain::join(&chats.client, options, step, steps, &last).await?;
+    let url = match link {
+        Link::Known(url) => url,
+        Link::NewFrom(chat_id) => {
+            let links = chain.step(&chats.file_links(chat_id, [id]).request).await?;
+            let missing = || Error::new(ErrorKind::NotFound, "the chat has no link to this file");
+            links.into_iter().find(|link| link.file_id == *id).ok_or_else(missing)?.url
+        }
+    };
+    chain.step(&chats.file_session().request).await?;
+    chats.client.download(url).operation(chats::Download::ENDPOINT).options(chain.leave()).await
+}
+
+fn has_expired(error: &Error) -> bool {
+    error.operation() == Some(chats::Download::ENDPOINT.id)
+        && matches!(error.status().map(u16::from), Some(401 | 403 | 404 | 410))
 }

@@ -5,7 +5,9 @@ mod event;
 mod files;
 mod follower;
 mod text;
+mod transfer;
 mod watch;
 
 pub use self::checkpoint::ChatCheckpoint;
+pub use self::transfer::ChatTransfer;
 pub use self::watch::{ChatStream, ChatUpdate, ChatWatch};

@@ -3,7 +3,7 @@
 
 mod auto_spans;
 mod bots;
-// mod chats;
+mod chats;
 mod conformance;
 mod content;
 mod every_operation;

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use futures_util::StreamExt;
+use itd_api::models::{ChatEvent, ChatFeed};
 use itd_api::runtime::table::Endpoint;
 use itd_api::runtime::typed::draft;
 use itd_api::runtime::{BoxFuture, CallOptions, Client, Draft, Transport};
@@ -138,6 +139,41 @@ notifications.count {}
 notifications.markRead {"notificationId":"$notifications.list/items/0/id"}
 notifications.markReadBatch {"ids":["$notifications.list/items/1/id"]}
 notifications.markAllRead {}
+chats.createDirect {"target_user_id":"$users.get/id"}
+chats.upload.init {"mime":"image/png","size":8,"totalParts":1}
+chats.upload.part {"uploadId":"$chats.upload.init","index":0,"file":"$picture"}
+chats.upload.finalize {"uploadId":"$chats.upload.init","filename":"a.png"}
+chats.sendMessageToUser {"userId":"$users.get/id","text":"Hi"}
+chats.sendMessage {"chatId":"$chats.createDirect/chat_id","text":"Look","reply_to_id":"$chats.sendMessageToUser/message_id","attachments":["$chats.upload.finalize/fileId"]}
+chats.editMessage {"chatId":"$chats.createDirect/chat_id","messageId":"$chats.sendMessage/message_id","text":"See","entities":[{"type":"bold","offset":0,"length":3}]}
+chats.forwardMessages {"chatId":"$chats.createDirect/chat_id","source_chat_id":"$chats.createDirect/chat_id","message_ids":["$chats.sendMessage/message_id","unknown"]}
+chats.reactionCatalog {}
+chats.setReactions {"chatId":"$chats.createDirect/chat_id","messageId":"$chats.sendMessage/message_id","reactions":[{"type":"emoji","emoji":"🦀"}],"expected_version":"0"}
+chats.reactions {"chatId":"$chats.createDirect/chat_id","messageId":"$chats.sendMessage/message_id"}
+chats.markRead {"chatId":"$chats.createDirect/chat_id","last_read_message":"$chats.sendMessage/message_id"}
+chats.markHeard {"chatId":"$chats.createDirect/chat_id","messageId":"$chats.sendMessage/message_id"}
+chats.heardMessages {"chatId":"$chats.createDirect/chat_id","message_ids":["$chats.sendMessage/message_id"]}
+chats.sendAction {"chatId":"$chats.createDirect/chat_id","type":"typing"}
+chats.presence {"userId":"$users.get/id"}
+chats.presenceMany {"user_ids":["$users.get/id"]}
+chats.acceptRequest {"chatId":"$chats.createDirect/chat_id"}
+chats.setPinned {"chatId":"$chats.createDirect/chat_id","is_pinned":true}
+chats.setMuted {"chatId":"$chats.createDirect/chat_id","is_muted":true}
+chats.setUnread {"chatId":"$chats.createDirect/chat_id","unread":true}
+chats.list {}
+chats.get {"chatId":"$chats.createDirect/chat_id"}
+chats.unread {}
+chats.messages {"chatId":"$chats.createDirect/chat_id"}
+chats.messagesAround {"chatId":"$chats.createDirect/chat_id","messageId":"$chats.sendMessage/message_id"}
+chats.media {"chatId":"$chats.createDirect/chat_id","category":0}
+chats.fileLinks {"chatId":"$chats.createDirect/chat_id","file_ids":["$chats.upload.finalize/fileId"]}
+chats.fileSession {}
+chats.deleteMessagesForMe {"chatId":"$chats.createDirect/chat_id","message_ids":["$chats.sendMessage/message_id","unknown"]}
+chats.deleteMessagesForAll {"chatId":"$chats.createDirect/chat_id","message_ids":["$chats.sendMessageToUser/message_id"]}
+chats.clearHistory {"chatId":"$chats.createDirect/chat_id"}
+chats.clearHistoryForAll {"chatId":"$chats.createDirect/chat_id"}
+chats.delete {"chatId":"$chats.createDirect/chat_id"}
+chats.updates {"since":0}
 shop.orders.create {"items":[{"productId":"mug","size":null,"color":null,"qty":1}],"recipient":{"name":"","phone":"","email":"","country":"","city":"","address":"","cityCode":null},"consents":[],"consentContext":{"form":"","page":"","visitorId":""}}
 shop.orders.list {}
 shop.orders.get {"orderNumber":"$shop.orders.create/number"}
@@ -193,6 +229,11 @@ async fn every_reply_in_the_life_of_an_account_decodes() {
                 let (alice, post) = (mock.user("alice").unwrap(), result["id"].as_str().unwrap());
                 alice.comment(post, "Welcome").unwrap();
                 alice.follow(&mock.user("newcomer").unwrap()).unwrap();
+            }
+            Operation::ChatsUpdates => {
+                let feed: ChatFeed = serde_json::from_value(result.clone()).unwrap();
+                let is_known = |event: &ChatEvent| !matches!(event, ChatEvent::Other(_));
+                assert!(feed.events.len() > 10 && feed.events.iter().all(is_known), "{feed:?}");
             }
             Operation::AuthQrStart => {
                 let (_, secret) = result["payload"].as_str().unwrap().rsplit_once('=').unwrap();

@@ -144,9 +144,9 @@ pub struct Route {
     pub takes_bytes: bool,
     /// Whether the reply is a stream of events.
     pub stream: bool,
-    /// Whether that stream is a WebSocket, and not server-sent events.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub socket: bool,
+    /// Set if that stream is a WebSocket, and not server-sent events.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub socket: Option<Socket>,
     /// A whole reply, or the data of one event. `None` for a reply that needs no body. A page is
     /// the last one, unless there is a [second](Replies::second_page).
     pub sample: Option<serde_json::Value>,
@@ -160,6 +160,20 @@ pub struct Route {
     /// How its replies differ from plain JSON.
     #[serde(default, skip_serializing_if = "Replies::are_plain")]
     pub replies: Replies,
+}
+
+/// What a WebSocket's server has to know.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Socket {
+    /// The subprotocols that clients offer.
+    pub protocols: Vec<String>,
+    /// What stands before the bearer token, if that comes as one more subprotocol.
+    pub token_protocol: Option<String>,
+    /// The text that asks for a sign of life.
+    pub ping: Option<String>,
+    /// The text that answers it.
+    pub pong: Option<String>,
 }
 
 /// What an operation's replies have besides its sample.

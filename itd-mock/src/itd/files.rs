@@ -1,11 +1,13 @@
-//! Uploaded files, of which only the description is kept.
+//! The files of posts, comments and profiles.
 
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::cdn;
 use super::refusal::Refusal;
 use super::wire::{Answer, created, no_content, ok};
 use super::world::{Id, World, new_id};
+use crate::blob::Blob;
 use crate::call::Call;
 
 #[derive(Clone, Serialize)]
@@ -20,6 +22,8 @@ pub(super) struct File {
     pub(super) filename: String,
     pub(super) mime_type: String,
     pub(super) size: u64,
+    #[serde(skip)]
+    pub(super) content: Blob,
     created_at: Timestamp,
 }
 
@@ -54,10 +58,11 @@ pub(super) fn upload(world: &mut World, call: &Call) -> Answer {
         id: id.clone(),
         owner,
         kind: kind.ok_or(Refusal::invalid("This type of file is not allowed"))?,
-        url: format!("https://cdn.itd.invalid/{id}"),
+        url: cdn::link(call, &id),
         filename: part.name.clone(),
         mime_type: part.content_type.clone(),
-        size: part.size,
+        size: part.content.size(),
+        content: part.content.clone(),
         created_at: world.now,
     };
     created(world.files.entry(id).or_insert(file))

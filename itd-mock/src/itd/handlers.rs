@@ -2,7 +2,7 @@
 
 use super::wire::Answer;
 use super::world::World;
-use super::{comments, feeds, files, follows, notifications, phone, polls, posts, qr};
+use super::{chats, comments, feeds, files, follows, notifications, phone, polls, posts, qr};
 use super::{sessions, shop, sign_in, users};
 use crate::call::Call;
 
@@ -83,6 +83,43 @@ pub(super) const HANDLERS: &[(&str, Handler)] = &[
     ("notifications.markReadBatch", notifications::mark_batch),
     ("notifications.markAllRead", notifications::mark_all),
     ("notifications.stream", notifications::stream),
+    ("chats.list", chats::list::list),
+    ("chats.get", chats::list::get),
+    ("chats.unread", chats::list::unread),
+    ("chats.createDirect", chats::list::create_direct),
+    ("chats.acceptRequest", chats::list::accept_request),
+    ("chats.setPinned", chats::list::set_pinned),
+    ("chats.setMuted", chats::list::set_muted),
+    ("chats.setUnread", chats::list::set_unread),
+    ("chats.markRead", chats::history::mark_read),
+    ("chats.clearHistory", chats::history::clear),
+    ("chats.clearHistoryForAll", chats::history::clear_for_all),
+    ("chats.delete", chats::history::delete_chat),
+    ("chats.messages", chats::history::messages),
+    ("chats.messagesAround", chats::history::messages_around),
+    ("chats.deleteMessagesForMe", chats::history::delete_for_me),
+    ("chats.deleteMessagesForAll", chats::history::delete_for_all),
+    ("chats.sendMessage", chats::sending::send),
+    ("chats.sendMessageToUser", chats::sending::send_to_user),
+    ("chats.editMessage", chats::sending::edit),
+    ("chats.forwardMessages", chats::sending::forward),
+    ("chats.markHeard", chats::actions::mark_heard),
+    ("chats.heardMessages", chats::actions::heard),
+    ("chats.sendAction", chats::actions::send),
+    ("chats.presence", chats::actions::presence),
+    ("chats.presenceMany", chats::actions::presence_many),
+    ("chats.reactionCatalog", chats::reactions::catalog),
+    ("chats.reactions", chats::reactions::get),
+    ("chats.setReactions", chats::reactions::set),
+    ("chats.media", chats::files::media),
+    ("chats.fileLinks", chats::files::links),
+    ("chats.fileSession", chats::files::session),
+    ("chats.download", chats::files::download),
+    ("chats.upload.init", chats::uploads::init),
+    ("chats.upload.part", chats::uploads::part),
+    ("chats.upload.finalize", chats::uploads::finalize),
+    ("chats.updates", chats::feed::updates),
+    ("chats.stream", chats::sockets::stream),
     ("shop.orders.create", shop::create),
     ("shop.orders.list", shop::list),
     ("shop.orders.get", shop::get),

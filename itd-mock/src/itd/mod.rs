@@ -1,5 +1,7 @@
 //! The mock of итд.com: the generated blueprint, plus state behind the operations that bots use.
 
+mod cdn;
+mod chats;
 mod comments;
 mod feeds;
 mod files;
@@ -30,6 +32,7 @@ use std::time::Duration;
 use axum::response::{IntoResponse, Response};
 use itd_codegen::Blueprint;
 
+pub use self::chats::ChatMessage;
 use self::handlers::{HANDLERS, WRAPPED};
 pub use self::snapshot::{Comment, File, Notification, Post};
 pub use self::user::{Login, User};
@@ -42,7 +45,7 @@ use crate::{Error, Mock, lock};
 /// A mock of итд.com. It has all the methods of [`Mock`].
 pub type ItdMock = Mock<Itd>;
 
-/// The state of an [`ItdMock`]: users, posts, logins and notifications.
+/// The state of an [`ItdMock`]: users, posts, logins, notifications and chats.
 #[derive(Clone)]
 pub struct Itd {
     clock: Clock,
@@ -59,8 +62,10 @@ impl Mock<Itd> {
     pub const OTP: &str = "123456";
 
     /// A server with the user `demo`, and `alice`, `bob` and `carol`, who have written 100 posts.
+    /// Alice and Bob have each written to `demo`.
     ///
-    /// The access token `demo` always works, and the refresh token `demo` always starts a new login.
+    /// The four names always work as their users' access tokens, and the refresh token `demo` always
+    /// starts a new login.
     pub fn new() -> Self {
         let clock = Clock::start();
         let world = seed::world(clock.now()).expect("the first users and posts keep the rules");
@@ -109,7 +114,9 @@ impl Mock<Itd> {
 
     /// Refuses every access token issued so far, whatever its `exp` says. Refresh tokens still work.
     pub fn expire_tokens(&self) {
-        self.state.world().sessions.expire_tokens();
+        let mut world = self.state.world();
+        world.sessions.expire_tokens();
+        world.tend_sockets();
     }
 
     /// How many refreshes have been granted.
@@ -175,13 +182,25 @@ impl Backend for Itd {
         self.world().account_of(call).ok().map(|id| id.to_string())
     }
 
+    fn answer_beside(&self, call: &Call) -> Option<Response> {
+        cdn::answer(&self.world(), call)
+    }
+
+    /// Only the messenger is known to.
+    fn explains_refusal(&self, call: &Call) -> bool {
+        call.route.is_some_and(|route| route.id.starts_with("chats."))
+    }
+
     fn answer(&self, call: &Call) -> Option<Response> {
         let route = call.route?;
         if WRAPPED.contains(&route.id.as_str()) {
             return Some(wire::data(&route.sample).into_response());
         }
         let (_, handler) = HANDLERS.iter().find(|(id, _)| *id == route.id)?;
-        Some(handler(&mut self.world(), call).into_response())
+        let mut world = self.world();
+        let answer = handler(&mut world, call);
+        world.tend_sockets();
+        Some(answer.into_response())
     }
 }
 

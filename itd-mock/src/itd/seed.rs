@@ -7,7 +7,8 @@ use super::sessions::DEMO;
 use super::text::Text;
 use super::world::World;
 
-const AUTHORS: [&str; 3] = ["alice", "bob", "carol"];
+/// The first accounts, in order.
+pub(super) const USERS: [&str; 4] = [DEMO, "alice", "bob", "carol"];
 const POSTS: usize = 100;
 const TEXTS: [&str; 7] = [
     "Первый снег, а я без шапки ❄️",
@@ -18,17 +19,20 @@ const TEXTS: [&str; 7] = [
     "Rewrote it in a weekend 🦀 #rust",
     "Чай остыл, пока собирался проект",
 ];
+const GREETINGS: [&str; 2] = ["Привет! Ты тут?", "Did the build pass?"];
 
-/// The demo user, and others who have posted once a minute until `now`.
+/// The demo user, and others who have posted once a minute until `now` and written to it.
 pub(super) fn world(now: Timestamp) -> Result<World, Refusal> {
     let minute = SignedDuration::from_mins(1);
     let mut world = World { now: now - minute * POSTS as i32, ..World::default() };
-    world.add_user(DEMO)?;
-    let authors: Vec<_> =
-        AUTHORS.iter().map(|name| world.add_user(name)).collect::<Result<_, _>>()?;
+    let users: Vec<_> = USERS.iter().map(|name| world.add_user(name)).collect::<Result<_, _>>()?;
+    let (demo, authors) = (&users[0], &users[1..]);
     for (author, text) in authors.iter().cycle().zip(TEXTS.into_iter().cycle()).take(POSTS) {
         world.publish(author, Text::from(text).into())?;
         world.now += minute;
+    }
+    for (author, text) in authors.iter().zip(GREETINGS) {
+        world.write_texts(author, demo, &[text])?;
     }
     Ok(world)
 }

@@ -8,16 +8,17 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use http::header::SET_COOKIE;
 use indexmap::IndexMap;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
 use super::refusal::Refusal;
+use super::seed::USERS;
 use super::user::Login;
 use super::wire::{Answer, field, no_content, ok};
 use super::world::{Id, World, new_id};
 use crate::call::Call;
 
-/// The demo user's name, and the access and refresh token that always work for it.
+/// The demo user's name, and the refresh token that always works for it.
 pub(super) const DEMO: &str = "demo";
 
 const REFRESH_COOKIE: &str = "refresh_token";
@@ -43,6 +44,16 @@ struct Grant {
     session: Id,
     /// In Unix seconds.
     expires: i64,
+}
+
+/// What an access token is worth.
+pub(super) enum Standing {
+    /// It works, for a time if it expires.
+    Good { account: Id, left: Option<Duration> },
+    /// It has expired, or was never issued.
+    Expired,
+    /// Its login has ended.
+    Revoked,
 }
 
 impl Default for Sessions {
@@ -103,13 +114,28 @@ impl World {
         (self.now.as_second() < grant.expires).then_some(&grant.session)
     }
 
+    /// The first users' names are tokens that never expire.
+    pub(super) fn standing(&self, token: &str) -> Standing {
+        if let Some(index) = USERS.iter().position(|name| *name == token) {
+            return Standing::Good { account: self.accounts[index].id.clone(), left: None };
+        }
+        let grant = self.sessions.access_tokens.get(token);
+        let Some(grant) = grant.filter(|grant| self.now.as_second() < grant.expires) else {
+            return Standing::Expired;
+        };
+        let left = SignedDuration::from_secs(grant.expires) - self.now.as_duration();
+        self.sessions.open.get(&grant.session).map_or(Standing::Revoked, |session| Standing::Good {
+            account: session.account.clone(),
+            left: Some(left.unsigned_abs()),
+        })
+    }
+
     /// The account whose access token the request carries, with or without a profile.
     pub(super) fn account_of(&self, call: &Call) -> Result<Id, Refusal> {
-        if call.token().as_deref() == Some(DEMO) {
-            return Ok(self.demo());
+        match self.standing(&call.token().unwrap_or_default()) {
+            Standing::Good { account, .. } => Ok(account),
+            Standing::Expired | Standing::Revoked => Err(Refusal::Token),
         }
-        let session = self.session_id(call).and_then(|id| self.sessions.open.get(id));
-        Ok(session.ok_or(Refusal::Token)?.account.clone())
     }
 
     fn rotate(&mut self, refresh_token: Option<&str>) -> Result<Login, Refusal> {

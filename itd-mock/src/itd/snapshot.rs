@@ -51,7 +51,7 @@ pub struct Notification {
     pub read: bool,
 }
 
-/// An uploaded file. Its bytes are not kept.
+/// An uploaded file.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct File {

@@ -69,7 +69,9 @@ impl User {
 
     /// Ends all the user's logins, so that their tokens are refused.
     pub fn revoke_logins(&self) {
-        self.itd.world().sessions.revoke(&self.id, None);
+        let mut world = self.itd.world();
+        world.sessions.revoke(&self.id, None);
+        world.tend_sockets();
     }
 
     /// Sets whether signing in asks for the mailed code, [`OTP`](crate::ItdMock::OTP). At first it

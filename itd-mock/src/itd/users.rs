@@ -20,7 +20,7 @@ pub(super) struct Account {
     pub(super) needs_otp: bool,
     /// Empty from signing up until the profile is made.
     pub(super) username: String,
-    display_name: String,
+    pub(super) display_name: String,
     pub(super) avatar: String,
     bio: Option<String>,
     banner: Option<String>,

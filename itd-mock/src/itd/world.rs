@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use jiff::Timestamp;
 use uuid::Uuid;
 
+use super::chats::Messenger;
 use super::comments::Comment;
 use super::files::File;
 use super::notifications::Notification;
@@ -49,6 +50,7 @@ pub(super) struct World {
     /// Each account's notifications.
     pub(super) inboxes: HashMap<Id, Vec<Notification>>,
     pub(super) streams: Streams,
+    pub(super) messenger: Messenger,
     pub(super) shop: Shop,
 }
 

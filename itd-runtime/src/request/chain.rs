@@ -73,6 +73,12 @@ impl Chain {
         self.send(request, typed::draft(request), self.options.clone()).await
     }
 
+    /// Lets the next chain begin, and gives the options with what is left of `max_wait`: for a last
+    /// call that the line need not wait for.
+    pub fn leave(self) -> CallOptions {
+        self.patience.into_iter().fold(self.options, CallOptions::max_wait)
+    }
+
     async fn new(
         client: &Client,
         options: CallOptions,

@@ -2,12 +2,23 @@
 
 use std::sync::{Arc, Mutex};
 
+use futures_util::future::join_all;
+use itd_api::models::ChatAttachment;
 use itd_api::{ErrorKind, Upload};
 use itd_mock::Fault;
+use tokio::time::Instant;
 
 use super::*;
 
 const MIB: usize = 1 << 20;
+
+/// A chat in which Alice has sent a file that holds `text`.
+async fn received(site: &Site) -> (ChatId, ChatAttachment) {
+    site.alice.send_file(&site.me, "a.txt", "text/plain", "text").unwrap();
+    let chat = ChatId::from(site.me.chat_with(&site.alice).unwrap());
+    let mut message = site.itd.chats().messages(&chat).await.unwrap().items.remove(0);
+    (chat, message.attachments.remove(0))
+}
 
 #[tokio::test(start_paused = true)]
 async fn a_file_goes_in_parts_of_which_a_failed_one_is_sent_again() {
@@ -59,17 +70,90 @@ async fn a_file_of_a_size_that_the_server_refuses_spends_nothing() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_expired_link_is_renewed_and_another_host_gets_no_credential() {
+async fn a_transfers_options_cover_all_its_requests() {
     let site = Site::new();
-    let chat = site.says(&site.alice, "hello");
-    let chats = site.itd.chats();
-    chats.send_file(&chat, Upload::bytes("a.txt", "text"), "").await.unwrap();
-    let mut attachment = chats.messages(&chat).await.unwrap().items[0].attachments[0].clone();
+    let ((chat, file), chats) = (received(&site).await, site.itd.chats());
+    let before = site.mock.requests().len();
+    chats.send_file(&chat, Upload::bytes("a.txt", "a"), "").header("x-job", "7").await.unwrap();
+    drop(chats.download_file(&chat, &file).header("x-job", "7").await.unwrap());
+    let requests = &site.mock.requests()[before..];
+    assert_eq!(requests.iter().map(|it| it.header("x-job")).collect::<Vec<_>>(), [Some("7"); 6]);
 
-    attachment.url = "https://files.example.com/gone".into();
-    let download = chats.download_file(&chat, &attachment).await.unwrap();
+    // Each wait fits in `max_wait`, and the two together do not.
+    for step in ["chats.upload.part", "chats.sendMessage"] {
+        site.mock.inject(Fault::status(429).header("retry-after", "20").on(step)).unwrap();
+    }
+    let sending = chats.send_file(&chat, Upload::bytes("a.txt", "a"), "").max_wait(30 * SECOND);
+    let error = sending.await.unwrap_err();
+    assert_eq!(error.operation(), Some("chats.sendMessage"));
+    assert_eq!((error.kind(), error.outcome_unknown()), (ErrorKind::RateLimited, false));
+}
+
+#[tokio::test(start_paused = true)]
+async fn many_files_never_fill_the_upload_quota_and_a_chats_backlog_holds_up_no_other() {
+    let site = Site::new();
+    let [busy, idle] = ["alice", "bob"].map(|it| site.says(&site.mock.user(it).unwrap(), "hello"));
+    let send = |chat, caption| {
+        site.itd.chats().send_file(chat, Upload::bytes("a.txt", "a"), caption).into_future()
+    };
+    let start = Instant::now();
+    let backlog = join_all(numbers(0..20).into_iter().map(|caption| send(&busy, caption)));
+    let other = async { send(&idle, String::new()).await.map(|_| start.elapsed()) };
+    let (backlog, took) = tokio::join!(backlog, other);
+    assert!(backlog.iter().all(Result::is_ok) && took.unwrap() < SECOND);
+    assert_eq!(site.sent_to(&site.alice), numbers(0..20));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_link_that_is_missing_or_has_expired_is_renewed_once() {
+    let site = Site::new();
+    let ((chat, mut file), chats) = (received(&site).await, site.itd.chats());
+    for (status, times) in [(401, 2), (403, 1), (404, 1), (410, 1)] {
+        site.mock.inject(Fault::status(status).on("chats.download").times(times)).unwrap();
+        let download = chats.download_file(&chat, &file).await.unwrap();
+        assert_eq!(download.bytes(MIB).await.unwrap(), "text");
+    }
+    site.mock.inject(Fault::status(410).on("chats.download").times(2)).unwrap();
+    assert_eq!(chats.download_file(&chat, &file).await.unwrap_err().status().unwrap(), 410);
+
+    file.url.clear();
+    assert_eq!(chats.download_file(&chat, &file).await.unwrap().length(), Some(4));
+    file.file_id = "unknown".into();
+    assert_eq!(chats.download_file(&chat, &file).await.unwrap_err().kind(), ErrorKind::NotFound);
+    assert_eq!(site.mock.calls("chats.fileLinks"), 7);
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_host_gets_no_credential() {
+    let site = Site::new();
+    let (chat, mut file) = received(&site).await;
+    file.url = "https://files.invalid/gone".into();
+    let download = site.itd.chats().download_file(&chat, &file).await.unwrap();
     assert_eq!(download.bytes(MIB).await.unwrap(), "text");
     let requests = site.mock.requests();
     let abroad = requests.iter().find(|request| request.uri.path() == "/gone").unwrap();
     assert!(abroad.header("authorization").is_none() && abroad.header("cookie").is_none());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_client_made_from_a_token_downloads_with_a_cookie_of_its_own() {
+    let site = Site::new();
+    let (chat, file) = received(&site).await;
+    let alice = site.itd.with_access_token(site.alice.login().access_token);
+    let downloads = [&site.itd, &alice].map(|it| it.chats().download_file(&chat, &file));
+    for download in join_all(downloads.map(IntoFuture::into_future)).await {
+        assert_eq!(download.unwrap().bytes(MIB).await.unwrap(), "text");
+    }
+    assert_eq!(site.mock.calls("chats.download"), 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn downloads_that_wait_longer_than_a_cookie_lasts_are_not_turned_down() {
+    let site = Site::new();
+    let ((chat, file), chats) = (received(&site).await, site.itd.chats());
+    site.mock.set_limit("chats", 5).unwrap();
+    site.itd.set_limit("chats", 5).unwrap();
+    let downloads = (0..40).map(|_| chats.download_file(&chat, &file).into_future());
+    assert!(join_all(downloads).await.iter().all(Result::is_ok));
+    assert_eq!(site.mock.calls("chats.fileLinks"), 0);
 }

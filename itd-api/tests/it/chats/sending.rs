@@ -96,3 +96,36 @@ async fn a_spent_upload_quota_fails_at_once_and_pauses_nothing() {
     site.itd.chats().list().await.unwrap();
     assert!(start.elapsed() < SECOND);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_refusal_holds_up_as_much_as_its_scope_says() {
+    for (scope, is_wide) in [
+        (None, false),
+        (Some("chat"), false),
+        (Some("new_recipients_hour"), false),
+        (Some("new_recipients_day"), false),
+        (Some("ip_flood"), true),
+        (Some("global_flood"), true),
+    ] {
+        let site = Site::new();
+        let [chat, other] =
+            ["alice", "bob"].map(|it| site.says(&site.mock.user(it).unwrap(), "hi"));
+        let refusal = Fault::status(429).header("x-ratelimit-retry-after-ms", "20000");
+        let refusal = scope.into_iter().fold(refusal, |it, to| it.header("x-ratelimit-scope", to));
+        site.mock.inject(refusal.on("chats.sendMessage")).unwrap();
+
+        let (start, chats) = (Instant::now(), site.itd.chats());
+        let refused = tokio::spawn(chats.send(&chat, "refused").into_future());
+        tokio::time::sleep(SECOND).await;
+        let waited = || start.elapsed() >= 20 * SECOND;
+        let waits = tokio::join!(
+            async { chats.send(&chat, "behind").await.map(|_| waited()).unwrap() },
+            async { chats.send(&other, "elsewhere").await.map(|_| waited()).unwrap() },
+            async { chats.get(&chat).await.map(|_| waited()).unwrap() },
+            async { site.itd.posts().list().await.map(|_| waited()).unwrap() },
+        );
+        assert_eq!(waits, (true, is_wide, is_wide, is_wide), "{scope:?}");
+        refused.await.unwrap().unwrap();
+        assert_eq!(site.sent_to(&site.alice), ["refused", "behind"], "{scope:?}");
+    }
+}

@@ -84,7 +84,12 @@ fn route(api: &Api, operation: &Operation) -> Route {
         auth: auth.collect(),
         takes_bytes: operation.body == Body::Bytes,
         stream: matches!(operation.response, Response::Events(_)),
-        socket: operation.socket.is_some(),
+        socket: operation.socket.clone().map(|socket| crate::blueprint::Socket {
+            protocols: socket.protocols,
+            token_protocol: socket.token_protocol,
+            ping: socket.ping,
+            pong: socket.pong,
+        }),
         sample_too_large: reply.is_none() && operation.response != Response::Ignored,
         sample: reply,
         replies: replies(api, operation),
