@@ -51,7 +51,9 @@ async fn quota_shows_every_bucket_and_ceiling_without_a_request() {
     let world = World::new().await;
     let quota = world.itd("quota --json").run().await.json();
     let rates: usize = API.ceilings.iter().map(|ceiling| ceiling.rates.len()).sum();
-    assert_eq!(quota["buckets"].as_array().unwrap().len(), Bucket::ALL.len());
+    // A bucket with a counter for each chat has no one quota.
+    let for_each_chat = ["chats.send", "chats.edit", "chats.reactions", "chats.deleteForMe"];
+    assert_eq!(quota["buckets"].as_array().unwrap().len(), Bucket::ALL.len() - for_each_chat.len());
     assert_eq!(quota["ceilings"].as_array().unwrap().len(), rates);
     assert_eq!(world.mock.requests().len(), 0);
 }

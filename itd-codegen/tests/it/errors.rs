@@ -99,7 +99,7 @@ fn the_keys_of_a_reply_must_fit_its_kind() {
         ("response: { type: text, »at: body }", "not JSON"),
         ("response: bytes, »stream: sse", "not JSON"),
         ("stream_end: »DONE", "add `stream: sse`"),
-        ("stream: sse, stream_end: »' '", "one line of text"),
+        ("stream: sse, stream_end: '» '", "one line of text"),
         ("stream: sse, not_modified: »true", "cannot be `not_modified`"),
         ("redirects: »always", "`follow`"),
         ("error: »Psot", "did you mean `Post`?"),

@@ -100,7 +100,7 @@ async fn one_renewal_serves_all_callers_and_comes_before_the_end() {
 async fn many_401s_bring_one_renewal_and_each_call_is_repeated() {
     let server = Server::new(|seen| match seen.headers["authorization"] == "Bearer t1" {
         // Some come back during the renewal, and some after it.
-        true => status(401).after(ms(700 * seen.index as u64)),
+        true => status(401).after(ms(100 + 700 * seen.index as u64)),
         false => ok(),
     });
     let (source, runs) = hook();

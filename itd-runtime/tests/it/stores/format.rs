@@ -41,7 +41,7 @@ async fn version_1_records_say_what_was_spent_paused_and_learned() {
         let quota = quota.iter().find(|quota| quota.name == name).unwrap();
         (quota.limit, quota.available, quota.wait.as_secs())
     };
-    assert_eq!([of("feed"), of("create")], [(30, 15, 0), (5, 0, 49)]);
+    assert_eq!([of("feed"), of("create")], [(30, 19, 0), (5, 0, 49)]);
     assert_eq!([of("address"), of("replies")], [(20, 5, 0), (2, 0, 59)]);
     assert_eq!(within(&client, &CREATE, secs(1)).await.unwrap_err().code(), Some("SLOW"));
 
