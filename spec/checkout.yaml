@@ -42,7 +42,7 @@ operations:
       autoRenewal: boolean = false -- Whether it renews itself, which needs `consentVersion`.
       consentVersion: string? -- That of the renewal terms that the buyer accepted.
       checkoutVersion: &version integer = 2 -- The version of the protocol.
-    response: Checkout
+    response: { type: Checkout, assume: {} }
 
   subscription.createGift:
     doc: Starts the payment for an offer of `subscription.checkoutState`, as a gift.
@@ -56,7 +56,7 @@ operations:
       expectedInitialAmountMinor: *price
       autoRenewal: boolean = false -- A gift does not renew itself.
       checkoutVersion: *version
-    response: Checkout
+    response: { type: Checkout, assume: {} }
 
   subscription.payment:
     doc: Tells how a payment stands.
@@ -97,7 +97,7 @@ operations:
     method: POST
     path: /api/v1/subscription/international-checkouts
     body: *attempt
-    response: InternationalCheckout
+    response: { type: InternationalCheckout, assume: {} }
 
   subscription.resumeInternationalCheckout:
     doc: Gives the address of the page where a payment from abroad goes on.

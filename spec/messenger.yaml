@@ -47,7 +47,7 @@ operations:
     bucket: chats
     retry: idempotent
     body: { target_user_id: UserId }
-    response: ChatOpened
+    response: { type: ChatOpened, assume: {} }
 
   chats.acceptRequest:
     doc: Accepts a chat that a stranger opened.
@@ -152,7 +152,7 @@ operations:
       client_message_id: &client-message-id
         type: string -- The id by which the message can be recognised. It must be a fresh UUID v7.
         generate: uuid_v7
-    response: ChatSent
+    response: { type: ChatSent, assume: {} }
 
   chats.sendMessageToUser:
     doc: Sends a message to a user, and opens a chat if there is none.
@@ -166,7 +166,7 @@ operations:
       attachments: *attachments
       entities: *entities
       client_message_id: *client-message-id
-    response: ChatSent
+    response: { type: ChatSent, assume: {} }
 
   chats.editMessage:
     doc: Changes a message. An empty list drops its files or its formatting.
@@ -175,7 +175,7 @@ operations:
     bucket: chats.edit
     retry: idempotent
     body: { text: *text, attachments: *attachments, entities: *entities }
-    response: ChatEdited
+    response: { type: ChatEdited, assume: {} }
 
   chats.forwardMessages:
     doc: Forwards messages into this chat. It can succeed in part, so look at `failed`.
@@ -189,7 +189,7 @@ operations:
       client_message_ids:
         type: map<ChatMessageId => string> -- An id for the copy of each message.
         generate: { value: uuid_v7, for_each: message_ids }
-    response: ChatForwarded
+    response: { type: ChatForwarded, assume: {} }
 
   chats.deleteMessagesForMe:
     doc: Deletes messages for this account. It can succeed in part, so look at `failed`.
@@ -281,7 +281,7 @@ operations:
       reactions: list<ChatReaction>
       expected_version: string -- The `reaction_version` last seen.
       operation_id: { type: string, generate: uuid_v4, doc: The id of this write. }
-    response: ChatReactions
+    response: { type: ChatReactions, assume: {} }
 
   # Files
 
@@ -341,7 +341,7 @@ operations:
       waveform: string? -- In Base64. It makes a sound file a voice message.
       thumbhash: string? -- A blurred preview, in Base64.
       thumb: ChatThumb?
-    response: ChatUploaded
+    response: { type: ChatUploaded, assume: {} }
 
   chats.fileSession:
     doc: Gets the short-lived cookie that downloads may need.

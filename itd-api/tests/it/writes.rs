@@ -11,7 +11,17 @@ use crate::scripted::{Answer, Server, ok};
 fn essentials(id: &str) -> &'static [&'static str] {
     match id {
         "auth.signUp" | "auth.forgotPassword" => &["flowToken"],
+        "account.email.attach" | "account.email.startChange" => &["flowToken"],
         "auth.verifyOtp" | "auth.refresh" => &["accessToken"],
+        "auth.phone.password" | "auth.phone.resetPassword" => &["accessToken"],
+        "auth.phone.reverseStart" | "auth.phone.reverseStatus" => &["state"],
+        "account.phone.reverseStart" | "account.phone.reverseStatus" => &["state"],
+        "chats.createDirect" => &["chat_id"],
+        "chats.sendMessage" | "chats.sendMessageToUser" => &["message_id"],
+        "chats.upload.init" => &["uploadId"],
+        "chats.upload.finalize" => &["fileId"],
+        "files.uploadBannerDrawing" => &["id"],
+        "subscription.resumeInternationalCheckout" => &["checkoutUrl"],
         "auth.qrStart" => &["qrId", "claimToken", "payload"],
         "auth.qrClaim" => &["status"],
         "posts.create" | "posts.repost" | "posts.comment" | "comments.reply" | "files.upload" => {

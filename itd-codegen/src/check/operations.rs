@@ -179,7 +179,7 @@ impl<'a> Checker<'a> {
                 .map(|key| key.value.clone()),
             response,
             replies,
-            assumptions: Vec::new(),
+            assumptions: None,
         })
     }
 

@@ -32,7 +32,7 @@ impl Checker<'_> {
                 self.unique_by(key, item, models);
             }
         }
-        operation.assumptions = self.assumptions(raw.response.as_ref()?, operation, models)?;
+        operation.assumptions = self.assumptions(raw.response.as_ref()?, operation, models);
         Some(())
     }
 

@@ -298,7 +298,7 @@ fn operation(op: &Operation) -> Thing {
         .fact("envelope", list(&op.envelope))
         .fact("response at", at)
         .fact("pagination", paging)
-        .fact("assume", set(&op.assumptions))
+        .fact("assume", set(op.assumptions.iter().flatten()))
         .parts(
             "need of",
             required.map(|auth| (&auth.credential, Thing { is_demand: true, ..Thing::default() })),

@@ -88,7 +88,7 @@ impl Api {
 
     /// The models that have the field [`ASSUMED`].
     pub(crate) fn assuming_models(&self) -> HashSet<&str> {
-        let assuming = self.operations.iter().filter(|it| !it.assumptions.is_empty());
+        let assuming = self.operations.iter().filter(|it| it.assumptions.is_some());
         let names = assuming.filter_map(|operation| match &operation.response {
             Response::Value { ty: Type::Model(name), .. } => Some(name.as_str()),
             _ => None,

@@ -48,7 +48,7 @@ pub(crate) struct Operation {
     pub response: Response,
     pub replies: Replies,
     /// Only for a write whose response is a struct, which then gains the field [`ASSUMED`].
-    pub assumptions: Vec<Assumption>,
+    pub assumptions: Option<Vec<Assumption>>,
     /// A key that may or may not wrap the reply. Places are relative to what it wraps.
     pub envelope: Option<String>,
 }

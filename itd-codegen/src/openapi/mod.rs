@@ -133,7 +133,7 @@ fn operation(api: &Api, op: &Operation, path: &str) -> Value {
         "x-redirects": op.replies.follows_redirects.then_some("follow"),
         "x-stream-end": op.replies.stream_end,
         "x-pagination": pagination(op),
-        "x-assume": op.assumptions.iter().map(ToString::to_string).collect::<Vec<_>>(),
+        "x-assume": op.assumptions.iter().flatten().map(ToString::to_string).collect::<Vec<_>>(),
     })
 }
 

@@ -112,8 +112,8 @@ fn traits(types: Types<'_>, operation: &Operation) -> TokenStream {
         Response::Value { ty, at, optional, or_empty } => {
             let (at, fields) = (value_places(operation, at), open_fields(types, operation, ty));
             let (ty, at) = (types.rust(ty), quote!(#at #fields));
-            if !operation.assumptions.is_empty() {
-                let decoding = assuming(&operation.assumptions, &ty, &at);
+            if let Some(assumptions) = &operation.assumptions {
+                let decoding = assuming(assumptions, &ty, &at);
                 return quote!(impl typed::Request for #ident { type Output = #ty; #sending #decoding });
             }
             let (output, read) = match (optional, or_empty) {
