@@ -136,6 +136,7 @@ impl Limits {
         let wait = (!counter.spend_units(now, units)).then(|| counter.wait_for(now, units));
         if announces {
             self.reporter.announce(&self.counters[&key], now, headers);
+            self.reporter.name(&self.spec.buckets[bucket].name, headers);
         }
         self.refusals += u64::from(wait.is_some());
         wait.map_or(Ok(()), |wait| Err(Refusal { wait, scope: RefusalScope::Counter }))

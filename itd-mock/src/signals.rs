@@ -52,6 +52,13 @@ impl Reporter {
         }
     }
 
+    /// Says which bucket a request was charged to.
+    pub(crate) fn name(&self, bucket: &str, headers: &mut HeaderMap) {
+        if let Some(header) = &self.signals.bucket_header {
+            insert(headers, header, bucket.to_owned());
+        }
+    }
+
     /// Gives a 429 the first status in `refused_with`, if there is one, and if it is `explained`, a
     /// refusal's headers.
     pub(crate) fn refuse(

@@ -7,8 +7,8 @@ use super::{Checker, copied};
 use crate::parse::format::Key;
 use crate::parse::limits::{self, When};
 
-const LIMIT_HEADERS: [&str; 4] =
-    ["limit_header", "remaining_header", "used_header", "reset_header"];
+const LIMIT_HEADERS: [&str; 5] =
+    ["limit_header", "remaining_header", "used_header", "reset_header", "bucket_header"];
 
 impl Checker<'_> {
     pub(super) fn signals(&mut self, hosts: &[Host]) -> Signals {
@@ -22,6 +22,7 @@ impl Checker<'_> {
         signals.remaining_header = raw.remaining_header.as_ref().map(|name| self.header_name(name));
         signals.used_header = raw.used_header.as_ref().map(|name| self.header_name(name));
         signals.reset_header = self.time_header(&raw.reset_header);
+        signals.bucket_header = raw.bucket_header.as_ref().map(|name| self.header_name(name));
         signals.wait_header = self.time_header(&raw.wait_header);
         signals.scope_header = raw.scope_header.as_ref().and_then(|raw| self.scope_header(raw));
         signals.refused_with = self.refused_with();

@@ -24,6 +24,7 @@ impl Thing {
             .fact("remaining_header", list(&signals.remaining_header))
             .fact("used_header", list(&signals.used_header))
             .fact("reset_header", list(signals.reset_header.iter().map(time_header)))
+            .fact("bucket_header", list(&signals.bucket_header))
             .fact("wait_header", list(signals.wait_header.iter().map(time_header)))
             .fact("scope_header", list(scope_header))
             .fact("refused_with", set(refusals))

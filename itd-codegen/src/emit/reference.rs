@@ -93,6 +93,13 @@ pub(super) fn buckets(api: &Api) -> String {
         [described(&bucket.name, &note.doc), limit, list(members.map(|op| quoted(&op.id)))]
     });
     page += &table(["Bucket", "Limit", "Operations"], rows);
+    if let Some(header) = &api.limits.signals.bucket_header {
+        page += &format!(
+            "\nOperations whose replies give the same name in the header {} share a counter, \
+             whatever their buckets.\n",
+            quoted(header)
+        );
+    }
     page += &refusals(&api.limits);
 
     if !api.limits.ceilings.is_empty() {

@@ -23,6 +23,7 @@ pub(super) fn rate_limit(api: &Api) -> Value {
         "remaining-header": signals.remaining_header,
         "used-header": signals.used_header,
         "reset-header": signals.reset_header.as_ref().map(time_header),
+        "bucket-header": signals.bucket_header,
         "wait-header": signals.wait_header.as_ref().map(time_header),
         "scope-header": scope_header,
         "refused-with": Value::from_iter(refusals),

@@ -26,6 +26,8 @@ define! {
         used_header: Key<String>,
         /// The reply header that says when quota returns.
         reset_header: Key<TimeHeader>,
+        /// The reply header that names the counter which a request was charged to.
+        bucket_header: Key<String>,
         /// The statuses besides 429 with which the server turns a request away, undone.
         refused_with: Vec<At<Refusal>>,
         /// The header of a refusal that says how long to wait, if it is not `Retry-After`.

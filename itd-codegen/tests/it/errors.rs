@@ -402,6 +402,8 @@ fn signals_that_make_no_sense_are_errors() {
         ("refused_with: { status: 403, when: »limitd }", "did you mean `limited`"),
         ("refused_with: [{ »status: 429, when: limited }]", "every 429 is a refusal"),
         ("wait_header: { name: x-wait, unit: »minutes }", "unknown unit"),
+        ("bucket_header: »x bucket", "cannot name a header"),
+        ("limit_headers: false, »bucket_header: x-bucket", "beside `limit_headers: false`"),
         ("used_header: »x used", "cannot name a header"),
         ("scope_header: { name: x-scope, »values: {} }", "needs a value"),
         ("scope_header: { name: x-scope, values: { a: host, »A: counter } }", "letter case"),

@@ -19,6 +19,7 @@ rate_limit:
   limit_header: X-Limit
   used_header: X-Used
   reset_header: X-Reset
+  bucket_header: X-Bucket
   wait_header: { name: X-Wait, unit: milliseconds }
   scope_header: { name: X-Scope, values: { true: host, user: action } }
   refused_with: [503, { status: 403, when: limited }]
@@ -50,6 +51,7 @@ fn every_key_reaches_the_limiter() {
         .limit_header("x-limit")
         .used_header("x-used")
         .reset_header(TimeHeader::new("x-reset"))
+        .bucket_header("x-bucket")
         .wait_header(TimeHeader::new("x-wait").unit(TimeUnit::Milliseconds))
         .scope_header(
             ScopeHeader::new("x-scope")
@@ -112,6 +114,7 @@ fn every_key_reaches_the_tables() {
         r#".cost(table::Cost::Items("ids"))"#,
         r#"Signals::default().limit_header("x-limit").used_header("x-used")"#,
         r#".reset_header(limiter::TimeHeader::new("x-reset"))"#,
+        r#".bucket_header("x-bucket")"#,
         r#"TimeHeader::new("x-wait").unit(limiter::TimeUnit::Milliseconds)"#,
         r#".value("true",limiter::RefusalScope::Host)"#,
         ".refused_with(limiter::RefusalStatus::WhenLimited(403))",
@@ -147,6 +150,7 @@ fn every_key_reaches_the_export() {
         ("/x-rate-limit/buckets/default/burst", json!(5)),
         ("/x-rate-limit/used-header", json!("x-used")),
         ("/x-rate-limit/reset-header", json!({ "name": "x-reset" })),
+        ("/x-rate-limit/bucket-header", json!("x-bucket")),
         ("/x-rate-limit/wait-header", json!({ "name": "x-wait", "unit": "milliseconds" })),
         ("/x-rate-limit/scope-header/values", json!({ "true": "host", "user": "action" })),
         ("/x-rate-limit/refused-with", refusals),
@@ -169,6 +173,7 @@ fn the_reference_pages_show_bursts_costs_and_refusals() {
         "`default`<br>2 units",
         "a unit for each item of `ids`",
         "a 429, or a 503, or a 403 that names a wait",
+        "`x-bucket`",
         "`x-wait`",
         "`x-scope`",
         "`NO_CREDIT`",
@@ -184,6 +189,7 @@ fn a_change_to_any_key_is_listed_as_compatible() {
         ("burst: 5", "burst: 4", "bucket default: burst 5 -> 4"),
         ("cost: 2", "cost: 1", "operation find: cost 2 -> 1"),
         ("cost: ids", "cost: 3", "cost the items of ids -> 3"),
+        ("X-Bucket", "X-Route", "bucket_header x-bucket -> x-route"),
         ("X-Used", "X-Spent", "used_header x-used -> x-spent"),
         ("X-Reset", "{ name: X-Reset, unit: epoch_milliseconds }", "x-reset (epoch_milliseconds)"),
         ("unit: milliseconds", "unit: seconds", "x-wait (milliseconds) -> x-wait (seconds)"),

@@ -39,6 +39,7 @@ rate_limit:
   reset_header: { name: RateLimit-Reset, unit: epoch }
   counting: sliding
   wait_header: { name: X-Wait, unit: epoch_milliseconds }
+  bucket_header: X-Bucket
   scope_header: { name: X-Scope, values: { 'a "b" \\': host } }
   refused_with: [420, { status: 403, when: limited }]
   final_codes: ['"*/', "`"]

@@ -2,12 +2,13 @@
 //!
 //! A pure state machine that is handed the time, and whose records can be stored.
 //!
-//! - `target`: which records a charge comes to.
+//! - `target`: which records a charge comes to; `named` is what replies have said of that.
 //! - `record`: the three kinds of record; `counters` and `tally` are the insides of two.
 //! - `wait`: why a call may not leave yet, and which other calls that holds.
 //! - `view`: estimates and what is left, which change nothing.
 
 mod counters;
+mod named;
 mod record;
 mod tally;
 mod target;
@@ -25,7 +26,7 @@ pub(crate) use self::target::{CeilingTarget, Target, Targets};
 pub use self::view::Quota;
 pub(crate) use self::wait::{Extent, Hold};
 pub use self::wait::{Wait, WaitReason};
-use crate::counter::{Backlog, Demand, Departure, Outcome, Ticket};
+use crate::counter::{Backlog, Demand, Departure, Evidence, Outcome, Ticket};
 use crate::limits::Name;
 use crate::time::{Time, duration};
 use crate::{Priority, Rate};
@@ -60,6 +61,8 @@ pub(crate) struct Claim {
 #[derive(Debug)]
 pub(crate) struct Report {
     pub class: Arc<Class>,
+    /// The class that the server counted it in, if that is another.
+    pub moved: Option<Arc<Class>>,
     pub ticket: Ticket,
     pub outcome: Outcome,
     /// A pause for the record of the counter, an account's ceiling or the whole host.
@@ -100,13 +103,17 @@ pub(crate) struct Decision {
 
 impl Report {
     pub(crate) fn unsent(class: Arc<Class>, ticket: Ticket, ended: Instant) -> Self {
-        Self { class, ticket, outcome: Outcome::Unsent, pause: None, ended }
+        Self { class, moved: None, ticket, outcome: Outcome::Unsent, pause: None, ended }
+    }
+
+    pub(crate) fn classes(&self) -> impl Iterator<Item = &Class> {
+        std::iter::once(&*self.class).chain(self.moved.as_deref())
     }
 }
 
 impl Round {
     pub(crate) fn targets(&self) -> impl Iterator<Item = &Target> {
-        let reported = self.reports.iter().map(|report| &report.class.target);
+        let reported = self.reports.iter().flat_map(Report::classes).map(|class| &class.target);
         reported.chain(self.claims.iter().map(|claim| &claim.class.target))
     }
 
@@ -219,7 +226,11 @@ impl Records {
     }
 
     fn settle(&mut self, report: &Report, ended_by: Time, now: Time) -> bool {
-        let Report { class, ticket, outcome, pause, .. } = report;
+        let Report { ticket, pause, .. } = report;
+        let (class, outcome) = match &report.moved {
+            Some(moved) => (moved, self.transfer(report, moved, now)),
+            None => (&report.class, report.outcome),
+        };
         let (target, known) = (&class.target, self.evidence(&class.target));
         let mut evidence = known.clone();
         let record = self.buckets.entry(target.key.clone()).or_default();
@@ -229,7 +240,7 @@ impl Records {
             &mut evidence,
             &class.operation,
             *ticket,
-            *outcome,
+            outcome,
             now,
         );
         record.keep_for(target, now);
@@ -242,7 +253,7 @@ impl Records {
         }
         for ceiling in &target.ceilings {
             if let Some(record) = self.ceilings.get_mut(&ceiling.key) {
-                record.state.settle(*ticket, *outcome != Outcome::Unsent, ended_by);
+                record.state.settle(*ticket, outcome != Outcome::Unsent, ended_by);
             }
         }
         if let Some((key, pause)) = pause {
@@ -257,6 +268,22 @@ impl Records {
             self.pause(kind, key, &pause, now);
         }
         learned
+    }
+
+    /// Moves a call's charge to the counter that its reply named. Returns what to settle there.
+    fn transfer(&mut self, report: &Report, to: &Class, now: Time) -> Outcome {
+        let (Report { class, ticket, .. }, policy) = (report, to.target.policy());
+        let from = &mut self.buckets.entry(class.target.key.clone()).or_default().state;
+        let units = from.of(&class.operation).flights.units_of(*ticket).unwrap_or(1);
+        let unused = &mut Evidence::default();
+        from.settle(&policy, unused, &class.operation, *ticket, Outcome::Unsent, now);
+        let record = self.buckets.entry(to.target.key.clone()).or_default();
+        record.state.of(&to.operation).depart(&policy, *ticket, units, 1, now);
+        match report.outcome {
+            // That counter did not see it leave, so no counting rule may be judged by its count.
+            Outcome::Admitted(counts) => Outcome::RefusedElsewhere(counts),
+            outcome => outcome,
+        }
     }
 
     /// Pauses a counter or a ceiling, unless it is paused for longer already.

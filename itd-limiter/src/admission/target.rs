@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 
-use super::{Extent, Key, Kind};
+use super::named::CounterNames;
+use super::{Class, Extent, Key, Kind};
 use crate::counter::{Policy, Queueing};
 use crate::limits::Name;
 use crate::limits::{InvalidLimits, check, unknown};
@@ -23,7 +24,7 @@ const MOST_CUSTOM_BUCKETS: usize = 1024;
 const KEY_PART: &AsciiSet = &CONTROLS.add(b'|').add(b'%');
 
 /// The counter and the ceilings of a call.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Target {
     pub host: usize,
     pub bucket: Arc<BucketTarget>,
@@ -36,6 +37,8 @@ pub(crate) struct Target {
     /// The last has no rates, and only takes a pause of the whole host.
     pub ceilings: Vec<CeilingTarget>,
     policy: Policy,
+    /// What replies call the counter. It stands in the key in place of the bucket.
+    name: Option<Arc<str>>,
 }
 
 #[derive(Debug)]
@@ -48,6 +51,7 @@ pub(crate) struct BucketTarget {
     limit: AtomicU32,
     burst: Option<u32>,
     per: Vec<KeyPart>,
+    names: CounterNames,
 }
 
 /// A ceiling that is off has no rates, and still takes an account's pause.
@@ -73,6 +77,11 @@ impl Target {
     /// The record that takes a pause of the whole host.
     pub(crate) fn host_pause_key(&self) -> &Key {
         self.ceilings.last().map_or(&self.key, |ceiling| &ceiling.key)
+    }
+
+    /// Notes what a reply to `operation` calls its counter.
+    pub(crate) fn note_name(&self, operation: &str, name: &str) {
+        self.bucket.names.note(self.host, operation, name, self.bucket.window);
     }
 
     pub(crate) fn keys(&self) -> impl Iterator<Item = (Kind, &Key)> {
@@ -172,7 +181,7 @@ impl Targets {
                 || charge.ceilings.iter().any(|name| *name == ceiling.name)
         });
         ceilings.push(keys.pause.clone());
-        Ok(Target {
+        let target = Target {
             host,
             key: key.into(),
             is_keyed: !owners.is_empty() || !label.is_empty(),
@@ -181,7 +190,28 @@ impl Targets {
             ceilings,
             policy: self.policy(declared, &bucket),
             bucket,
-        })
+            name: None,
+        };
+        Ok(self.renamed(&target, &charge.operation).unwrap_or(target))
+    }
+
+    /// What `class` has become, if replies have since put its operation on another counter.
+    pub(crate) fn moved(&self, class: &Class) -> Option<Arc<Class>> {
+        let target = self.renamed(&class.target, &class.operation)?;
+        Some(Arc::new(Class { target, operation: class.operation.clone(), ..*class }))
+    }
+
+    fn renamed(&self, target: &Target, operation: &str) -> Option<Target> {
+        self.limits.signals.bucket_header.as_ref().filter(|_| self.options.buckets)?;
+        let share = !target.policy().rate.is_unlimited();
+        let name = target.bucket.names.of(target.host, operation, share)?;
+        if target.name.as_ref() == Some(&name) {
+            return None;
+        }
+        let prefix = &self.hosts[target.host].prefix;
+        let owner_and_label = target.key.strip_prefix(prefix.as_str())?.splitn(4, '|').nth(3)?;
+        let key = format!("{prefix}|named|{}|{owner_and_label}", escape(&name)).into();
+        Some(Target { key, is_keyed: true, name: Some(name), ..target.clone() })
     }
 
     /// The `wanted` ceilings over an account's calls.
@@ -282,6 +312,7 @@ impl Targets {
             limit: change.limit.unwrap_or(declared.limit).into(),
             burst: change.burst.or(declared.burst).filter(|_| options.buckets),
             per: if options.buckets { declared.per.clone() } else { Vec::new() },
+            names: CounterNames::default(),
         })
     }
 

@@ -42,7 +42,11 @@ const MOST_ABANDONED: usize = 8;
 
 impl Flights {
     pub(crate) fn has(&self, ticket: Ticket) -> bool {
-        self.iter().any(|flight| flight.ticket == Some(ticket))
+        self.units_of(ticket).is_some()
+    }
+
+    pub(crate) fn units_of(&self, ticket: Ticket) -> Option<i64> {
+        Some(self.iter().find(|flight| flight.ticket == Some(ticket))?.units)
     }
 
     /// How many of the calls somebody awaits a reply to.

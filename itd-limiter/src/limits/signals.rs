@@ -19,6 +19,10 @@ pub struct Signals {
     pub used_header: Option<String>,
     /// The header that says when quota returns.
     pub reset_header: Option<TimeHeader>,
+    /// The header that names the counter which a request was charged to, such as Discord's
+    /// `X-RateLimit-Bucket`. [Operations](crate::Charge::operation) with the same name share a
+    /// counter, whatever their buckets, and it is still kept [`per`](field@crate::Bucket::per) value.
+    pub bucket_header: Option<String>,
     /// A header that says how long to wait after a refusal, in place of `Retry-After`.
     pub wait_header: Option<TimeHeader>,
     /// A header that says which calls a refusal applies to.
@@ -36,6 +40,7 @@ impl Signals {
         remaining_header: impl Into<String> => Some,
         used_header: impl Into<String> => Some,
         reset_header: TimeHeader => Some,
+        bucket_header: impl Into<String> => Some,
         wait_header: TimeHeader => Some,
         scope_header: ScopeHeader => Some,
     }

@@ -15,8 +15,15 @@ pub(super) struct Waiter {
     pub units: i64,
     pub lease: Time,
     pub deadline: Option<Instant>,
-    /// Its ticket, or the wait that it cannot afford.
-    pub answer: oneshot::Sender<Result<Ticket, Box<Wait>>>,
+    pub answer: oneshot::Sender<Answer>,
+}
+
+pub(super) enum Answer {
+    Granted(Ticket),
+    /// The wait that it cannot afford.
+    TooLong(Box<Wait>),
+    /// It now waits in the queue of this class, and will be answered there.
+    Moved(Box<(Arc<Class>, oneshot::Receiver<Answer>)>),
 }
 
 pub(super) struct Queue {
@@ -141,6 +148,19 @@ impl Queue {
         waiter
     }
 
+    /// Takes out the calls whose class has `moved`, each lane with the class that it has become.
+    pub(super) fn take_moved(
+        &mut self,
+        moved: impl Fn(&Class) -> Option<Arc<Class>>,
+    ) -> Vec<(Arc<Class>, BTreeMap<Place, Waiter>)> {
+        let lanes = self.lanes.iter_mut();
+        let taken =
+            lanes.filter_map(|lane| Some((moved(&lane.class)?, std::mem::take(&mut lane.waiters))));
+        let taken = taken.collect();
+        self.lanes.retain(|lane| !lane.waiters.is_empty());
+        taken
+    }
+
     pub(super) fn free_slots(&self, priority: Priority, now: Instant) -> usize {
         self.gate.free_slots(self.class.target.bucket.concurrency, priority, now)
     }
@@ -222,7 +242,7 @@ impl Queue {
             while let Some(&(_, place)) = lane.deadlines.first().filter(|first| first.0 < until)
                 && let Some(waiter) = lane.remove(place)
             {
-                _ = waiter.answer.send(Err(Box::new(hold.wait.clone())));
+                _ = waiter.answer.send(Answer::TooLong(Box::new(hold.wait.clone())));
             }
         }
         self.lanes.retain(|lane| !lane.waiters.is_empty());

@@ -10,12 +10,12 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 
 use super::Shared;
-use super::lanes::Waiter;
+use super::lanes::{Answer, Waiter};
 use crate::admission::{Class, Place, Report};
 use crate::counter::{Demand, Outcome, Ticket};
 use crate::reply::{Consequence, Reply, Streaks};
 use crate::time::{after, duration, millis};
-use crate::{Charge, Error, Event, InvalidLimits, Pacing, Turn, Wait};
+use crate::{Charge, Error, Event, InvalidLimits, Pacing, Turn};
 
 /// A call in a queue. Dropping it frees its place, and gives back a grant that it never took.
 pub(crate) struct Waiting {
@@ -25,7 +25,7 @@ pub(crate) struct Waiting {
     place: Place,
     since: Instant,
     deadline: Option<Instant>,
-    answer: oneshot::Receiver<Result<Ticket, Box<Wait>>>,
+    answer: oneshot::Receiver<Answer>,
 }
 
 impl Waiting {
@@ -67,13 +67,18 @@ impl Waiting {
         if !self.shared.drive_here() {
             return Err(InvalidLimits("the limiter needs a tokio runtime".to_owned()).into());
         }
-        let answer = match self.deadline {
-            None => (&mut self.answer).await.ok(),
-            // Boxed, to keep the many calls that have no deadline small.
-            Some(deadline) => Box::pin(self.answer_by(deadline)).await,
+        let ticket = loop {
+            let answer = match self.deadline {
+                None => (&mut self.answer).await.ok(),
+                // Boxed, to keep the many calls that have no deadline small.
+                Some(deadline) => Box::pin(self.answer_by(deadline)).await,
+            };
+            match answer.ok_or_else(|| Error::TimedOut(self.since.elapsed()))? {
+                Answer::Granted(ticket) => break ticket,
+                Answer::TooLong(wait) => return Err(Error::WaitTooLong(*wait)),
+                Answer::Moved(to) => (self.class, self.answer) = *to,
+            }
         };
-        let answer = answer.ok_or_else(|| Error::TimedOut(self.since.elapsed()))?;
-        let ticket = answer.map_err(|wait| Error::WaitTooLong(*wait))?;
         let (shared, class) = (self.shared.clone(), self.class.clone());
         Ok(Permit {
             shared,
@@ -86,7 +91,7 @@ impl Waiting {
     }
 
     /// Only a wait that could not be foreseen, as for a slot, gets as far as the deadline.
-    async fn answer_by(&mut self, deadline: Instant) -> Option<Result<Ticket, Box<Wait>>> {
+    async fn answer_by(&mut self, deadline: Instant) -> Option<Answer> {
         let overdue = async {
             sleep_until(deadline).await;
             // One last round is allowed, so that a `max_wait` of zero can succeed.
@@ -106,11 +111,16 @@ impl Drop for Waiting {
             return;
         }
         // Answers are sent under the same lock, so the call is either waiting or answered.
-        self.shared.change(|scheduler, now| match self.answer.try_recv() {
-            Ok(Ok(ticket)) => {
-                scheduler.release(Report::unsent(self.class.clone(), ticket, now));
+        self.shared.change(|scheduler, now| {
+            loop {
+                match self.answer.try_recv() {
+                    Ok(Answer::Moved(to)) => (self.class, self.answer) = *to,
+                    Ok(Answer::Granted(ticket)) => {
+                        break scheduler.release(Report::unsent(self.class.clone(), ticket, now));
+                    }
+                    _ => break scheduler.leave(&self.class, self.place),
+                }
             }
-            _ => scheduler.leave(&self.class, self.place),
         });
     }
 }
@@ -230,29 +240,37 @@ impl Permit {
         let (Self { shared, class, .. }, mut turn) = (&*self, self.turn);
         let (signals, delays) = (&shared.targets.limits.signals, shared.targets.retry_delays());
         let report =
-            |outcome, pause, ended| Report { class: class.clone(), ticket, outcome, pause, ended };
+            |outcome, now| Report { outcome, ..Report::unsent(class.clone(), ticket, now) };
         let Some(reply) = self.reply() else {
             let outcome = if matches!(self.progress, Progress::Sent) {
                 Outcome::Lost
             } else {
                 Outcome::Unsent
             };
-            shared.change(|scheduler, now| scheduler.release(report(outcome, None, now)));
+            shared.change(|scheduler, now| scheduler.release(report(outcome, now)));
             return None;
         };
 
         let (repeat, pause) = shared.change(|scheduler, now| {
-            let has_moved = scheduler.queue(class).is_some_and(|queue| {
+            if let Some(name) = &reply.counter {
+                class.target.note_name(&class.operation, name);
+            }
+            let moved = shared.targets.moved(class);
+            if moved.is_some() {
+                scheduler.regroup(class, &shared.targets, now);
+            }
+            let target = &moved.as_ref().unwrap_or(class).target;
+            let has_progressed = scheduler.queue(class).is_some_and(|queue| {
                 queue.admitted = queue.admitted.wrapping_add((!is_refused).into());
                 std::mem::replace(&mut turn.admitted, queue.admitted) != queue.admitted
             });
             let (host, is_ban_page) = (class.target.host, reply.is_ban_page(signals));
             let ban_pages = scheduler.count_ban_pages(host, is_ban_page, self.granted, now);
             let after = |refusals| {
-                reply.consequence(signals, delays, &class.target, Streaks { refusals, ban_pages })
+                reply.consequence(signals, delays, target, Streaks { refusals, ban_pages })
             };
             // While its counter admits other calls, this one was unlucky and starts afresh.
-            if has_moved
+            if has_progressed
                 && turn.refusals > 0
                 && class.target.policy().mode() == Pacing::Adaptive
                 && matches!(after(0).outcome, Outcome::Refused(..))
@@ -261,7 +279,7 @@ impl Permit {
             }
             let Consequence { outcome, pause, repeat } = after(turn.refusals);
             let length = pause.as_ref().map(|(_, pause)| duration(pause.length));
-            scheduler.release(report(outcome, pause, now));
+            scheduler.release(Report { moved, pause, ..report(outcome, now) });
             (repeat, length)
         });
         is_refused.then(|| {

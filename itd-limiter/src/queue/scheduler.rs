@@ -5,9 +5,10 @@ use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use super::lanes::{Gate, Queue, Waiter};
+use super::lanes::{Answer, Gate, Queue, Waiter};
 use crate::admission::{
     Claim, Class, Decision, Extent, Hold, Key, Place, Report, Round, Targets, Verdict,
 };
@@ -109,6 +110,19 @@ impl Scheduler {
         }
     }
 
+    /// Takes the calls in the queue of `class` to the counters that replies have since named for
+    /// them. They keep their places in line.
+    pub(super) fn regroup(&mut self, class: &Class, targets: &Targets, now: Instant) {
+        let Some(queue) = self.queue(class) else { return };
+        for (class, waiters) in queue.take_moved(|class| targets.moved(class)) {
+            for (place, waiter) in waiters {
+                let (answer, receiver) = oneshot::channel();
+                let class = self.join(class.clone(), place, Waiter { answer, ..waiter }, now);
+                _ = waiter.answer.send(Answer::Moved(Box::new((class, receiver))));
+            }
+        }
+    }
+
     pub(super) fn queue(&mut self, class: &Class) -> Option<&mut Queue> {
         self.queues.get_mut(&class.target.key)
     }
@@ -146,6 +160,8 @@ impl Scheduler {
         if let Some(queue) = self.queue(&report.class) {
             queue.gate.exit(report.class.priority);
             queue.last_used = report.ended;
+        }
+        if let Some(queue) = self.queue(report.moved.as_ref().unwrap_or(&report.class)) {
             queue.note_counts(report.outcome.counts());
         }
         self.reports.push(report);
@@ -173,17 +189,19 @@ impl Scheduler {
             self.enlist(&key);
         }
         let reports = std::mem::take(&mut self.reports);
-        for Report { class, outcome, .. } in &reports {
+        for report @ Report { class, outcome, .. } in &reports {
             // Any ending may change what the counter allows, and a refund may free a ceiling.
             if *outcome == Outcome::Unsent
                 && class.target.ceilings.iter().any(|c| !c.rates.is_empty())
             {
                 self.reopen();
             }
-            if let Some(queue) = self.queue(class) {
-                queue.reopen(|lane| lane.target == class.target);
+            for class in report.classes() {
+                if let Some(queue) = self.queue(class) {
+                    queue.reopen(|lane| lane.target == class.target);
+                }
+                self.enlist(&class.target.key);
             }
-            self.enlist(&class.target.key);
         }
         let claims: Vec<_> =
             (0..self.hosts.len()).flat_map(|host| self.claims(host, now)).collect();
@@ -345,7 +363,7 @@ impl Scheduler {
     fn grant(&mut self, claim: &Claim, now: Instant) -> Option<()> {
         let Class { target, priority, .. } = &*claim.class;
         let (queue, host) = (self.queues.get_mut(&target.key)?, &mut self.hosts[target.host]);
-        queue.remove(claim.place)?.answer.send(Ok(claim.ticket)).ok()?;
+        queue.remove(claim.place)?.answer.send(Answer::Granted(claim.ticket)).ok()?;
         for (gate, gap) in [(&mut queue.gate, target.bucket.gap), (&mut host.gate, self.gap)] {
             gate.enter(*priority, after(now, gap));
         }

@@ -11,6 +11,8 @@ use crate::{Signals, TimeUnit};
 
 /// No window is longer. A reset further off is in another unit than we think.
 const LONGEST_WINDOW: Duration = Duration::from_secs(31 * 24 * 60 * 60);
+/// The longest name of a counter, which is kept in memory and in the keys of a store.
+const LONGEST_NAME: usize = 128;
 
 /// The names of one set of headers. An empty name matches none.
 #[derive(Clone, Copy)]
@@ -60,6 +62,18 @@ pub(super) fn counts(signals: &Signals, headers: &HeaderMap, now: SystemTime) ->
         _ => structured(headers).or_else(|| COMMON.iter().find_map(|f| f.read(headers, now))),
     };
     found.unwrap_or_default()
+}
+
+/// What the reply calls its counter. A name that is sent and cannot be used is noted in `counts`.
+pub(super) fn counter(
+    signals: &Signals,
+    headers: &HeaderMap,
+    counts: &mut Counts,
+) -> Option<Box<str>> {
+    let header = signals.bucket_header.as_deref().filter(|name| headers.contains_key(*name))?;
+    let name = lines(headers, header).find(|name| (1..=LONGEST_NAME).contains(&name.len()));
+    counts.has_unreadable |= name.is_none();
+    name.map(Into::into)
 }
 
 /// The values of a header, which a proxy may have repeated.

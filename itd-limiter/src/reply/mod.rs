@@ -27,6 +27,8 @@ const ROUNDING: Duration = Duration::from_secs(1);
 pub(crate) struct Reply {
     pub status: StatusCode,
     pub counts: Counts,
+    /// What it calls the counter that they are of.
+    pub counter: Option<Box<str>>,
     /// The wait that a header names, and the one that the body does.
     header_wait: Option<Duration>,
     pub body_wait: Option<Duration>,
@@ -61,11 +63,15 @@ impl Reply {
         headers: &HeaderMap,
         now: SystemTime,
     ) -> Self {
-        let counts =
-            if reads_counts { headers::counts(signals, headers, now) } else { Counts::default() };
+        let (mut counts, mut counter) = (Counts::default(), None);
+        if reads_counts {
+            counts = headers::counts(signals, headers, now);
+            counter = headers::counter(signals, headers, &mut counts);
+        }
         let mut reply = Self {
             status,
             counts,
+            counter,
             header_wait: None,
             body_wait: None,
             code: None,

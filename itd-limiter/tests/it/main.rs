@@ -5,6 +5,7 @@
 mod bursts;
 mod headers;
 mod misuse;
+mod named;
 mod priorities;
 mod refusals;
 mod routes;

@@ -80,9 +80,16 @@ pub(crate) struct Rig {
 
 impl Rig {
     pub(crate) fn new(limits: Limits, script: impl FnMut(Seen) -> Answer + Send + 'static) -> Self {
+        Self::built(Limiter::builder(limits), script)
+    }
+
+    pub(crate) fn built(
+        limiter: LimiterBuilder,
+        script: impl FnMut(Seen) -> Answer + Send + 'static,
+    ) -> Self {
         let start = Instant::now();
-        let clock = move || UNIX_EPOCH + secs(START) + start.elapsed();
-        let limiter = Limiter::builder(limits).clock(clock).build().unwrap();
+        let limiter = limiter.clock(move || UNIX_EPOCH + secs(START) + start.elapsed());
+        let limiter = limiter.build().unwrap();
         Self { limiter, start, script: Arc::new(Mutex::new(script)), seen: Arc::default() }
     }
 

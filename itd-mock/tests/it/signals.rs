@@ -125,6 +125,15 @@ buckets: {{ default: {{ limit: 4, window: 5s }} }}"
 }
 
 #[tokio::test(start_paused = true)]
+async fn replies_and_refusals_name_their_bucket() {
+    let (_, wire) = serve("rate_limit: { bucket_header: x-bucket }\nbuckets: { default: 1 }");
+    for status in [200, 429] {
+        let reply = wire.call("GET /get").await;
+        assert_eq!((reply.status, reply.header("x-bucket")), (status, Some("default")));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_refusal_says_how_wide_it_is() {
     let (_, wire) = serve(
         "rate_limit:
@@ -154,6 +163,9 @@ async fn a_limiter_with_the_same_spec_is_never_refused_and_not_slow() {
         (counts.to_owned(), ", burst: 40"),
         (format!("{counts}, counting: fixed"), ", burst: 5"),
         (reset("milliseconds"), ""),
+        ("bucket_header: x-bucket".to_owned(), ""),
+        ("bucket_header: x-bucket".to_owned(), ", burst: 2"),
+        (format!("{counts}, bucket_header: x-bucket"), ""),
         (reset("epoch_milliseconds") + ", counting: fixed", ""),
     ] {
         let limits = format!(

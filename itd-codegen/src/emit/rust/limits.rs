@@ -57,6 +57,7 @@ fn signals(signals: &Signals) -> TokenStream {
         set("remaining_header", signals.remaining_header.as_ref()),
         set("used_header", signals.used_header.as_ref()),
         set("reset_header", signals.reset_header.as_ref().map(time_header)),
+        set("bucket_header", signals.bucket_header.as_ref()),
         set("wait_header", signals.wait_header.as_ref().map(time_header)),
         set("scope_header", scope_header),
     ];
