@@ -41,9 +41,12 @@ enum Key {
 impl Limits {
     pub(crate) fn new(spec: itd_limiter::Limits, clock: Clock) -> Self {
         let declared = spec.counting.and_then(|rule| rule.as_str().parse().ok());
+        // An operation wins over a token URL of the same name, which comes later.
+        let indexes = spec.routes.iter().enumerate().rev();
+        let indexes = indexes.map(|(index, route)| (route.operation.clone(), index));
         Self {
             window: spec.window,
-            routes: spec.routes.iter().map(|route| route.operation.clone()).zip(0..).collect(),
+            routes: indexes.collect(),
             reporter: Reporter::new(spec.signals.clone(), clock),
             spec,
             clock,
@@ -222,8 +225,14 @@ impl Limits {
         index.ok_or_else(|| Error::UnknownBucket(name.to_owned()))
     }
 
+    /// A request for a token has a route and no operation.
     fn route(&self, call: &Call) -> Option<&Route> {
-        self.spec.routes.get(*self.routes.get(&call.route?.id)?)
+        let (method, path) = (call.request.method.as_str(), call.request.uri.path());
+        let fits = |it: &&Route| it.method == method && it.path.rsplit("/..").next() == Some(path);
+        match call.route {
+            Some(operation) => self.spec.routes.get(*self.routes.get(&operation.id)?),
+            None => self.spec.routes.iter().find(fits),
+        }
     }
 
     /// The host of a route. An unknown path is on the first.

@@ -13,7 +13,8 @@ use crate::parse::format::Words;
 use crate::parse::limits;
 use crate::parse::shape::duration;
 
-/// A route for each operation. Aliases come last, since a request is matched to the first that fits.
+/// A route for each operation, and for each OAuth 2 token URL. Aliases come after the rest, since a
+/// request is matched to the first that fits.
 pub(super) fn routes(api: &Api) -> Vec<Route> {
     let route = |operation: &Operation| {
         let mut route = Route::new(operation.method.as_str(), &operation.path)
@@ -25,9 +26,17 @@ pub(super) fn routes(api: &Api) -> Vec<Route> {
         route.ceilings = api.ceilings_naming(operation).map(|it| it.name.clone()).collect();
         route
     };
+    let tokens = api.credentials.iter().filter_map(|credential| {
+        let service = credential.token_service()?;
+        let mut route = Route::new("POST", service.path.split('?').next()?)
+            .operation(format!("{}.token", credential.name))
+            .bucket(&service.bucket);
+        route.host = Some(service.host.clone()).filter(|host| !api.is_first_host(host));
+        Some(route)
+    });
     let mut operations: Vec<_> = api.operations.iter().collect();
     operations.sort_by_key(|operation| operation.route_owner().is_some());
-    operations.into_iter().map(route).collect()
+    operations.into_iter().map(route).chain(tokens).collect()
 }
 
 impl Checker<'_> {

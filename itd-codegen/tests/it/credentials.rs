@@ -48,6 +48,16 @@ fn the_export_has_a_scheme_for_each_kind_and_keeps_alternatives_apart() {
 }
 
 #[test]
+fn a_proxy_finds_the_host_and_bucket_of_a_request_for_a_token() {
+    let spec = load(sample().replace("/oauth/token", "oauth/token")).unwrap();
+    for (host, path, bucket) in
+        [("api", "/oauth/token", "tokens"), ("partner.token", "/token", "default")]
+    {
+        assert_eq!(spec.limits().find_route(host, "POST", path).unwrap().bucket, bucket);
+    }
+}
+
+#[test]
 fn a_change_of_kind_breaks_only_the_callers_that_it_stops() {
     for (from, to, is_breaking) in [
         ("token: bearer", "token: { query: t }", false),

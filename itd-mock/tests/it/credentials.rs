@@ -22,6 +22,16 @@ async fn a_key_in_the_query_and_a_cookie_must_both_be_there() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn requests_for_a_token_count_against_their_own_bucket() {
+    let wire = Wire::to(&vault());
+    for status in [200; 10].into_iter().chain([429]) {
+        let reply = wire.try_send("POST /oauth/token", "grant_type=client_credentials".into());
+        assert_eq!(reply.await.unwrap().status, status);
+    }
+    assert_eq!(wire.call("GET /either").await.status, 204);
+}
+
+#[tokio::test(start_paused = true)]
 async fn both_grants_get_a_token_and_a_refresh_token_is_rotated() {
     static API: Api =
         Api::new("vault", &[Host::new("api", "http://127.0.0.1:9")], &[Bucket::new("default", 9)])

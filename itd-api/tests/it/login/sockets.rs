@@ -42,6 +42,7 @@ async fn two_thousand_tokens_open_fewer_than_25_connections() {
                 false => itd.with_access_token(token),
             });
         try_join_all(users.map(|user| user.posts().remove("1").into_future())).await.unwrap();
+        println!("by accounts: {by_accounts}, connections: {connections:?}");
         assert!(connections.load(Relaxed) < 25, "{connections:?}");
     }
 }
