@@ -493,8 +493,10 @@ proptest! {
     ) {
         let mut bench = Bench::new(pacing, limit);
         bench.policy = Policy { counting, burst, rate: Rate::new(limit, duration(window)), ..bench.policy };
-        let window = bench.policy.rate.span();
+        let mut window = bench.policy.rate.span();
         for (ticket, (outcome, step, settle_previous)) in (1..).zip(steps) {
+            // An unlimited bucket takes its window from the replies.
+            window = window.max(bench.counter.rate(&bench.policy).span());
             if let Departure::At(at) | Departure::AfterReply(at) = bench.ask(i64::MAX / 2) {
                 prop_assert!(at > bench.now && at - bench.now <= (5 * window).max(2100));
             }
