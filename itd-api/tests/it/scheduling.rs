@@ -59,10 +59,11 @@ fn assert_close(estimate: Duration, taken: Duration, case: impl std::fmt::Debug)
 async fn another_users_header_covers_the_files_wherever_it_is_set() {
     let (mock, alice, _) = signed_in(Counting::Token).await;
     let bob = mock.user("bob").unwrap();
+    let before = bob.posts().len();
     let token = format!("Bearer {}", bob.login().access_token);
     alice.posts().publish("a").header("authorization", &token).attach(picture()).await.unwrap();
     post(&alice, 1).header("authorization", &token).await.unwrap();
-    assert_eq!((bob.files().len(), bob.posts().len()), (2, 2));
+    assert_eq!((bob.files().len(), bob.posts().len()), (2, before + 2));
     assert!(mock.user("alice").unwrap().files().is_empty());
 }
 

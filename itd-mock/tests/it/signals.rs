@@ -126,8 +126,8 @@ buckets: {{ default: {{ limit: 4, window: 5s }} }}"
 
 #[tokio::test(start_paused = true)]
 async fn replies_and_refusals_name_their_bucket() {
-    let (_, wire) = serve("rate_limit: { bucket_header: x-bucket }\nbuckets: { default: 1 }");
-    for status in [200, 429] {
+    let (_, wire) = serve("rate_limit: { bucket_header: x-bucket }\nbuckets: { default: 2 }");
+    for status in [200, 200, 429] {
         let reply = wire.call("GET /get").await;
         assert_eq!((reply.status, reply.header("x-bucket")), (status, Some("default")));
     }
