@@ -100,3 +100,34 @@ async fn paging_never_leaves_the_origin() {
     assert!(error.message().contains("never leaves https://forge.invalid"), "{error}");
     assert_eq!(seen().len(), 1);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_stranger_does_not_name_the_next_page() {
+    let (forge, seen) = client(&[
+        (302, "location: https://other.invalid/", ""),
+        (200, "link: <https://forge.invalid/api/keys>; rel=next", r#"[{"id":1}]"#),
+    ]);
+    let error = forge.issues().list().items().try_collect::<Vec<_>>().await.unwrap_err();
+    assert_eq!((error.kind(), seen().len()), (ErrorKind::Rejected, 2));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_key_that_the_server_copies_into_a_link_is_not_kept() {
+    let (forge, seen) =
+        client(&[(200, "link: <?key=old-key&p=2>; rel=next", r#"[{"id":1}]"#), (200, "", "[]")]);
+    let mut pages = forge.with_key("old-key").issues().list().pages();
+    let page = pages.try_next().await.unwrap();
+    assert!(!format!("{page:?} {:?}", pages.bookmark()).contains("old-key"));
+    let rest = forge.with_key("new-key").issues().list().pages().resume(pages.bookmark().clone());
+    rest.try_collect::<Vec<_>>().await.unwrap();
+    assert_eq!(seen()[1], "https://forge.invalid/api/issues?p=2&key=new-key");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_link_counts_for_more_than_a_total() {
+    let (forge, _) = client(&[
+        (200, "link: <?p=2>; rel=next\nx-total-count: 1", r#"[{"id":1}]"#),
+        (200, "x-total-count: 1", r#"[{"id":2}]"#),
+    ]);
+    assert_eq!(forge.issues().list().items().count().await, 2);
+}

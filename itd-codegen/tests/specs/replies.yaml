@@ -1,7 +1,7 @@
 # Every kind of reply that is not a JSON value with a 2xx status.
 name: forge
 hosts: { api: https://forge.invalid/api }
-credentials: { token: bearer }
+credentials: { token: bearer, key: { query: key } }
 buckets: { default: { limit: 100 } }
 defaults: { auth: token, error: Problem }
 operations:
@@ -15,6 +15,8 @@ operations:
   issues.list:
     method: GET
     path: /issues
+    auth: [token, "key?"]
+    redirects: follow
     query: { state: string? }
     response: list<Issue>
     pagination: { scheme: link, total_header: X-Total-Count, unique_by: id }

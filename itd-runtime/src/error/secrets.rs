@@ -1,4 +1,4 @@
-//! Keeps a request's secrets out of its errors, should the server repeat them.
+//! Keeps a request's secrets out of its errors and links, should the server repeat them.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -7,6 +7,7 @@ use bytes::Bytes;
 use http::HeaderValue;
 use http::header::SET_COOKIE;
 use percent_encoding::percent_decode_str;
+use url::{Url, form_urlencoded};
 
 use super::{BoxError, Error, FieldError, spelling};
 use crate::Secret;
@@ -23,14 +24,44 @@ enum Source {
     Value(Secret),
     /// A token after its scheme, or a list of cookies.
     Header(HeaderValue),
+    /// A credential in the query parameter of this name.
+    Key(&'static str, Secret),
 }
 
 impl Secrets {
     pub(crate) fn new(
         values: impl Iterator<Item = Secret>,
         headers: impl Iterator<Item = HeaderValue>,
+        keys: Vec<(&'static str, Secret)>,
     ) -> Self {
-        Self(values.map(Source::Value).chain(headers.map(Source::Header)).collect())
+        let keys = keys.into_iter().map(|(name, key)| Source::Key(name, key));
+        Self(values.map(Source::Value).chain(headers.map(Source::Header)).chain(keys).collect())
+    }
+
+    /// Takes the request's keys out of a URL into which the server has copied its query. The rest
+    /// keeps its spelling, as it may be signed.
+    pub(crate) fn remove_keys(&self, url: &mut Url) {
+        let is_key = |pair: &str| {
+            let (name, value) = form_urlencoded::parse(pair.as_bytes()).next().unwrap_or_default();
+            self.keys().any(|key| key == (&*name, &*value))
+        };
+        if let Some(query) = url.query().filter(|query| query.split('&').any(is_key)) {
+            let kept = query.split('&').filter(|pair| !is_key(pair)).collect::<Vec<_>>().join("&");
+            url.set_query((!kept.is_empty()).then_some(kept.as_str()));
+        }
+    }
+
+    /// Whether `url` spells one of the request's keys anywhere, such as in a URL to return to.
+    pub(crate) fn has_key(&self, url: &Url) -> bool {
+        let mut keys = self.keys().map(|(_, key)| key).filter(|key| key.len() >= SECRET_LENGTH);
+        keys.any(|key| spelling::find(key, url.as_str().as_bytes()).next().is_some())
+    }
+
+    fn keys(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().filter_map(|source| match source {
+            Source::Key(name, key) => Some((*name, key.expose())),
+            Source::Value(_) | Source::Header(_) => None,
+        })
     }
 
     /// Masks the secrets in every part of `error`. Its headers keep their values, which `Debug`
@@ -76,7 +107,9 @@ impl Secrets {
         let mut texts = Vec::new();
         for source in &*self.0 {
             match source {
-                Source::Value(secret) => texts.push(secret.expose().to_owned()),
+                Source::Value(secret) | Source::Key(_, secret) => {
+                    texts.push(secret.expose().to_owned());
+                }
                 Source::Header(value) => {
                     for piece in String::from_utf8_lossy(value.as_bytes()).split(';') {
                         let last = piece.trim_end_matches([' ', '=']).rsplit([' ', '=']).next();

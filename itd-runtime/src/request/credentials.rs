@@ -16,6 +16,8 @@ use crate::{Client, Error, ErrorKind, Secret, Signed};
 pub(super) struct Signature {
     /// With any keys in its query. Nothing keeps it, so that nothing can show it.
     pub uri: Uri,
+    /// Those keys, by parameter.
+    pub keys: Vec<(&'static str, Secret)>,
     pub signed: Signed,
     pub renewable: Renewable,
 }
@@ -111,7 +113,7 @@ pub(super) async fn prepare(plan: &Plan, patience: Option<Duration>) -> Result<(
 
 pub(super) fn sign(plan: &Plan, headers: &mut HeaderMap) -> Result<Signature, Error> {
     let (mut signed, mut renewable) = (Signed::Ready, Vec::new());
-    let (mut keys, mut cookies) = (form_urlencoded::Serializer::new(String::new()), Vec::new());
+    let (mut keys, mut cookies) = (Vec::new(), Vec::new());
     for (Credential { header, prefix, query, .. }, source) in carried(plan) {
         let token = source.token();
         if !token.as_ref().is_some_and(|token| token.is_usable()) {
@@ -120,7 +122,7 @@ pub(super) fn sign(plan: &Plan, headers: &mut HeaderMap) -> Result<Signature, Er
         let Some(secret) = token.map(|token| token.secret) else { continue };
         let value = format!("{prefix}{}", secret.expose());
         if let Some(param) = query {
-            keys.append_pair(param, &value);
+            keys.push((*param, value.into()));
         } else if *header == COOKIE {
             cookies.push(value);
         } else {
@@ -133,16 +135,19 @@ pub(super) fn sign(plan: &Plan, headers: &mut HeaderMap) -> Result<Signature, Er
         headers.insert(COOKIE, parse_header(COOKIE.as_str(), &cookies.join("; "))?.1);
     }
     Ok(Signature {
-        uri: with_query(&plan.uri, &keys.finish())?,
+        uri: with_keys(&plan.uri, &keys)?,
+        keys,
         signed,
         renewable: Renewable(renewable),
     })
 }
 
-fn with_query(uri: &Uri, more: &str) -> Result<Uri, Error> {
-    if more.is_empty() {
+fn with_keys(uri: &Uri, keys: &[(&str, Secret)]) -> Result<Uri, Error> {
+    if keys.is_empty() {
         return Ok(uri.clone());
     }
+    let pairs = keys.iter().map(|(param, key)| (param, key.expose()));
+    let more = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
     let separator = if uri.query().is_some() { '&' } else { '?' };
     Uri::try_from(format!("{uri}{separator}{more}"))
         .map_err(|cause| Error::invalid(format!("the query and its key make no URL: {cause}")))

@@ -10,7 +10,8 @@ use url::Url;
 use super::Plan;
 use super::draft::Payload;
 use crate::Error;
-use crate::table::Method;
+use crate::error::Secrets;
+use crate::table::{Method, RetryClass};
 
 const MAX_REDIRECTS: u8 = 10;
 
@@ -40,6 +41,9 @@ pub(super) enum Redirect {
     Moved,
     /// It may have been carried out, and its result is elsewhere.
     SeeOther,
+    /// Servers mean either by it. Repeating the write could make it twice, and a GET in its place
+    /// could pass for a write that was never made.
+    Unclear,
 }
 
 impl Plan {
@@ -62,22 +66,32 @@ impl Plan {
 
     /// Which redirect `reply` is, if it is one and the call follows them.
     pub(super) fn redirect(&self, reply: &Error) -> Option<Redirect> {
+        let is_read = self.class == RetryClass::Safe || self.method.retry() == RetryClass::Safe;
         match self.redirects.and(reply.status())?.as_u16() {
-            301 | 302 if self.method == Method::Post => Some(Redirect::SeeOther),
+            302 if self.method == Method::Post => Some(Redirect::SeeOther),
             303 if self.method != Method::Head => Some(Redirect::SeeOther),
+            301 | 302 if !is_read => Some(Redirect::Unclear),
             301 | 302 | 303 | 307 | 308 => Some(Redirect::Moved),
             _ => None,
         }
     }
 
     /// Points the call at the target of `reply`, or gives that back with the reason why not.
-    pub(super) fn follow(&mut self, redirect: Redirect, reply: Error) -> Result<(), Error> {
-        self.hop(redirect, &reply).map_err(|why| {
+    pub(super) fn follow(
+        &mut self,
+        redirect: Redirect,
+        reply: Error,
+        sent: &Secrets,
+    ) -> Result<(), Error> {
+        self.hop(redirect, &reply, sent).map_err(|why| {
             reply.with(|error| error.message = format!("the redirect is not followed: {why}"))
         })
     }
 
-    fn hop(&mut self, redirect: Redirect, reply: &Error) -> Result<(), Fault> {
+    fn hop(&mut self, redirect: Redirect, reply: &Error, sent: &Secrets) -> Result<(), Fault> {
+        if redirect == Redirect::Unclear {
+            return Err("only a 307 or 308 says that a write can be repeated elsewhere");
+        }
         self.redirects = self.redirects.map(|followed| followed + 1);
         if self.redirects > Some(MAX_REDIRECTS) {
             return Err("there have been too many");
@@ -85,7 +99,9 @@ impl Plan {
         let location = reply.headers().and_then(|headers| headers.get(LOCATION));
         let location = location.ok_or("it names no location")?;
         let location = String::from_utf8_lossy(location.as_bytes());
-        let (from, to) = resolve(&self.uri.to_string(), &location)?;
+        let (from, mut to) = resolve(&self.uri.to_string(), &location)?;
+        // At home the next request is signed anew.
+        sent.remove_keys(&mut to);
         if from.scheme() == "https" && to.scheme() != "https" {
             return Err("it leads from https to http");
         }
@@ -93,6 +109,9 @@ impl Plan {
             (self.method, self.payload) = (Method::Get, Payload::Empty);
             let headers = self.headers.iter().filter(|(name, _)| name != CONTENT_TYPE);
             self.headers = headers.cloned().collect();
+        }
+        if from.origin() != to.origin() && sent.has_key(&to) {
+            return Err("it would take a key in the URL to another origin");
         }
         let has_secret = !self.secrets.is_empty() && !matches!(self.payload, Payload::Empty);
         if has_secret && from.origin() != to.origin() {
@@ -111,7 +130,9 @@ impl Plan {
         self.reach = if host.is_some() { Reach::Paced } else { Reach::Abroad };
         self.host = host.unwrap_or(self.host);
         self.client = self.client.anonymous();
-        self.headers = Box::default();
+        // A body that goes along keeps its type.
+        let headers = self.headers.iter().filter(|(name, _)| name == CONTENT_TYPE);
+        self.headers = headers.cloned().collect();
         Ok(())
     }
 

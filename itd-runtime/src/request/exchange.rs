@@ -94,7 +94,9 @@ impl Exchange<'_> {
         } else if status == StatusCode::UNAUTHORIZED {
             Ended::Unauthorized { error, sent }
         } else {
-            let effect = if status.is_server_error() { Effect::Unknown } else { Effect::Declined };
+            // A 302 or 303 is how many servers show the result of a write.
+            let may_be_done = matches!(status.as_u16(), 302 | 303 | 500..600);
+            let effect = if may_be_done { Effect::Unknown } else { Effect::Declined };
             Ended::Failed { error, effect }
         }
     }

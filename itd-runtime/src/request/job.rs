@@ -8,7 +8,6 @@ use tokio_util::sync::CancellationToken;
 
 use super::Download;
 use super::credentials::{self, Renewable};
-use super::detour::Redirect;
 use super::exchange::{Effect, Ended, Exchange};
 use super::gate::{Gate, Pass};
 use super::incoming::Success;
@@ -150,7 +149,7 @@ impl Job {
         self.history.stale = 0;
         self.plan.require(|wanted| outgoing.request.headers().contains_key(wanted.header))?;
 
-        let renewable = outgoing.renewable.clone();
+        let (renewable, secrets) = (outgoing.renewable.clone(), outgoing.secrets.clone());
         let ended = Exchange { plan: &self.plan, pass: &mut pass, patience }.run(outgoing).await;
         let repeat = self.gate.release(pass).await;
         match ended {
@@ -165,8 +164,8 @@ impl Job {
             }
             Ended::Failed { error, effect } => match self.plan.redirect(&error) {
                 Some(redirect) => {
-                    self.history.uncertain |= redirect == Redirect::SeeOther;
-                    self.plan.follow(redirect, error).map(|()| None)
+                    self.history.uncertain |= effect == Effect::Unknown;
+                    self.plan.follow(redirect, error, &secrets).map(|()| None)
                 }
                 None => self.back_off(error, effect).await.map(|()| None),
             },

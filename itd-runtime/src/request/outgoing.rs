@@ -50,7 +50,7 @@ impl Outgoing {
         let mut headers = common_headers(plan);
         let body = open_body(plan, &mut headers).await?;
         ask_for_format(plan, &mut headers);
-        let Signature { uri, mut signed, renewable } = credentials::sign(plan, &mut headers)?;
+        let Signature { uri, keys, mut signed, renewable } = credentials::sign(plan, &mut headers)?;
         if let Some(authenticator) = plan.client.authenticator()
             && authenticator.sign(plan.as_attempt(patience), &mut headers) == Signed::Stale
         {
@@ -60,7 +60,7 @@ impl Outgoing {
             headers.insert(name, value.clone());
         }
 
-        let secrets = secrets(plan, &headers, renewable.tokens());
+        let secrets = secrets(plan, &headers, renewable.tokens(), keys);
         let request = http::Request::builder().method(plan.method.as_str()).uri(uri);
         let mut request = request.body(body).map_err(|cause| Error::invalid(cause.to_string()))?;
         *request.headers_mut() = headers;
@@ -132,6 +132,7 @@ fn secrets<'a>(
     plan: &'a Plan,
     headers: &HeaderMap,
     tokens: impl Iterator<Item = &'a Secret>,
+    keys: Vec<(&'static str, Secret)>,
 ) -> Secrets {
     let holds_secret = |(name, value): &(&HeaderName, &HeaderValue)| {
         // All of a caller's headers are marked sensitive, for `Debug`, so there the name decides.
@@ -147,5 +148,6 @@ fn secrets<'a>(
     Secrets::new(
         plan.secrets.iter().chain(credentials).chain(tokens).cloned(),
         headers.iter().filter(holds_secret).map(|(_, value)| value.clone()),
+        keys,
     )
 }

@@ -9,7 +9,9 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode, Uri};
 use serde::de::{Deserialize, DeserializeSeed};
+use url::Url;
 
+use super::detour::Reach;
 use super::incoming::Success;
 use super::{Ids, Plan};
 use crate::error::Secrets;
@@ -36,6 +38,7 @@ struct Parts {
 struct Context {
     operation: &'static str,
     uri: Uri,
+    reach: Reach,
     class: RetryClass,
     secrets: Secrets,
     ids: Ids,
@@ -46,8 +49,8 @@ impl Reply {
     pub(super) fn new(plan: &Plan, success: Success, waited: Duration) -> Self {
         let Success { status, headers, body, secrets, .. } = success;
         let (operation, ids) = (plan.endpoint.id, plan.ids.clone());
-        let context =
-            Context { operation, uri: plan.uri.clone(), class: plan.class, secrets, ids, waited };
+        let (uri, reach, class) = (plan.uri.clone(), plan.reach, plan.class);
+        let context = Context { operation, uri, reach, class, secrets, ids, waited };
         Self::from_parts(context, status, headers, body)
     }
 
@@ -72,9 +75,17 @@ impl Reply {
         self.0.context.operation
     }
 
-    /// Where it came from, after any redirects.
-    pub(crate) fn uri(&self) -> &Uri {
-        &self.0.context.uri
+    /// Whether no redirect took its call to another origin.
+    pub(crate) fn is_from_home(&self) -> bool {
+        self.0.context.reach == Reach::Home
+    }
+
+    /// Where a link in it leads, without the request's keys.
+    pub(crate) fn resolve(&self, link: &str) -> Option<Url> {
+        let Context { uri, secrets, .. } = &self.0.context;
+        let mut url = Url::parse(&uri.to_string()).ok()?.join(link).ok()?;
+        secrets.remove_keys(&mut url);
+        Some(url)
     }
 
     /// The status.

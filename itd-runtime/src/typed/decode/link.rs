@@ -1,22 +1,23 @@
 //! The `Link` header of a page (RFC 8288).
 
 use http::header::LINK;
-use url::Url;
 
-use crate::Reply;
 use crate::typed::Cursor;
+use crate::{Error, ErrorKind, Reply};
 
 /// The absolute URL of the next page, as a cursor.
-pub(super) fn next(reply: &Reply) -> Option<Cursor> {
+pub(super) fn next(reply: &Reply) -> Result<Option<Cursor>, Error> {
     let mut lines = reply.headers().get_all(LINK).iter();
-    let target = lines.find_map(|line| {
-        next_target(&String::from_utf8_lossy(line.as_bytes())).map(str::to_owned)
-    })?;
-    match Url::parse(&reply.uri().to_string()).and_then(|base| base.join(&target)) {
-        Ok(url) => Some(String::from(url).into()),
-        // The request for that page will say what is wrong, where the list would only end early.
-        Err(_) => Some(target.into()),
+    let target = lines
+        .find_map(|line| next_target(&String::from_utf8_lossy(line.as_bytes())).map(str::to_owned));
+    let Some(target) = target else { return Ok(None) };
+    // A stranger must not choose what is asked with our credentials.
+    if !reply.is_from_home() {
+        let message = "the list was redirected to another origin, and paging never leaves its own";
+        return Err(reply.annotate(Error::new(ErrorKind::Rejected, message)));
     }
+    // The request for a malformed link will say what is wrong, where the list would only end early.
+    Ok(Some(reply.resolve(&target).map_or_else(|| reply.conceal(&target), String::from).into()))
 }
 
 fn next_target(mut line: &str) -> Option<&str> {

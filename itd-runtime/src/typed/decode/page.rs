@@ -135,7 +135,7 @@ impl PageLayout {
             return Err(mismatch(reply, place, "the list is missing"));
         }
         let next_cursor =
-            if self.by_link { link::next(reply) } else { first(reply, &found.others, self.next)? };
+            if self.by_link { link::next(reply)? } else { first(reply, &found.others, self.next)? };
         let next_cursor = next_cursor.filter(|cursor| !cursor.as_str().is_empty());
         let flag = first(reply, &found.others, self.has_more)?;
         let guess = match self.next {
@@ -153,7 +153,7 @@ impl PageLayout {
         Ok(Page {
             next_cursor,
             has_more,
-            announced: flag.is_some(),
+            announced: flag.is_some() || self.by_link,
             // Paging works without it, so a strange total does not cost the page.
             total: first(reply, &found.others, self.total).unwrap_or(None).or_else(in_header),
             beside: beside(&found)?,
