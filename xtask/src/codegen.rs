@@ -40,5 +40,9 @@ fn files(root: &Path) -> Result<Files> {
     files.insert("docs/chastify-buckets.md", chastify.buckets_page());
     files.insert("docs/chastify-operations.md", chastify.operations_page());
     files.insert("spec/schema.json", Spec::json_schema());
+    for api in ["real-apis/gitea", "real-apis/meilisearch"] {
+        let spec = Spec::load(root.join(api).join("api.yaml"))?;
+        files.fill(&format!("{api}/src/generated"), spec.client());
+    }
     Ok(files)
 }
