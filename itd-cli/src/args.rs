@@ -44,6 +44,7 @@ impl Cli {
             let lenient = Self::command().ignore_errors(true).try_get_matches_from(&words);
             match lenient.as_ref().ok().and_then(|matches| matches.subcommand_name()) {
                 Some("call") => conceal(&mut error, "an operation's arguments are NAME=VALUE"),
+                Some("request") => conceal(&mut error, "the body is one argument; quote it"),
                 Some("login") => conceal(&mut error, "secrets are read from a prompt or a pipe"),
                 _ => {}
             }

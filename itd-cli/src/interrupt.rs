@@ -14,7 +14,7 @@ use crate::failure::{Failure, INTERRUPTED};
 use crate::terminal::stderr;
 
 /// How long an interrupted command with nothing in flight has to print what it knows.
-const GRACE: Duration = Duration::from_millis(300);
+pub(crate) const GRACE: Duration = Duration::from_millis(300);
 
 pub(crate) const WAITING: &str =
     "Waiting for the requests in flight. Interrupt again to abandon them.";

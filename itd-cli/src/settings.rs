@@ -8,9 +8,11 @@ use std::time::Duration;
 
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use itd_api::login::{LoginEvent, LoginFile};
+use itd_api::login::{DEFAULT_ACCOUNT, LoginEvent, LoginFile};
 use itd_api::runtime::{LocalStore, RedisStore, UnknownName};
-use itd_api::{Error, ErrorKind, ItdClient, ItdClientBuilder, Pacing, RateLimitOptions};
+use itd_api::{
+    Error, ErrorKind, ItdAccounts, ItdClient, ItdClientBuilder, Pacing, RateLimitOptions,
+};
 use itd_limiter::{Limiter, LimiterBuilder, Limits, Options};
 
 use crate::terminal::stderr;
@@ -60,17 +62,26 @@ pub(crate) struct Settings {
 impl Settings {
     /// A client that is signed in by the environment's tokens or a stored login.
     pub(crate) fn client(&self) -> Result<ItdClient, Error> {
-        let mut builder = self.builder()?;
+        self.tokens()?(self.builder()?).build()
+    }
+
+    /// The stored logins, and among them the one that [`client`](Self::client) would be.
+    pub(crate) fn accounts(&self) -> Result<(ItdAccounts, ItdClient), Error> {
+        let accounts = ItdAccounts::new(self.builder()?);
+        let own =
+            accounts.add(self.account.as_deref().unwrap_or(DEFAULT_ACCOUNT), self.tokens()?)?;
+        Ok((accounts, own))
+    }
+
+    /// What gives a builder the environment's tokens.
+    fn tokens(&self) -> Result<impl FnOnce(ItdClientBuilder) -> ItdClientBuilder, Error> {
         // A token that was left in the environment must not act under another account's name.
-        if self.account.is_none() {
-            if let Some(token) = variable("ITD_ACCESS_TOKEN")? {
-                builder = builder.access_token(token);
-            }
-            if let Some(token) = variable("ITD_REFRESH_TOKEN")? {
-                builder = builder.refresh_token(token);
-            }
-        }
-        builder.build()
+        let token = |name| if self.account.is_none() { variable(name) } else { Ok(None) };
+        let (access, refresh) = (token("ITD_ACCESS_TOKEN")?, token("ITD_REFRESH_TOKEN")?);
+        Ok(|builder: ItdClientBuilder| {
+            let builder = access.into_iter().fold(builder, ItdClientBuilder::access_token);
+            refresh.into_iter().fold(builder, ItdClientBuilder::refresh_token)
+        })
     }
 
     /// A client that knows the stored logins only.

@@ -39,7 +39,8 @@ impl ChatCheckpoint {
         self.event_seq
     }
 
-    pub(crate) fn user_id(&self) -> &UserId {
+    /// The account whose place it is.
+    pub fn user_id(&self) -> &UserId {
         &self.user_id
     }
 
@@ -47,8 +48,9 @@ impl ChatCheckpoint {
         self.seen.iter().any(|seen| seen.id == *id)
     }
 
-    /// Remembers a message of the event numbered `event_seq`, at least until the place is past that.
-    pub(crate) fn note(&mut self, id: ChatMessageId, event_seq: i64) {
+    /// Marks as dealt with one message of the later event numbered `event_seq`, so that a stream
+    /// that resumes from here leaves it out. It is for stopping among the messages of one event.
+    pub fn note(&mut self, id: ChatMessageId, event_seq: i64) {
         self.seen.push(Seen { id, event_seq });
     }
 

@@ -64,9 +64,16 @@ impl ChatMessage {
     }
 }
 
+impl Text {
+    /// Its formatting as the `entities` of a chat message.
+    pub fn chat_entities(&self) -> Vec<ChatEntity> {
+        self.spans().iter().cloned().filter_map(entity).collect()
+    }
+}
+
 fn parts(text: Text) -> (String, Vec<ChatEntity>) {
-    let (content, spans) = text.into_parts();
-    (content, spans.into_iter().filter_map(entity).collect())
+    let entities = text.chat_entities();
+    (text.into_parts().0, entities)
 }
 
 fn entity(span: Span) -> Option<ChatEntity> {

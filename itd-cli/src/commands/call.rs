@@ -9,14 +9,14 @@ use serde_json::{Map, Value};
 
 use crate::args::Cli;
 use crate::failure::{Failure, invalid, report_unreadable};
-use crate::operation::{self, Job, Received, expectation};
+use crate::operation::{self, Content, Job, Received, expectation};
 use crate::terminal::stdout;
 
 const FORMS: &str = r#"Arguments go by their wire names; `itd call OPERATION --help` lists them.
   postId=abc limit=20      text, or JSON where the spec says that it is no text
   ids=a ids=b              a list, which may also be written as JSON
   bio:=null                JSON, whatever the type
-  file=@picture.png        a file to upload
+  file=@picture.png        a file to upload; for a post or a message, see --attach
   '{"postId":"abc"}'       several arguments as a JSON object"#;
 
 #[derive(clap::Args)]
@@ -33,6 +33,9 @@ pub(crate) struct Args {
     #[command(flatten)]
     list: super::list::Args,
 
+    #[command(flatten)]
+    content: Content,
+
     /// Save a reply that is a file here, in place of printing it in base64
     #[arg(long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -47,7 +50,7 @@ impl Args {
         let operation = operation::find(&self.operation.unwrap_or_default())?;
         let args = to_json(operation, &self.arguments)?.to_string();
         let options = CallOptions::default();
-        match (Job::new(itd, operation, &args, self.list.all)?, self.output) {
+        match (self.content.job(itd, operation, &args, self.list.all)?, self.output) {
             (Job::Download(fetch), path) => {
                 let download = fetch(options).await?;
                 let received = match path {

@@ -4,9 +4,13 @@ mod account;
 mod batch;
 mod buckets;
 mod call;
+mod chats;
+mod comment;
 mod completions;
 mod demo;
+mod draft;
 mod feed;
+mod head;
 mod list;
 mod login;
 mod mock;
@@ -14,9 +18,12 @@ mod ops;
 mod post;
 mod proxy;
 mod quota;
+mod request;
+mod send;
 mod watch;
 
 use clap::Subcommand;
+use futures_util::future::join_all;
 use itd_api::ItdClient;
 
 use crate::failure::{Failure, INTERRUPTED, cannot};
@@ -39,10 +46,18 @@ pub(crate) enum Command {
     Feed(feed::Args),
     /// Publish a post written in Markdown
     Post(post::Args),
-    /// Print notifications as they come
+    /// Comment on a post, or reply to a comment
+    Comment(comment::Args),
+    /// List the chats, or show the messages of one
+    Chats(chats::Args),
+    /// Send a chat message written in Markdown
+    Send(send::Args),
+    /// Print notifications or chat messages as they come
     Watch(watch::Args),
     /// Make one call of any operation
     Call(call::Args),
+    /// Make one request by its method and path
+    Request(request::Args),
     /// Make many calls, read as JSON Lines
     Batch(batch::Args),
     /// List the operations, or describe one
@@ -74,16 +89,25 @@ pub(crate) async fn run(command: Command, settings: &Settings) -> Result<(), Fai
         Command::Accounts => account::list(&stored()?, json).await,
         Command::Feed(args) => supervise(signed_in()?, async |itd| args.run(itd, json).await).await,
         Command::Post(args) => supervise(signed_in()?, async |itd| args.run(itd, json).await).await,
-        Command::Watch(args) => {
+        Command::Comment(args) => {
             supervise(signed_in()?, async |itd| args.run(itd, json).await).await
+        }
+        Command::Chats(args) => {
+            supervise(signed_in()?, async |itd| args.run(itd, json).await).await
+        }
+        Command::Send(args) => supervise(signed_in()?, async |itd| args.run(itd, json).await).await,
+        Command::Watch(args) => {
+            let (itd, mut interrupts) = (signed_in()?, listen()?);
+            let result = args.run(&itd, &mut interrupts, json).await;
+            end([&itd], interrupts, result).await
         }
         Command::Call(args) if args.help => args.help(json).await,
         Command::Call(args) => supervise(signed_in()?, async |itd| args.run(itd, json).await).await,
+        Command::Request(args) => supervise(signed_in()?, async |itd| args.run(itd).await).await,
         Command::Batch(args) => {
-            let batch = async |itd: &_, interrupts: &mut _| {
-                args.run(itd, interrupts, settings.max_wait).await
-            };
-            session(signed_in()?, batch).await
+            let (mut accounts, mut interrupts) = (batch::Accounts::new(settings)?, listen()?);
+            let result = args.run(&mut accounts, &mut interrupts, settings.max_wait).await;
+            end(accounts.clients(), interrupts, result).await
         }
         Command::Ops(args) => args.run(json).await,
         Command::Buckets => buckets::run(json).await,
@@ -94,28 +118,33 @@ pub(crate) async fn run(command: Command, settings: &Settings) -> Result<(), Fai
     }
 }
 
-/// A [`session`] for a command that leaves interrupts to us.
+/// Runs a command that leaves interrupts to us.
 async fn supervise(
     itd: ItdClient,
     command: impl AsyncFnOnce(&ItdClient) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
-    session(itd, async |itd, interrupts| interrupts.supervise(itd, command(itd)).await).await
+    let mut interrupts = listen()?;
+    let result = interrupts.supervise(&itd, command(&itd)).await;
+    end([&itd], interrupts, result).await
 }
 
-/// Runs a command that makes calls. However it ends, a login that it renewed is stored.
-async fn session(
-    itd: ItdClient,
-    command: impl AsyncFnOnce(&ItdClient, &mut Interrupts) -> Result<(), Failure>,
+fn listen() -> Result<Interrupts, Failure> {
+    Ok(Interrupts::listen().map_err(|cause| cannot("handle signals", cause))?)
+}
+
+/// Ends a command that made calls. Whatever its `result`, the logins that it renewed are stored.
+async fn end(
+    clients: impl IntoIterator<Item = &ItdClient>,
+    mut interrupts: Interrupts,
+    result: Result<(), Failure>,
 ) -> Result<(), Failure> {
-    let mut interrupts = Interrupts::listen().map_err(|cause| cannot("handle signals", cause))?;
-    let result = command(&itd, &mut interrupts).await;
-    let stored = async {
+    let stored = join_all(clients.into_iter().map(|itd| async move {
         itd.close().await;
         itd.login().save().await
-    };
+    }));
     tokio::select! {
         biased;
-        stored = stored => result.and(stored.map_err(Failure::from)),
+        stored = stored => result.and(stored.into_iter().try_for_each(|it| Ok(it?))),
         () = interrupts.next() => result.and(Err(Failure::Exit(INTERRUPTED))),
     }
 }

@@ -1,20 +1,14 @@
 //! `itd post`.
 
-use std::path::PathBuf;
+use itd_api::ItdClient;
 
-use itd_api::{ItdClient, Text, Upload, UploadProgress};
-
-use crate::failure::{Failure, invalid};
-use crate::terminal::{printable, stderr, stdin, stdout};
+use super::draft::{Draft, print};
+use crate::failure::Failure;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The text, in Markdown [default: standard input]
-    text: Option<String>,
-
-    /// A picture or a video to attach; repeat it for several pictures
-    #[arg(long, short, value_name = "FILE")]
-    attach: Vec<PathBuf>,
+    #[command(flatten)]
+    draft: Draft,
 
     /// Take the text as it is, not as Markdown
     #[arg(long)]
@@ -23,34 +17,9 @@ pub(crate) struct Args {
 
 impl Args {
     pub(super) async fn run(self, itd: &ItdClient, json: bool) -> Result<(), Failure> {
-        let source = match self.text {
-            Some(text) if text != "-" => text,
-            None if stdin::is_terminal() => String::new(),
-            _ => stdin::text().await?.replace("\r\n", "\n").trim_end().to_owned(),
-        };
-        let text = if self.plain { Text::from(source) } else { Text::from_markdown(&source) };
-        if text.content().trim().is_empty() && self.attach.is_empty() {
-            return Err(invalid("a post needs a text or an attachment").into());
-        }
-
-        let files = self.attach.iter().map(Upload::path);
-        let post = itd.posts().publish(text).attach(files).on_progress(show).await;
-        stderr::progress(String::new());
-        let post = post.map_err(|failure| {
-            if let Some(path) = failure.file().and_then(|index| self.attach.get(index)) {
-                stderr::note(&format!("Nothing was posted: {} was not uploaded.", path.display()));
-            }
-            failure.into_error()
-        })?;
-        if json {
-            stdout::json(&post).await
-        } else {
-            stdout::line(printable(post.id.as_str())).await
-        }
+        let Self { draft, plain } = self;
+        let text = draft.text("a post", plain).await?;
+        let post = draft.publish(itd.posts().publish(text).attach(draft.files())).await?;
+        print(&post, post.id.as_str(), json).await
     }
-}
-
-fn show(UploadProgress { file, files, sent, total, .. }: UploadProgress) {
-    let percent = sent.saturating_mul(100) / total.max(1);
-    stderr::progress(format!("Uploading file {} of {files}: {percent}%", file + 1));
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use itd_api::{Download, Error, ErrorKind};
+use itd_api::{Download, Error, ErrorKind, Reply};
 use serde::Serialize;
 
 /// The largest file that is put into JSON.
@@ -20,6 +20,12 @@ pub(crate) struct Received {
 }
 
 impl Received {
+    pub(crate) fn of(reply: &Reply) -> Self {
+        let media_type = reply.headers().get("content-type").and_then(|it| it.to_str().ok());
+        let (length, base64) = (reply.body().len() as u64, BASE64_STANDARD.encode(reply.body()));
+        Self { media_type: media_type.map(str::to_owned), length, base64: Some(base64) }
+    }
+
     pub(crate) async fn inline(download: Download) -> Result<Self, Error> {
         let media_type = download.media_type().map(str::to_owned);
         let content = download.bytes(MAX_INLINE).await.map_err(|error| match error.kind() {

@@ -1,13 +1,16 @@
 //! Operations by name: from an id and JSON arguments to a typed call.
 
 mod arguments;
+mod content;
 mod download;
+mod ids;
 mod job;
 
 use itd_api::{Error, Operation, Paged, Request, Subscribe};
 use serde::Serialize;
 
 pub(crate) use self::arguments::{argument, expectation};
+pub(crate) use self::content::{Content, upload_for_chat};
 pub(crate) use self::download::Received;
 pub(crate) use self::job::{Answer, Job, OpenList, Start};
 use crate::failure::invalid;

@@ -12,7 +12,7 @@ mod table;
 
 use std::time::Duration;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use serde::Serializer;
 
 pub(crate) use self::escape::{Json, printable};
@@ -31,6 +31,16 @@ pub(crate) fn time(duration: Duration) -> String {
     }
     let seconds = tenths.div_ceil(10).try_into().unwrap_or(i64::MAX);
     format!("{:#}", SignedDuration::from_secs(seconds))
+}
+
+/// How long ago, in the largest whole unit: `now`, `5m`, `3d`.
+pub(crate) fn age(since: Timestamp) -> String {
+    match Timestamp::now().duration_since(since).as_mins() {
+        ..=0 => "now".to_owned(),
+        minutes @ 1..60 => format!("{minutes}m"),
+        minutes @ 60..1440 => format!("{}h", minutes / 60),
+        minutes => format!("{}d", minutes / 1440),
+    }
 }
 
 /// A length of time for JSON: a number of seconds.

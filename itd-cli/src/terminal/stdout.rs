@@ -27,6 +27,44 @@ pub(crate) fn write(bytes: Vec<u8>) -> impl Future<Output = Result<Vec<u8>, Fail
     }
 }
 
+/// If standard output is a pipe, waits until its reader has taken all that was written.
+#[cfg(target_os = "linux")]
+pub(crate) async fn taken() -> Result<(), Failure> {
+    use std::os::fd::AsFd;
+    use std::os::unix::fs::FileTypeExt;
+    use std::time::Duration;
+
+    use tokio::io::Interest;
+    use tokio::net::unix::pipe::Sender;
+
+    let is_taken = async {
+        let output = std::fs::File::from(io::stdout().as_fd().try_clone_to_owned()?);
+        if !output.metadata()?.file_type().is_fifo() {
+            return Ok(true);
+        }
+        // The checked constructor would make the pipe non-blocking for all who write to it.
+        let pipe = Sender::from_file_unchecked(output)?;
+        let (mut pause, mut is_closed) = (Duration::from_millis(1), false);
+        // No event tells that a pipe is empty, but one tells that its reader has gone.
+        while rustix::io::ioctl_fionread(&pipe)? > 0 {
+            if is_closed {
+                return Ok(false);
+            }
+            is_closed = tokio::time::timeout(pause, pipe.ready(Interest::ERROR)).await.is_ok();
+            pause = Duration::from_millis(20).min(pause * 2);
+        }
+        io::Result::Ok(true)
+    };
+    let is_taken = is_taken.await.map_err(|cause| cannot("write the output", cause))?;
+    if is_taken { Ok(()) } else { Err(Failure::PipeClosed) }
+}
+
+/// Other systems do not tell the writer what is in a pipe.
+#[cfg(not(target_os = "linux"))]
+pub(crate) async fn taken() -> Result<(), Failure> {
+    Ok(())
+}
+
 /// Prints our own text, in which whatever came from outside is already
 /// [printable](super::printable).
 pub(crate) async fn line(text: impl Into<String>) -> Result<(), Failure> {

@@ -256,3 +256,60 @@ async fn quiet_leaves_out_the_pause_after_a_refusal() {
         assert_eq!((said.contains("pausing"), !said.is_empty()), (is_told, is_told), "{said}");
     }
 }
+
+#[tokio::test]
+async fn a_result_repeats_the_id_of_its_line_even_if_that_is_wrong() {
+    let input = [
+        r#"{"op":"users.me","id":"a\u009b"}"#,
+        r#"{"op":"users.me","id":18446744073709551617}"#,
+        r#"{"op":"users.mee","id":3}"#,
+        r#"{"typo":true,"id":"d"}"#,
+        r#"{"op":"users.me","id":{}}"#,
+        r#"{"op":"users.me"}"#,
+    ];
+    let world = World::new().await;
+    let ended = world.itd("batch").feed(input.join("\n")).await;
+    for start in [
+        r#"{"line":1,"id":"a\u009b","ok":true,"#,
+        r#"{"line":2,"id":18446744073709551617,"ok":true,"#,
+        r#"{"line":3,"id":3,"ok":false,"#,
+        r#"{"line":4,"id":"d","ok":false,"#,
+        r#"{"line":5,"ok":false,"#,
+        r#"{"line":6,"ok":true,"#,
+    ] {
+        assert!(ended.shows(start), "{start} is not in {ended:#?}");
+    }
+}
+
+#[tokio::test]
+async fn a_line_is_made_by_the_account_that_it_names() {
+    let world = World::new().await;
+    for name in ["alice", "bob"] {
+        let token = world.mock.user(name).unwrap().login().refresh_token;
+        world.guest("login --refresh-token --account").arg(name).feed(token).await.ok();
+    }
+    world.mock.expire_tokens();
+    let accounts = [json!("alice"), json!("bob"), json!(null), json!("nobody"), json!("default")];
+    let input = accounts.map(|name| json!({ "op": "users.me", "account": name }).to_string());
+    let results = world.itd("batch").feed(input.join("\n")).await.lines();
+
+    let names: Vec<_> = results[..3].iter().map(|it| &it["result"]["username"]).collect();
+    assert_eq!(names, ["alice", "bob", "demo"]);
+    assert_eq!(results[3]["error"]["kind"], "unauthorized");
+    assert_eq!(results[4]["error"]["kind"], "invalid_input");
+    world.mock.expire_tokens();
+    assert!(world.itd("whoami --account bob").run().await.ok().shows("@bob"));
+    assert_eq!(world.mock.refused_refreshes(), 0);
+}
+
+#[tokio::test]
+async fn accounts_share_the_quota_of_the_address() {
+    let world = World::new().await;
+    let token = world.mock.user("alice").unwrap().login().refresh_token;
+    world.guest("login --refresh-token --account alice").feed(token).await.ok();
+    let line = |name| json!({ "op": "posts.create", "args": { "content": "…" }, "account": name });
+    let input = format!("{}\n{}\n", line(None), line(Some("alice"))).repeat(5);
+    let results = world.itd("batch --quota-store memory --max-wait 3s").feed(input).await.lines();
+    assert_eq!(results.iter().filter(|result| result["ok"] == true).count(), 5);
+    assert_eq!(world.mock.refusals(), 0);
+}

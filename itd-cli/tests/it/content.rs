@@ -4,10 +4,11 @@ use serde_json::json;
 use crate::support::{World, call};
 
 /// Clears the screen, sets the title, does both again in C1, and turns the text around.
-const HOSTILE: &str = "a\x1b[2J\x1b]0;x\x07\u{9b}2J\u{9d}0;x\u{9c}\u{202e}\u{2066}\x7f\x08\rz";
+pub(crate) const HOSTILE: &str =
+    "a\x1b[2J\x1b]0;x\x07\u{9b}2J\u{9d}0;x\u{9c}\u{202e}\u{2066}\x7f\x08\rz";
 
 #[track_caller]
-fn assert_harmless(text: &str) {
+pub(crate) fn assert_harmless(text: &str) {
     let hostile = |c: char| HOSTILE.contains(c) && !c.is_ascii_graphic();
     assert!(text.contains("[2J") && !text.contains(hostile), "{text:?}");
 }
@@ -78,6 +79,26 @@ async fn a_post_that_cannot_be_right_is_not_sent() {
     world.itd("post hi --attach text.png").run().await.fails(2, "text.png");
     assert!(world.itd("post hi --attach missing.png").run().await.shows("missing.png"));
     assert_eq!(world.mock.requests().len(), 0);
+}
+
+#[tokio::test]
+async fn a_comment_goes_under_a_post_or_a_comment_as_it_is_written() {
+    let world = World::new().await;
+    world.save_picture("a.png");
+    let (alice, post) = (world.mock.user("alice").unwrap(), world.mock.posts().remove(0).id);
+    let id = world.itd(&format!("comment {post} **a** -a a.png")).run().await.ok().stdout;
+    let asked = alice.comment(&post, "why?").unwrap();
+    let reply = format!("comment --reply {asked} --to {}", alice.id());
+    world.itd(&reply).feed("because\r\n").await.ok();
+    assert_eq!(world.last_body()["replyToUserId"], alice.id());
+
+    let mut comments = world.mock.demo().comments();
+    comments.sort_by_key(|comment| comment.parent_id.is_some());
+    let [first, second] = &comments[..] else { panic!("{comments:?}") };
+    assert_eq!((&*first.id, &*first.content, first.attachments.len()), (id.trim(), "**a**", 1));
+    assert_eq!((&second.parent_id, &*second.content), (&Some(asked), "because"));
+    world.itd("comment").arg(&post).run().await.fails(2, "needs a text");
+    world.itd("comment --reply 1 --to @alice hi").run().await.fails(2, "no id starts with @");
 }
 
 #[tokio::test]

@@ -2,8 +2,12 @@
 
 #![allow(clippy::unwrap_used, reason = "helpers fail a test as the test itself would")]
 
+mod attach;
 mod batch;
+#[cfg(unix)]
+mod bots;
 mod call;
+mod chats;
 mod content;
 #[cfg(unix)]
 mod interrupt;
@@ -11,4 +15,5 @@ mod login;
 mod offline;
 mod proxy;
 mod quota;
+mod request;
 mod support;

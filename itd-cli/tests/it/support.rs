@@ -10,6 +10,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufRead
 use tokio::process::{Child, ChildStderr, ChildStdout, Command};
 use tokio::time::{sleep, timeout};
 
+const ITD: &str = env!("CARGO_BIN_EXE_itd");
 /// Turns a hang into a failure. No test comes near it.
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -27,8 +28,24 @@ impl World {
 
     /// `itd` with these words and the token of the user `demo`.
     pub(crate) fn itd(&self, words: &str) -> Itd {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_itd"));
-        command.args(words.split_whitespace()).current_dir(self.home.path()).kill_on_drop(true);
+        let mut command = Command::new(ITD);
+        command.args(words.split_whitespace());
+        self.prepare(command)
+    }
+
+    /// A shell that finds `itd`, in a process group of its own.
+    #[cfg(unix)]
+    pub(crate) fn sh(&self, script: &str) -> Itd {
+        let folder = std::path::Path::new(ITD).parent().unwrap().display();
+        let mut command = Command::new("sh");
+        command.args(["-c", script]).process_group(0);
+        command.env("PATH", format!("{folder}:{}", std::env::var("PATH").unwrap()));
+        // A killed process would leave its request on record as in flight.
+        self.prepare(command).env("ITD_QUOTA_STORE", "memory")
+    }
+
+    fn prepare(&self, mut command: Command) -> Itd {
+        command.current_dir(self.home.path()).kill_on_drop(true);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         command.env("ITD_HOME", self.home.path()).env("ITD_BASE_URL", self.server.url());
         command.env("ITD_ACCESS_TOKEN", "demo").env_remove("CLICOLOR_FORCE");
@@ -40,6 +57,10 @@ impl World {
     /// `itd` with no token in its environment.
     pub(crate) fn guest(&self, words: &str) -> Itd {
         self.itd(words).env("ITD_ACCESS_TOKEN", "")
+    }
+
+    pub(crate) fn save_picture(&self, name: &str) {
+        std::fs::write(self.home.path().join(name), b"\x89PNG\r\n\x1a\n").unwrap();
     }
 
     pub(crate) fn last_body(&self) -> Value {
@@ -94,6 +115,14 @@ impl Process {
     pub(crate) async fn signal(&self, name: &str) {
         let kill = format!("kill -{name} {}", self.child.id().unwrap());
         assert!(Command::new("sh").args(["-c", &kill]).status().await.unwrap().success());
+    }
+
+    /// Kills a [shell](World::sh) and all that it started.
+    #[cfg(unix)]
+    pub(crate) async fn kill_all(self) {
+        let group = rustix::process::Pid::from_raw(self.child.id().unwrap() as i32).unwrap();
+        rustix::process::kill_process_group(group, rustix::process::Signal::KILL).unwrap();
+        self.end().await;
     }
 
     pub(crate) fn end_input(&mut self) {

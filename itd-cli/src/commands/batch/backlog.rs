@@ -14,8 +14,11 @@ const LOW_READ_AHEAD: Load = Load { lines: 200_000, bytes: 64 * 1024 * 1024 };
 
 /// How many calls of one operation the client has at a time: enough for it to see a backlog that
 /// outlasts a window, and few enough that their results fit in memory if the reader stalls. It is
-/// counted for each operation and priority, so that one that waits holds up no other.
+/// counted for each account, operation and priority, so that one that waits holds up no other.
 const MAX_STARTED: usize = 256;
+
+/// An account, an operation and a priority.
+type LaneKey = (usize, &'static str, Priority);
 
 pub(super) struct Call {
     pub ticket: Ticket,
@@ -25,6 +28,7 @@ pub(super) struct Call {
 /// What a line takes up until it is [finished](Backlog::finish).
 #[derive(Clone, Copy)]
 pub(super) struct Ticket {
+    pub account: usize,
     pub operation: Operation,
     pub priority: Priority,
     pub size: usize,
@@ -35,8 +39,8 @@ impl Ticket {
         self.operation.endpoint().retry != RetryClass::Safe
     }
 
-    fn lane(&self) -> (&'static str, Priority) {
-        (self.operation.id(), self.priority)
+    fn lane(&self) -> LaneKey {
+        (self.account, self.operation.id(), self.priority)
     }
 }
 
@@ -48,7 +52,7 @@ pub(super) struct Line {
 
 #[derive(Default)]
 pub(super) struct Backlog {
-    lanes: BTreeMap<(&'static str, Priority), Lane>,
+    lanes: BTreeMap<LaneKey, Lane>,
     low: Load,
     other: Load,
 }

@@ -2,18 +2,19 @@
 
 use std::borrow::Cow;
 use std::mem;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use itd_api::{Error, ItdClient, Priority};
+use itd_api::{Error, Priority};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 use tokio::fs::File;
 use tokio::io::{self, AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 
+use super::accounts::Accounts;
 use super::backlog::{Call, Ticket};
 use crate::failure::{cannot, invalid};
-use crate::operation::{self, Job, Shape, expectation};
+use crate::operation::{self, Content, Shape, expectation};
 
 /// The most bytes in a line, without its ending.
 const MAX_LINE: usize = 1024 * 1024;
@@ -41,6 +42,23 @@ struct Order<'a> {
     #[serde(borrow)]
     args: Option<&'a RawValue>,
     priority: Option<Priority>,
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
+    account: Option<String>,
+    markdown: Option<bool>,
+    attach: Option<Vec<PathBuf>>,
+}
+
+/// A line that is not blank.
+pub(super) struct Entry {
+    pub id: Option<Box<RawValue>>,
+    pub call: Result<Call, Error>,
+}
+
+impl From<Error> for Entry {
+    fn from(error: Error) -> Self {
+        Self { id: None, call: Err(error) }
+    }
 }
 
 impl Input {
@@ -74,21 +92,22 @@ impl Input {
     /// The next line that is not blank, with its number. Dropping the future loses nothing.
     pub(super) async fn next(
         &mut self,
-        itd: &ItdClient,
-    ) -> Result<Option<(u64, Result<Call, Error>)>, Error> {
+        accounts: &mut Accounts,
+    ) -> Result<Option<(u64, Entry)>, Error> {
         while !self.ended {
             self.fill_line().await.map_err(|cause| cannot("read the calls", cause))?;
             let is_new = !mem::replace(&mut self.mid_line, !self.line.ends_with(b"\n"));
             self.lines_read += u64::from(is_new);
-            let call = match self.refuse_array() {
-                Some(error) => Some(Err(error)),
-                None if is_new => parse(itd, &self.line).transpose(),
-                None => None,
+            let entry = match self.refuse_array().map_or_else(|| text(&self.line), Err) {
+                _ if !is_new => None,
+                Ok("") => None,
+                Ok(line) => Some(parse(accounts, line)),
+                Err(error) => Some(error.into()),
             };
-            self.begun |= call.is_some();
+            self.begun |= entry.is_some();
             self.line.clear();
-            if let Some(call) = call {
-                return Ok(Some((self.lines_read, call)));
+            if let Some(entry) = entry {
+                return Ok(Some((self.lines_read, entry)));
             }
         }
         Ok(None)
@@ -119,7 +138,7 @@ impl Input {
     }
 }
 
-fn parse(itd: &ItdClient, line: &[u8]) -> Result<Option<Call>, Error> {
+fn text(line: &[u8]) -> Result<&str, Error> {
     let line = line.strip_prefix(BOM).unwrap_or(line);
     let line = line.strip_suffix(b"\n").unwrap_or(line);
     if line.strip_suffix(b"\r").unwrap_or(line).len() > MAX_LINE {
@@ -127,12 +146,32 @@ fn parse(itd: &ItdClient, line: &[u8]) -> Result<Option<Call>, Error> {
     }
     // Latin letters in UTF-16 pass for UTF-8 with a NUL after each.
     let line = str::from_utf8(line).ok().filter(|line| !line.contains('\0'));
-    let line = line.ok_or_else(|| invalid("the line is not UTF-8 text"))?.trim();
-    if line.is_empty() {
-        return Ok(None);
+    Ok(line.ok_or_else(|| invalid("the line is not UTF-8 text"))?.trim())
+}
+
+fn parse(accounts: &mut Accounts, line: &str) -> Entry {
+    /// What is read of a line that is wrong in another way, so that its sender learns which it was.
+    #[derive(Deserialize)]
+    struct Named<'a> {
+        #[serde(borrow)]
+        id: &'a RawValue,
     }
 
-    let Order { op, args, priority } = order(line)?;
+    let order = order(line);
+    let id = match &order {
+        Ok(order) => order.id,
+        Err(_) if line.starts_with('{') => serde_json::from_str(line).ok().map(|Named { id }| id),
+        Err(_) => None,
+    };
+    if id.is_some_and(|id| !id.get().starts_with(|c| matches!(c, '"' | '-' | '0'..='9'))) {
+        return invalid("\"id\" must be a string or a number").into();
+    }
+    let call = order.and_then(|order| call(accounts, order, line.len()));
+    Entry { id: id.map(RawValue::to_owned), call }
+}
+
+fn call(accounts: &mut Accounts, order: Order<'_>, size: usize) -> Result<Call, Error> {
+    let Order { op, args, priority, account, markdown, attach, .. } = order;
     let operation = operation::find(&op)?;
     let args = args.map_or("{}", RawValue::get);
     if !args.starts_with('{') {
@@ -142,9 +181,15 @@ fn parse(itd: &ItdClient, line: &[u8]) -> Result<Option<Call>, Error> {
     if operation::shape(operation) == Shape::Stream {
         return Err(stream());
     }
-    let start = Job::new(itd, operation, args, false)?.into_start().ok_or_else(stream)?;
-    let ticket = Ticket { operation, priority: priority.unwrap_or_default(), size: line.len() };
-    Ok(Some(Call { ticket, start }))
+    let (account, mut itd) = accounts.get(account.as_deref())?;
+    let content = Content { markdown: markdown == Some(true), attach: attach.unwrap_or_default() };
+    let priority = priority.unwrap_or_default();
+    if !content.attach.is_empty() {
+        // A chat's uploads are calls of their own.
+        itd = itd.with_priority(priority);
+    }
+    let start = content.job(&itd, operation, args, false)?.into_start().ok_or_else(stream)?;
+    Ok(Call { ticket: Ticket { account, operation, priority, size }, start })
 }
 
 fn order(line: &str) -> Result<Order<'_>, Error> {

@@ -7,6 +7,7 @@
 //! A slow reader of the results stops the first two arrows. The third never stops, so no request
 //! in flight times out, and the results that pile up are only those of calls already started.
 
+mod accounts;
 mod backlog;
 mod input;
 mod results;
@@ -19,11 +20,12 @@ use std::time::Duration;
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
-use itd_api::{CallOptions, Error, ErrorKind, ItdClient};
+use itd_api::{CallOptions, Error, ErrorKind};
 use tokio::time::{Instant, MissedTickBehavior, interval, timeout};
 
+pub(super) use self::accounts::Accounts;
 use self::backlog::{Backlog, Line, Ticket};
-use self::input::Input;
+use self::input::{Entry, Input};
 use self::results::Results;
 use self::tally::Progress;
 use crate::failure::{CUT_SHORT, ErrorReport, FAILED, Failure, INTERRUPTED};
@@ -39,7 +41,12 @@ const PROTOCOL: &str = r#"Each line is one call, and each result names its line:
   out:  {"line":1,"ok":true,"result":{…}}
         {"line":2,"ok":false,"error":{"kind":"not_found","status":404,…}}
 
-A line may also have "priority": "low", "normal" or "high"."#;
+A line may also have:
+  "id": "a1"            a string or a number, which its result repeats
+  "account": "bot"      the stored login that makes the call
+  "priority": "low"     or "normal" or "high"
+  "markdown": true      the text of the post or message is Markdown
+  "attach": ["a.png"]   files to upload first and attach"#;
 
 #[derive(clap::Args)]
 #[command(after_help = PROTOCOL)]
@@ -51,12 +58,12 @@ pub(crate) struct Args {
 impl Args {
     pub(super) async fn run(
         self,
-        itd: &ItdClient,
+        accounts: &mut Accounts,
         interrupts: &mut Interrupts,
         max_wait: Option<Duration>,
     ) -> Result<(), Failure> {
         let mut batch = Batch {
-            itd,
+            accounts,
             max_wait,
             input: Input::open(self.file.as_deref()).await?,
             backlog: Backlog::default(),
@@ -72,7 +79,7 @@ impl Args {
 }
 
 struct Batch<'a> {
-    itd: &'a ItdClient,
+    accounts: &'a mut Accounts,
     max_wait: Option<Duration>,
     input: Input,
     backlog: Backlog,
@@ -110,11 +117,8 @@ impl Batch<'_> {
                 }
                 _ = ticks.tick() => progress.show(&self.results.tally, self.backlog.unfinished()),
                 Some((number, answer)) = self.running.next() => self.complete(number, &answer),
-                line = self.input.next(self.itd), if reading => match line {
-                    Ok(Some((number, Ok(call)))) => {
-                        self.backlog.push(Line { number, call, read_at: self.origin.elapsed() });
-                    }
-                    Ok(Some((number, Err(error)))) => self.results.add(number, &Err(error)),
+                line = self.input.next(self.accounts), if reading => match line {
+                    Ok(Some((number, entry))) => self.take(number, entry),
                     Ok(None) => {}
                     Err(error) => self.stop(error.into()),
                 },
@@ -127,6 +131,14 @@ impl Batch<'_> {
 
     fn wants_input(&self) -> bool {
         self.stopped.is_none() && !self.input.has_ended()
+    }
+
+    fn take(&mut self, number: u64, Entry { id, call }: Entry) {
+        self.results.ids.extend(id.map(|id| (number, id)));
+        match call {
+            Ok(call) => self.backlog.push(Line { number, call, read_at: self.origin.elapsed() }),
+            Err(error) => self.results.add(number, &Err(error)),
+        }
     }
 
     fn start(&mut self, Line { number, call, read_at }: Line) {
@@ -150,7 +162,7 @@ impl Batch<'_> {
     }
 
     fn interrupt(&mut self) {
-        if in_flight(self.itd) {
+        if in_flight(&self.accounts.own) {
             stderr::note(WAITING);
         }
         // Ctrl-C ends the rest of a pipeline too, and the closed pipe may have been noticed first.
@@ -160,7 +172,7 @@ impl Batch<'_> {
 
     /// Fails the lines that have not been sent.
     fn stop(&mut self, why: Failure) {
-        wind_down(self.itd);
+        self.accounts.clients().for_each(wind_down);
         self.stopped.get_or_insert(why);
         let unsent = Err(Error::new(ErrorKind::Closed, "the batch was stopped"));
         for number in self.backlog.take_unstarted() {

@@ -1,10 +1,12 @@
 //! Result lines on their way out. One buffer fills while the other is being written.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::mem;
 
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
+use serde_json::value::RawValue;
 
 use super::tally::Tally;
 use crate::failure::{ErrorReport, Failure, cannot};
@@ -17,6 +19,8 @@ const HIGH_WATER: usize = 256 * 1024;
 #[derive(Default)]
 pub(super) struct Results {
     pub tally: Tally,
+    /// The ids that lines gave, until their results repeat them.
+    pub ids: HashMap<u64, Box<RawValue>>,
     filling: Vec<u8>,
     spare: Vec<u8>,
     writing: Option<LocalBoxFuture<'static, Result<Vec<u8>, Failure>>>,
@@ -70,8 +74,14 @@ impl Results {
 
     fn append(&mut self, line: u64, keys: &str, value: &dyn Json) -> io::Result<()> {
         let start = self.filling.len();
-        write!(self.filling, r#"{{"line":{line},{keys}:"#)?;
+        write!(self.filling, r#"{{"line":{line}"#)?;
+        if let Some(id) = self.ids.get(&line) {
+            self.filling.extend(br#","id":"#);
+            id.write(&mut self.filling)?;
+        }
+        write!(self.filling, ",{keys}:")?;
         value.write(&mut self.filling).inspect_err(|_| self.filling.truncate(start))?;
+        self.ids.remove(&line);
         self.filling.extend(b"}\n");
         self.begin_write();
         Ok(())

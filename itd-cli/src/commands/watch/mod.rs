@@ -1,0 +1,104 @@
+//! `itd watch`.
+//!
+//! `lines` turns a stream into lines, each with the place after it. A `reader` takes them one at a
+//! time, and only then is the place stored.
+
+mod lines;
+mod reader;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::pin::pin;
+use std::time::Duration;
+
+use futures_util::{TryFutureExt, TryStreamExt};
+use itd_api::{CheckpointFile, Error, ItdClient};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use self::lines::{Step, Steps};
+use self::reader::Reader;
+use crate::failure::{Failure, INTERRUPTED};
+use crate::interrupt::Interrupts;
+use crate::settings::period;
+use crate::terminal::stderr;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Print the chat messages that others send, in place of notifications
+    #[arg(long)]
+    chats: bool,
+
+    /// Go on from the place in this file, and store it there after each line
+    #[arg(long, value_name = "FILE")]
+    checkpoint: Option<PathBuf>,
+
+    /// End after this many
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<usize>,
+
+    /// Ask this often, such as every 30s, in place of keeping a connection open
+    #[arg(long, value_name = "TIME", value_parser = period)]
+    poll: Option<Duration>,
+
+    /// Run this for each line, which is its standard input. The line is done when it succeeds
+    #[arg(last = true, value_name = "COMMAND")]
+    handler: Vec<OsString>,
+}
+
+impl Args {
+    pub(super) async fn run(
+        self,
+        itd: &ItdClient,
+        interrupts: &mut Interrupts,
+        json: bool,
+    ) -> Result<(), Failure> {
+        if self.chats {
+            let open = async |from| lines::messages(itd, from, self.poll, json).await;
+            self.follow("chat messages", open, interrupts).await
+        } else {
+            let open = async |from| lines::notifications(itd, from, self.poll, json).await;
+            self.follow("notifications", open, interrupts).await
+        }
+    }
+
+    async fn follow<C: Serialize + DeserializeOwned + PartialEq>(
+        &self,
+        what: &str,
+        open: impl AsyncFnOnce(Option<C>) -> Result<Steps<C>, Error>,
+        interrupts: &mut Interrupts,
+    ) -> Result<(), Failure> {
+        let reader = Reader::new(&self.handler, self.checkpoint.is_some());
+        let file = self.checkpoint.as_ref().map(CheckpointFile::new);
+        let stored = match &file {
+            Some(file) => file.load().await?,
+            None => None,
+        };
+        let mut steps = pin!(open(stored).try_flatten_stream());
+        let (mut left, mut reached) = (self.limit.unwrap_or(usize::MAX), None);
+
+        while left > 0 || reached.is_none() {
+            let step = tokio::select! {
+                biased;
+                () = interrupts.next() => return Err(Failure::Exit(INTERRUPTED)),
+                step = steps.try_next() => step?,
+            };
+            let Some(Step { line, place }) = step else { break };
+            let mut is_interrupted = false;
+            if let Some(line) = line {
+                is_interrupted = reader.hand(line, interrupts).await?;
+                left -= 1;
+            }
+            if let Some(file) = file.as_ref().filter(|_| reached.as_ref() != Some(&place)) {
+                file.save(&place).await?;
+            }
+            if is_interrupted {
+                return Err(Failure::Exit(INTERRUPTED));
+            }
+            if reached.replace(place).is_none() {
+                stderr::note(&format!("Watching for {what}. Ctrl-C stops it."));
+            }
+        }
+        Ok(())
+    }
+}
