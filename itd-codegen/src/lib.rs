@@ -10,6 +10,8 @@ mod diagnostics;
 mod diff;
 mod emit;
 mod files;
+#[cfg(feature = "cli")]
+mod import;
 mod model;
 mod openapi;
 mod parse;
@@ -23,4 +25,7 @@ pub use emit::Runtime;
 #[doc(hidden)]
 pub use files::Files;
 pub use files::{Changes, WriteError};
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub use import::Import;
 pub use spec::Spec;

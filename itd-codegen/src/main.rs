@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use itd_codegen::{Diagnostics, Runtime, Spec};
+use itd_codegen::{Diagnostics, Import, Runtime, Spec};
 
 /// Generates a typed, rate-limited Rust client from a YAML spec
 #[derive(Parser)]
@@ -30,6 +30,17 @@ enum Command {
         /// Where the crate gets itd-runtime
         #[arg(long, value_name = "PATH_OR_GIT_URL")]
         runtime: Runtime,
+    },
+    /// Write a spec for an OpenAPI 3.0 or 3.1 document
+    Import {
+        /// The document, in JSON or YAML
+        document: PathBuf,
+        /// The folder of the spec; an api.yaml that is there is kept
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+        /// Take only the operations with these tags, ids or paths; `*` stands for any text
+        #[arg(long, value_name = "PATTERN", value_delimiter = ',', num_args = 1..)]
+        only: Vec<String>,
     },
     /// Print a spec as OpenAPI 3.1, in JSON
     Openapi {
@@ -62,6 +73,11 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Generate { spec, out, runtime } => {
             let changes = load_and_warn(spec)?.generate(&out, &runtime)?;
             print(format_args!("{changes}the crate in {} is up to date", out.display()))?;
+        }
+        Command::Import { document, out, only } => {
+            print(Import::run(&document, &out, &only)?)?;
+            // The user's own file may name what the document no longer has.
+            load_and_warn(Import::spec(&out))?;
         }
         Command::Openapi { spec } => print(Spec::load(spec)?.openapi().trim_end())?,
         Command::Diff { old, new } => {
