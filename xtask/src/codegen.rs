@@ -42,7 +42,7 @@ fn files(root: &Path) -> Result<Files> {
     files.insert("spec/schema.json", Spec::json_schema());
     for api in ["real-apis/gitea", "real-apis/meilisearch"] {
         let spec = Spec::load(root.join(api).join("api.yaml"))?;
-        files.fill(&format!("{api}/src/generated"), spec.client());
+        files.fill(format!("{api}/src/generated"), spec.client());
     }
     Ok(files)
 }

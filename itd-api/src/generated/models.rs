@@ -3718,6 +3718,10 @@ pub struct ChatOpened {
     /// False if it existed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created: Option<bool>,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// The numbers that a write took in the account's events.
@@ -4007,6 +4011,10 @@ pub struct ChatSent {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// What the server says of a message that was edited.
@@ -4031,6 +4039,10 @@ pub struct ChatEdited {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// What became of messages that were forwarded.
@@ -4049,6 +4061,10 @@ pub struct ChatForwarded {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// One forwarded message.
@@ -4209,6 +4225,10 @@ pub struct ChatReactions {
     /// What the next `chats.setReactions` expects.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reaction_version: Option<String>,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// The reactions that can be chosen.
@@ -4363,6 +4383,10 @@ pub struct ChatUploaded {
     /// Its size as stored, in bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size_cipher: Option<i64>,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// A page of the account's events.
@@ -5499,6 +5523,10 @@ pub struct Checkout {
     /// When the reminder of that comes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reminder_at: Option<typed::Timestamp>,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// The outcome of giving up an attempt.
@@ -5601,6 +5629,10 @@ pub struct InternationalCheckout {
     /// The form that opens the payment.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handoff: Option<InternationalHandoff>,
+    /// The keys that the reply to a write lacked or had in another shape.
+    /// Their fields hold stand-ins, not the server's word.
+    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
+    pub assumed: Vec<String>,
 }
 
 /// A form for the buyer's browser to submit.

@@ -16,6 +16,11 @@ static SPEC: LazyLock<Blueprint> = LazyLock::new(|| {
     Spec::load(concat!(env!("CARGO_MANIFEST_DIR"), "/../spec/itd.yaml")).unwrap().blueprint()
 });
 
+/// All but the sockets: the scripted server speaks only HTTP, and `chats/` tests them on the mock.
+fn routes() -> impl Iterator<Item = &'static Route> {
+    SPEC.routes.iter().filter(|route| route.socket.is_none())
+}
+
 pub(crate) fn args(route: &Route) -> Value {
     with_files(route.sample_args.clone())
 }
@@ -38,7 +43,7 @@ fn success(route: &Route) -> Answer {
 
 /// The routes whose reply has a declared shape, each with a sample of it.
 pub(crate) fn samples() -> impl Iterator<Item = (&'static Route, Value)> {
-    let samples = SPEC.routes.iter().filter_map(|route| Some((route, route.sample.clone()?)));
+    let samples = routes().filter_map(|route| Some((route, route.sample.clone()?)));
     samples.filter(|(route, _)| !matches!(returns(route), "json" | "text" | "bytes"))
 }
 
@@ -76,7 +81,7 @@ fn the_lookups_say_what_the_spec_says() {
 
 #[tokio::test(start_paused = true)]
 async fn a_call_counts_against_its_bucket() {
-    for route in &SPEC.routes {
+    for route in routes() {
         let server = Server::always(success(route));
         let itd = server.client_for(&route.id);
         call(&itd, &route.id, &args(route)).await.unwrap();
@@ -175,7 +180,7 @@ async fn half_an_emoji_costs_no_reply() {
 
 #[tokio::test(start_paused = true)]
 async fn an_ignored_reply_may_be_anything() {
-    for route in SPEC.routes.iter().filter(|route| route.sample.is_none()) {
+    for route in routes().filter(|route| route.sample.is_none()) {
         for (status, text) in [(204, ""), (200, "OK"), (201, r#"{"success":true}"#)] {
             let server = Server::always(Answer::Text(status, text.into()));
             assert_eq!(server.call(&route.id, &args(route)).await.unwrap(), json!(null));
@@ -185,7 +190,7 @@ async fn an_ignored_reply_may_be_anything() {
 
 /// Each path parameter that takes text, with its route, and the number of its segment.
 fn path_parameters() -> impl Iterator<Item = (&'static Route, &'static str, usize)> {
-    SPEC.routes.iter().flat_map(|route| {
+    routes().flat_map(|route| {
         route.path.split('/').enumerate().filter_map(move |(index, segment)| {
             let name = segment.strip_prefix('{')?.strip_suffix('}')?;
             route.sample_args.get(name)?.is_string().then_some((route, name, index))
@@ -225,7 +230,7 @@ async fn odd_text_stays_in_its_segment() {
 
 #[tokio::test(start_paused = true)]
 async fn only_what_is_safe_is_sent_again_after_a_fault() {
-    for route in &SPEC.routes {
+    for route in routes() {
         for fault in [Answer::Text(502, String::new()), Answer::Silence, Answer::Reset] {
             let (label, then) = (format!("{} after {fault:?}", route.id), success(route));
             let server =
@@ -245,7 +250,7 @@ async fn only_what_is_safe_is_sent_again_after_a_fault() {
 
 #[tokio::test(start_paused = true)]
 async fn a_refused_request_is_sent_again_whole() {
-    for route in &SPEC.routes {
+    for route in routes() {
         let (refusal, then) = (Answer::Text(429, String::new()), success(route));
         let server =
             Server::new(move |seen| if seen.index == 0 { &refusal } else { &then }.clone());
@@ -268,7 +273,7 @@ fn takes_token(route: &Route) -> bool {
 
 #[tokio::test(start_paused = true)]
 async fn the_token_goes_where_it_is_declared_and_nowhere_else() {
-    for route in &SPEC.routes {
+    for route in routes() {
         let server = Server::always(success(route));
         server.call(&route.id, &args(route)).await.unwrap();
         let sent = &server.seen()[0];
@@ -280,7 +285,7 @@ async fn the_token_goes_where_it_is_declared_and_nowhere_else() {
 
 #[tokio::test(start_paused = true)]
 async fn without_a_token_a_call_leaves_only_if_it_needs_none() {
-    for route in SPEC.routes.iter().filter(|route| takes_token(route)) {
+    for route in routes().filter(|route| takes_token(route)) {
         let server = Server::always(success(route));
         let result = call(&server.builder().build().unwrap(), &route.id, &args(route)).await;
         let needs_token = route.auth.iter().any(|auth| auth.required);
@@ -291,7 +296,7 @@ async fn without_a_token_a_call_leaves_only_if_it_needs_none() {
 
 #[tokio::test(start_paused = true)]
 async fn an_error_keeps_its_status_whatever_its_body() {
-    for route in &SPEC.routes {
+    for route in routes() {
         for (status, text) in [(403, "<html>Blocked</html>"), (404, ""), (503, "{\"error\":")] {
             let server = Server::always(Answer::Text(status, text.into()));
             let error = server.call(&route.id, &args(route)).await.unwrap_err();
@@ -302,7 +307,7 @@ async fn an_error_keeps_its_status_whatever_its_body() {
 
 #[tokio::test(start_paused = true)]
 async fn no_secret_shows_in_debug_or_in_an_error() {
-    for route in &SPEC.routes {
+    for route in routes() {
         let server = Server::always(success(route));
         let outcome = call(&server.client_for(&route.id), &route.id, &args(route)).await;
         let mut shown = outcome.unwrap().debug;

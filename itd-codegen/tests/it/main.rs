@@ -4,6 +4,8 @@ mod credentials;
 mod diff;
 mod errors;
 mod evolving;
+#[cfg(feature = "cli")]
+mod import;
 mod limits;
 mod manual;
 mod mutants;

@@ -95,6 +95,6 @@ async fn an_error_has_its_kind_code_and_typed_body() {
             (kind, Some(code), false)
         );
         let problem: Problem = error.body_as().unwrap();
-        assert_eq!((&*problem.message, problem.fault), (error.message(), fault));
+        assert_eq!((&*problem.message, problem.type_), (error.message(), fault));
     }
 }

@@ -59,8 +59,8 @@ impl Resource {
             List {
                 index: index.into(),
                 limit: None,
-                fields: None,
                 offset: None,
+                fields: None,
             },
         )
     }
@@ -138,14 +138,20 @@ impl typed::Request for Update {
 pub struct List {
     pub(crate) index: String,
     pub(crate) limit: Option<i64>,
-    pub(crate) fields: Option<Vec<String>>,
     pub(crate) offset: Option<i64>,
+    pub(crate) fields: Option<Vec<String>>,
 }
 
 impl Call<List> {
     /// Sets `limit`.
     pub fn limit(mut self, limit: i64) -> Self {
         self.request.limit = Some(limit);
+        self
+    }
+
+    /// Sets `offset`.
+    pub fn offset(mut self, offset: i64) -> Self {
+        self.request.offset = Some(offset);
         self
     }
 
@@ -157,12 +163,6 @@ impl Call<List> {
         self.request.fields = Some(fields.into_iter().map(Into::into).collect());
         self
     }
-
-    /// The position of the first item, from 0.
-    pub fn offset(mut self, offset: i64) -> Self {
-        self.request.offset = Some(offset);
-        self
-    }
 }
 
 impl typed::Request for List {
@@ -172,8 +172,8 @@ impl typed::Request for List {
     fn fill(&self, form: &mut typed::Form) {
         form.path("index", &self.index);
         form.query("limit", &self.limit);
-        form.styled_query("fields", typed::Style::Comma, self.fields.as_ref());
         form.query("offset", &self.offset);
+        form.styled_query("fields", typed::Style::Comma, self.fields.as_ref());
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {

@@ -34,10 +34,10 @@ pub enum Operation {
     DocumentsList,
     /// `documents.search`
     DocumentsSearch,
-    /// `tasks.get`
-    TasksGet,
     /// `tasks.list`
     TasksList,
+    /// `tasks.get`
+    TasksGet,
 }
 
 impl Operation {
@@ -48,8 +48,8 @@ impl Operation {
         Self::DocumentsUpdate,
         Self::DocumentsList,
         Self::DocumentsSearch,
-        Self::TasksGet,
         Self::TasksList,
+        Self::TasksGet,
     ];
 }
 itd_runtime::define_lookups!(BUCKETS, ENDPOINTS);
@@ -60,7 +60,6 @@ pub static API: table::Api = table::Api::new(
         &[table::Host::new("api", "https://meilisearch.invalid")],
         BUCKETS,
     )
-    .credentials(&[AUTH_KEY])
     .window(time::Duration::from_secs(60))
     .retry_delays(
         &[
@@ -106,7 +105,7 @@ static ENDPOINTS: &[table::Endpoint] = &[
         )
         .auth(&[AUTH_KEY])
         .retry(table::RetryClass::Safe),
+    table::Endpoint::new("tasks.list", table::Method::Get, "/tasks").auth(&[AUTH_KEY]),
     table::Endpoint::new("tasks.get", table::Method::Get, "/tasks/{uid}")
         .auth(&[AUTH_KEY]),
-    table::Endpoint::new("tasks.list", table::Method::Get, "/tasks").auth(&[AUTH_KEY]),
 ];

@@ -211,7 +211,7 @@ impl typed::ErrorModel for models::Problem {
         "documents.update",
         "documents.list",
         "documents.search",
-        "tasks.get",
         "tasks.list",
+        "tasks.get",
     ];
 }

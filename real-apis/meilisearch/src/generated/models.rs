@@ -44,6 +44,64 @@ impl Book {
     }
 }
 
+/// The `DocumentsListResponse` model.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DocumentsListResponse {
+    /// The `results` field.
+    #[serde(deserialize_with = "typed::or_default")]
+    pub results: Vec<Book>,
+    /// The `total` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total: Option<i64>,
+}
+
+/// The `DocumentsSearchResponse` model.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct DocumentsSearchResponse {
+    /// The `hits` field.
+    #[serde(deserialize_with = "typed::or_default")]
+    pub hits: Vec<Book>,
+    /// The `totalHits` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_hits: Option<i64>,
+}
+
+/// The `Fault` model.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Fault {
+    /// `"invalid_request"`
+    InvalidRequest,
+    /// `"internal"`
+    Internal,
+    /// `"auth"`
+    Auth,
+    /// `"system"`
+    System,
+    /// A value that the spec does not name.
+    Unknown(String),
+}
+rt::string_enum!(
+    Fault { InvalidRequest = "invalid_request", Internal = "internal", Auth = "auth",
+    System = "system" }
+);
+
+/// The `Problem` model.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Problem {
+    /// The `message` field.
+    pub message: String,
+    /// The `code` field.
+    pub code: String,
+    /// The `type` field.
+    pub type_: Fault,
+}
+
 /// The `Queued` model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -51,22 +109,6 @@ impl Book {
 pub struct Queued {
     /// The `taskUid` field.
     pub task_uid: i64,
-}
-
-/// The `Task` model.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Task {
-    /// The `uid` field.
-    pub uid: i64,
-    /// The `status` field.
-    pub status: Status,
-    /// The `enqueuedAt` field.
-    pub enqueued_at: typed::Timestamp,
-    /// The `error` field.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub error: Option<Problem>,
 }
 
 /// The `Status` model.
@@ -91,35 +133,30 @@ rt::string_enum!(
     Failed = "failed", Canceled = "canceled" }
 );
 
-/// The `Problem` model.
+/// The `Task` model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-pub struct Problem {
-    /// The `message` field.
-    pub message: String,
-    /// The `code` field.
-    pub code: String,
-    /// The `type` field.
-    #[serde(rename = "type")]
-    pub fault: Fault,
+pub struct Task {
+    /// The `uid` field.
+    pub uid: i64,
+    /// The `status` field.
+    pub status: Status,
+    /// The `enqueuedAt` field.
+    pub enqueued_at: typed::Timestamp,
+    /// The `error` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub error: Option<Problem>,
 }
 
-/// The `Fault` model.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// The `TasksListResponse` model.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
-pub enum Fault {
-    /// `"invalid_request"`
-    InvalidRequest,
-    /// `"internal"`
-    Internal,
-    /// `"auth"`
-    Auth,
-    /// `"system"`
-    System,
-    /// A value that the spec does not name.
-    Unknown(String),
+pub struct TasksListResponse {
+    /// The `results` field.
+    #[serde(deserialize_with = "typed::or_default")]
+    pub results: Vec<Task>,
+    /// The `next` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<i64>,
 }
-rt::string_enum!(
-    Fault { InvalidRequest = "invalid_request", Internal = "internal", Auth = "auth",
-    System = "system" }
-);

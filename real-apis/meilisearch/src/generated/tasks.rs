@@ -17,12 +17,6 @@ pub struct Resource {
 }
 
 impl Resource {
-    /// `GET /tasks/{uid}`. A request counts against the bucket `default` (unlimited). It is
-    /// repeated after a transient failure. The body of an error is a `Problem`.
-    pub fn get(&self, uid: i64) -> Call<Get> {
-        Call::new(self.client.clone(), Get { uid })
-    }
-
     /// `GET /tasks`. A request counts against the bucket `default` (unlimited). It is repeated
     /// after a transient failure. Await it for one page, or go on with `pages` or `items`. The body
     /// of an error is a `Problem`.
@@ -31,10 +25,80 @@ impl Resource {
             self.client.clone(),
             List {
                 limit: None,
-                statuses: None,
                 from: None,
+                statuses: None,
             },
         )
+    }
+
+    /// `GET /tasks/{uid}`. A request counts against the bucket `default` (unlimited). It is
+    /// repeated after a transient failure. The body of an error is a `Problem`.
+    pub fn get(&self, uid: i64) -> Call<Get> {
+        Call::new(self.client.clone(), Get { uid })
+    }
+}
+
+/// The values of `tasks.list`. It can be deserialised from one flat object with their wire
+/// names.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct List {
+    pub(crate) limit: Option<i64>,
+    pub(crate) from: Option<typed::Cursor>,
+    pub(crate) statuses: Option<Vec<models::Status>>,
+}
+
+impl Call<List> {
+    /// Sets `limit`.
+    pub fn limit(mut self, limit: i64) -> Self {
+        self.request.limit = Some(limit);
+        self
+    }
+
+    /// Sets `from`.
+    ///
+    /// It takes an `Option` too.
+    pub fn from(mut self, from: impl typed::MaybeCursor) -> Self {
+        self.request.from = from.into_cursor();
+        self
+    }
+
+    /// Sets `statuses`.
+    pub fn statuses(
+        mut self,
+        statuses: impl IntoIterator<Item = impl Into<models::Status>>,
+    ) -> Self {
+        self.request.statuses = Some(statuses.into_iter().map(Into::into).collect());
+        self
+    }
+}
+
+impl typed::Request for List {
+    type Output = typed::Page<models::Task>;
+    const ENDPOINT: &'static rt::table::Endpoint = Operation::TasksList.endpoint();
+
+    fn fill(&self, form: &mut typed::Form) {
+        form.query("limit", &self.limit);
+        form.query("from", &self.from);
+        form.styled_query("statuses", typed::Style::Comma, self.statuses.as_ref());
+    }
+
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        <Self as typed::Paged>::LAYOUT.read(reply)
+    }
+}
+
+impl typed::Paged for List {
+    type Item = models::Task;
+    type Beside = ();
+
+    const LAYOUT: typed::PageLayout = typed::PageLayout::new(
+            typed::Places::new(&["results"]),
+        )
+        .next(&["next"]);
+
+    fn position(&mut self) -> typed::Position<'_> {
+        typed::Position::Cursor(&mut self.from)
     }
 }
 
@@ -56,69 +120,5 @@ impl typed::Request for Get {
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
         typed::Places::BODY.required(reply)
-    }
-}
-
-/// The values of `tasks.list`. It can be deserialised from one flat object with their wire
-/// names.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct List {
-    pub(crate) limit: Option<i64>,
-    pub(crate) statuses: Option<Vec<models::Status>>,
-    pub(crate) from: Option<typed::Cursor>,
-}
-
-impl Call<List> {
-    /// Sets `limit`.
-    pub fn limit(mut self, limit: i64) -> Self {
-        self.request.limit = Some(limit);
-        self
-    }
-
-    /// Sets `statuses`.
-    pub fn statuses(
-        mut self,
-        statuses: impl IntoIterator<Item = impl Into<models::Status>>,
-    ) -> Self {
-        self.request.statuses = Some(statuses.into_iter().map(Into::into).collect());
-        self
-    }
-
-    /// Where to go on from: the cursor that came with a page.
-    ///
-    /// It takes an `Option` too.
-    pub fn from(mut self, from: impl typed::MaybeCursor) -> Self {
-        self.request.from = from.into_cursor();
-        self
-    }
-}
-
-impl typed::Request for List {
-    type Output = typed::Page<models::Task>;
-    const ENDPOINT: &'static rt::table::Endpoint = Operation::TasksList.endpoint();
-
-    fn fill(&self, form: &mut typed::Form) {
-        form.query("limit", &self.limit);
-        form.styled_query("statuses", typed::Style::Comma, self.statuses.as_ref());
-        form.query("from", &self.from);
-    }
-
-    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Paged>::LAYOUT.read(reply)
-    }
-}
-
-impl typed::Paged for List {
-    type Item = models::Task;
-    type Beside = ();
-
-    const LAYOUT: typed::PageLayout = typed::PageLayout::new(
-            typed::Places::new(&["results"]),
-        )
-        .next(&["next"]);
-
-    fn position(&mut self) -> typed::Position<'_> {
-        typed::Position::Cursor(&mut self.from)
     }
 }

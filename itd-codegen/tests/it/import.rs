@@ -1,0 +1,224 @@
+//! `itd-codegen import`. `cargo xtask samples` compiles and calls what it makes of zoo.yaml.
+
+use std::fs;
+
+use itd_codegen::{Import, Spec};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::support::{folder, read, repository};
+
+fn zoo() -> String {
+    read("itd-codegen/tests/documents/zoo.yaml")
+}
+
+/// The folder of an imported spec.
+struct Out(TempDir);
+
+impl Out {
+    fn new() -> Self {
+        Self(TempDir::new().expect("a temporary folder"))
+    }
+
+    fn of(document: impl AsRef<[u8]>) -> Self {
+        let out = Self::new();
+        out.import(document, &[]).expect("an import");
+        out
+    }
+
+    /// What the program would print.
+    fn import(&self, document: impl AsRef<[u8]>, only: &[&str]) -> Result<String, String> {
+        let source = folder(&[("document", document)]);
+        let only: Vec<_> = only.iter().map(|&it| it.to_owned()).collect();
+        let import = Import::run(&source.path().join("document"), self.0.path(), &only);
+        import.map(|it| it.to_string()).map_err(|error| format!("{error:#}"))
+    }
+
+    fn spec(&self) -> Spec {
+        Spec::load(Import::spec(self.0.path())).expect("a good spec")
+    }
+
+    fn text(&self, file: &str) -> String {
+        fs::read_to_string(self.0.path().join(file)).expect(file)
+    }
+
+    fn ids(&self) -> Vec<String> {
+        self.spec().blueprint().routes.into_iter().map(|route| route.id).collect()
+    }
+
+    fn imported(&self) -> [String; 2] {
+        ["imported/operations.yaml", "imported/models.yaml"].map(|file| self.text(file))
+    }
+}
+
+fn tree(document: &str) -> Value {
+    serde_yaml::from_str(document).expect("YAML")
+}
+
+#[test]
+fn operations_with_no_id_or_the_same_one_are_named_after_their_paths() {
+    let expected = [
+        "animals.list_animals",
+        "animals.add_animal",
+        "keepers.get_by_id",
+        "keepers.post_by_id",
+        "tickets.get_day",
+        "tickets.get_year",
+        "guide.ask",
+        "guide.ask_stream",
+    ];
+    assert_eq!(Out::of(zoo()).ids(), expected);
+}
+
+#[test]
+fn all_that_is_lost_is_listed_with_its_place_and_reason() {
+    let out = Out::new();
+    let printed = out.import(zoo(), &[]).unwrap();
+    let notes = "\
+left out #/paths/~1keepers~1{id}/trace: a spec has no such method (TRACE /keepers/{id})
+json     #/components/schemas/Keeper/properties/badge: \
+the reference `https://example.com/badge.yaml` is to another file
+";
+    assert!(printed.starts_with(notes), "{printed}");
+    assert!(printed.contains("imported 7 of 8 operations"), "{printed}");
+    assert!(printed.ends_with("1 left out, 1 fell back to json"), "{printed}");
+    assert!(out.text("imported/notes.txt").ends_with(notes));
+}
+
+#[test]
+fn a_document_gives_the_same_spec_however_it_was_saved() {
+    let clean = Out::of(zoo()).imported();
+    let json: serde_yaml::Value = serde_yaml::from_str(&zoo()).unwrap();
+    let json = serde_json::to_string_pretty(&json).unwrap();
+    for text in [zoo(), json] {
+        assert_eq!(
+            Out::of(format!("\u{feff}\n{text}\n\n").replace('\n', "\r\n")).imported(),
+            clean
+        );
+    }
+}
+
+#[test]
+fn a_newer_document_leaves_the_users_file_and_every_name_alone() {
+    let out = Out::of(zoo());
+    let own = out.text("api.yaml").replace("default: unlimited", "default: 7\n  cats: 3")
+        + "rules:\n  - { match: { tag: Animals }, bucket: cats }\n";
+    fs::write(Import::spec(out.0.path()), &own).unwrap();
+    let old = out.spec();
+
+    // Its keys are in another order too.
+    let mut newer = tree(&zoo());
+    newer["components"]["securitySchemes"]["App"] = json!({ "type": "http", "scheme": "bearer" });
+    newer["paths"]["/animals/a"] = json!({ "get": {
+        "tags": ["Animals"],
+        "security": [{ "App": [] }],
+        "responses": newer["paths"]["/animals"]["get"]["responses"],
+    } });
+    assert!(out.import(newer.to_string(), &[]).unwrap().contains("kept     api.yaml"));
+
+    assert_eq!(out.text("api.yaml"), own);
+    let diff = old.diff(&out.spec());
+    assert!(!diff.is_breaking() && diff.to_string().contains("animals.get_a: added"), "{diff}");
+    let routes = out.spec().blueprint().routes;
+    assert_eq!(routes.iter().filter(|route| route.bucket == "cats").count(), 3);
+}
+
+#[test]
+fn only_takes_the_named_operations_and_the_models_that_they_need() {
+    let out = Out::of(zoo());
+    let whole = out.spec();
+    out.import(zoo(), &["tickets", "addAnimal"]).unwrap();
+    assert_eq!(out.ids(), ["animals.add_animal", "tickets.get_day", "tickets.get_year"]);
+    let models = tree(&out.text("imported/models.yaml"));
+    assert!(models["models"].as_object().unwrap().keys().eq(["Animal", "Bird", "Cat"]));
+    assert!(!out.spec().diff(&whole).is_breaking());
+
+    let error = out.import(zoo(), &["tickets", "lions"]).unwrap_err();
+    assert!(error.contains("fits `--only lions`"), "{error}");
+}
+
+#[test]
+fn what_is_no_openapi_3_is_refused_by_name_and_nothing_is_written() {
+    let aliases = (1..40).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}]\n", n - 1));
+    for (document, message) in [
+        ("swagger: '2.0'".to_owned(), "it is Swagger 2.0"),
+        ("openapi: 4.0.0".to_owned(), "only 3.0 and 3.1"),
+        ("name: acme".to_owned(), "no `openapi` key"),
+        (String::new(), "no `openapi` key"),
+        ("openapi: 3.1.0".to_owned(), "no operation"),
+        ("{\"openapi\": ".to_owned(), "bad JSON"),
+        (format!("a: {}{}", "[".repeat(200), "]".repeat(200)), "limit of 100 levels"),
+        (format!("a: {}", "[".repeat(100_000)), "limit of 1024 open brackets"),
+        (format!("a0: &a0 x\n{}", aliases.collect::<String>()), "limit"),
+    ] {
+        let out = Out::new();
+        let error = out.import(document, &[]).unwrap_err();
+        assert!(error.contains(message), "{error}");
+        assert_eq!(fs::read_dir(&out.0).unwrap().count(), 0);
+    }
+}
+
+#[test]
+fn our_own_export_imports_back_with_its_limits() {
+    for file in ["spec/itd.yaml", "spec/chastify.yaml"] {
+        let spec = Spec::load(repository(file)).unwrap();
+        let (before, after) = (spec.blueprint(), Out::of(spec.openapi()).spec().blueprint());
+        assert_eq!(after.limits, before.limits, "{file}");
+        let [before, after] = [before, after].map(|blueprint| {
+            let routes = blueprint.routes.into_iter();
+            let routes = routes.map(|it| (it.id, it.method, it.host, it.path, it.bucket));
+            routes.collect::<std::collections::BTreeSet<_>>()
+        });
+        assert_eq!(after, before, "{file}");
+    }
+}
+
+#[test]
+fn the_client_for_the_real_meilisearch_is_what_its_document_gives() {
+    let committed = ["operations", "models"]
+        .map(|file| read(&format!("real-apis/meilisearch/imported/{file}.yaml")));
+    assert_eq!(Out::of(read("real-apis/meilisearch/openapi.yaml")).imported(), committed);
+}
+
+/// The pointers to all values below `value`, which is at `place`.
+fn places(value: &Value, place: &str) -> Vec<String> {
+    let inner: Vec<_> = match value {
+        Value::Object(map) => map.iter().map(|(key, it)| (key.replace('/', "~1"), it)).collect(),
+        Value::Array(items) => {
+            items.iter().enumerate().map(|(n, it)| (n.to_string(), it)).collect()
+        }
+        _ => Vec::new(),
+    };
+    let below = |(key, value)| {
+        let place = format!("{place}/{key}");
+        places(value, &place).into_iter().chain([place])
+    };
+    inner.into_iter().flat_map(below).collect()
+}
+
+#[test]
+fn no_one_oddity_fails_a_document() {
+    let document = tree(&zoo());
+    let places = ["/paths", "/components", "/servers", "/security", "/info"]
+        .map(|root| places(&document[&root[1..]], root))
+        .concat();
+    let oddities = [
+        json!(null),
+        json!(-1.5),
+        json!(""),
+        json!("*/ \" {a} -- я\n"),
+        json!("self"),
+        json!([[]]),
+        json!({ "$ref": "#/nowhere" }),
+        json!({ "$ref": "#/components/schemas/Animal" }),
+        json!({ "allOf": [{ "$ref": "#/components/schemas/Keeper" }], "required": ["home"] }),
+    ];
+    let mut random = fastrand::Rng::with_seed(14);
+    for _ in 0..300 {
+        let (place, oddity) = (random.choice(&places).unwrap(), random.choice(&oddities).unwrap());
+        let (mut odd, out) = (document.clone(), Out::new());
+        *odd.pointer_mut(place).unwrap() = oddity.clone();
+        out.import(odd.to_string(), &[]).unwrap_or_else(|it| panic!("{oddity} at {place}: {it}"));
+        assert!(out.ids().len() >= 6, "{oddity} at {place}");
+    }
+}
