@@ -98,5 +98,6 @@ components:
         phone: { type: string, nullable: true }
         email: { type: [string, "null"] }
         shift: { anyOf: [{ type: string }, { type: integer }] }
+        wards: { type: array, items: { oneOf: [{ $ref: "#/components/schemas/Animal" }, { type: "null" }] } }
         home: { properties: { type: { type: string } } }
         badge: { $ref: "https://example.com/badge.yaml" }

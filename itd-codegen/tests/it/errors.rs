@@ -106,7 +106,7 @@ fn the_keys_of_a_reply_must_fit_its_kind() {
         ("response: list<Post>, pagination: { scheme: link, »next: a }", "in this scheme"),
         ("response: list<Post>, pagination: { scheme: »page }", "`param` is missing"),
         (
-            "response: list<Post>, query: { p: cursor? }, pagination: »{ scheme: link, param: p }",
+            "response: list<Post>, query: { p: cursor? }, pagination: { »scheme: link, param: p }",
             "not the link to a page",
         ),
     ] {

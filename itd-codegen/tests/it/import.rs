@@ -83,6 +83,7 @@ the reference `https://example.com/badge.yaml` is to another file
     assert!(printed.contains("imported 7 of 8 operations"), "{printed}");
     assert!(printed.ends_with("1 left out, 1 fell back to json"), "{printed}");
     assert!(out.text("imported/notes.txt").ends_with(notes));
+    assert!(out.spec().warnings().is_empty());
 }
 
 #[test]
@@ -162,12 +163,19 @@ fn what_is_no_openapi_3_is_refused_by_name_and_nothing_is_written() {
 fn our_own_export_imports_back_with_its_limits() {
     for file in ["spec/itd.yaml", "spec/chastify.yaml"] {
         let spec = Spec::load(repository(file)).unwrap();
-        let (before, after) = (spec.blueprint(), Out::of(spec.openapi()).spec().blueprint());
-        assert_eq!(after.limits, before.limits, "{file}");
-        let [before, after] = [before, after].map(|blueprint| {
-            let routes = blueprint.routes.into_iter();
-            let routes = routes.map(|it| (it.id, it.method, it.host, it.path, it.bucket));
-            routes.collect::<std::collections::BTreeSet<_>>()
+        // The export has its own order, and gives each bucket its window.
+        let [after, before] = [Out::of(spec.openapi()).spec(), spec].map(|spec| {
+            let mut limits = spec.limits();
+            limits.buckets.sort_by_key(|bucket| bucket.name.clone());
+            limits.buckets.iter_mut().for_each(|it| it.window = it.window.or(Some(limits.window)));
+            limits.ceilings.sort_by_key(|ceiling| ceiling.name.clone());
+            limits.routes.sort_by_key(|route| route.operation.clone());
+            limits
+                .signals
+                .scope_header
+                .iter_mut()
+                .for_each(|it| it.values.sort_by_key(|it| it.0.clone()));
+            limits
         });
         assert_eq!(after, before, "{file}");
     }

@@ -16,6 +16,7 @@ mod view;
 mod wait;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::time::Instant;
 
@@ -55,6 +56,8 @@ pub(crate) struct Claim {
     /// The units that wait in this process, this call's included.
     pub backlog: i64,
     pub lease: Time,
+    /// How much longer it can wait, if it has a `max_wait`.
+    pub time_left: Option<Duration>,
 }
 
 /// How a call that was granted has ended.
@@ -189,8 +192,17 @@ impl Records {
         let units = claim.units.min(counter.capacity(&policy).into());
         let backlog = claim.backlog.saturating_add(counter.backlogs.elsewhere(process, now));
         let quota = |delay| Hold::new(extent, WaitReason::Quota, duration(delay));
-        match counter.departure(&policy, &evidence, Demand { units, backlog, priority: rank }, now)
-        {
+        let mut departure = |backlog| {
+            counter.departure(&policy, &evidence, Demand { units, backlog, priority: rank }, now)
+        };
+        let departure = match departure(backlog) {
+            // A call that cannot wait so long is not held back for the sake of those behind it.
+            Departure::At(at) if claim.time_left.is_some_and(|left| left < duration(at - now)) => {
+                departure(units)
+            }
+            departure => departure,
+        };
+        match departure {
             Departure::Now => Hold::longest(wide).map_or(Ok(()), Err)?,
             Departure::At(at) => {
                 return Err(Hold { tentative: counter.flights.awaited() > 0, ..quota(at - now) });

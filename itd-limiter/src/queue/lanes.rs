@@ -214,6 +214,7 @@ impl Queue {
                 units: *units,
                 backlog,
                 lease: *lease,
+                time_left: waiter.deadline.map(|at| at.saturating_duration_since(now)),
             }
         });
         claims.collect()

@@ -164,3 +164,14 @@ async fn max_wait_turns_nobody_away_before_the_first_reply_has_told_the_limit() 
     let rig = Rig::new(limit(5), move |seen| window(seen, 1));
     rig.backlog("", &Charge::default().max_wait(secs(2)), 50).await;
 }
+
+#[tokio::test(start_paused = true)]
+async fn no_call_runs_into_max_wait_while_quota_is_held_back_for_a_probe() {
+    for (size, calls) in [(5, 10), (14, 40), (30, 200)] {
+        let mut window = fixed_window(size, MINUTE);
+        let rig = Rig::new(limit(size), move |seen| window(seen, 1));
+        let calls = (0..calls).map(|_| rig.send("", Charge::default().max_wait(secs(3))));
+        let results = futures_util::future::join_all(calls).await;
+        assert_eq!(results.iter().flatten().count(), size as usize);
+    }
+}

@@ -62,6 +62,7 @@ pub(super) struct Types<'a> {
     /// The reserved names that a model has.
     claimed: HashSet<String>,
     names: HashMap<Key, String>,
+    /// By a type as written, the model that takes null too. A union that ends in `json` is its own.
     or_null: HashMap<String, String>,
     queue: VecDeque<(Label, &'a Node, Pending<'a>)>,
     models: IndexMap<String, Model<'a>>,
@@ -139,7 +140,14 @@ impl<'a> Types<'a> {
         match groups.as_slice() {
             [] => Type::Json,
             [only] => self.of_one_kind(&only.schemas, label, depth),
-            _ => self.model(key, label, first.at, || Pending::Union(groups)),
+            [.., last] => {
+                let takes_null = last.takes_anything();
+                let ty = self.model(key, label, first.at, || Pending::Union(groups));
+                if let (Type::Model(name), true) = (&ty, takes_null) {
+                    self.or_null.insert(name.clone(), name.clone());
+                }
+                ty
+            }
         }
     }
 

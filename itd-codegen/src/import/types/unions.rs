@@ -25,6 +25,12 @@ pub(super) struct Group<'a> {
     required: BTreeSet<&'a str>,
 }
 
+impl Group<'_> {
+    pub(super) fn takes_anything(&self) -> bool {
+        self.kind.is_none()
+    }
+}
+
 /// A reply is read as the first variant that fits. So alternatives that it could not be told apart
 /// by are joined, and the narrower ones come first.
 pub(super) fn groups<'a>(
