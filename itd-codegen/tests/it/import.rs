@@ -165,7 +165,7 @@ fn our_own_export_imports_back_with_its_limits() {
         let spec = Spec::load(repository(file)).unwrap();
         // The export has its own order, and gives each bucket its window.
         let [after, before] = [Out::of(spec.openapi()).spec(), spec].map(|spec| {
-            let mut limits = spec.limits();
+            let mut limits = spec.limits().clone();
             limits.buckets.sort_by_key(|bucket| bucket.name.clone());
             limits.buckets.iter_mut().for_each(|it| it.window = it.window.or(Some(limits.window)));
             limits.ceilings.sort_by_key(|ceiling| ceiling.name.clone());
