@@ -74,7 +74,7 @@ async fn each_way_to_say_null_reads_and_a_model_holds_itself() {
 #[tokio::test]
 async fn a_form_is_nested_and_its_field_gives_way_to_the_path() {
     let (zoo, sent) = zoo(200, "saved");
-    let call = zoo.keepers().post_by_id(7).body_id("x").notes([("a".to_owned(), "b".to_owned())]);
+    let call = zoo.keepers().post_by_id(7).body_id("x").notes([("a".into(), "b".into())].into());
     assert_eq!(call.await.unwrap(), "saved");
     assert_eq!(sent(), "POST /keepers/7 Basic YTpi id=x&notes[a]=b");
 }
