@@ -10,11 +10,11 @@ include:
   - models/notifications.yaml
   - models/platform.yaml
   - models/shop.yaml
-  - messenger.yaml
-  - phone.yaml
-  - account.yaml
-  - checkout.yaml
-  - drawing.yaml
+  - operations/messenger.yaml
+  - operations/phone.yaml
+  - operations/account.yaml
+  - operations/checkout.yaml
+  - operations/drawing.yaml
 
 hosts:
   api: https://xn--d1ah4a.com # итд.com

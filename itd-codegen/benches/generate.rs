@@ -71,16 +71,20 @@ fn best<T>(task: impl Fn() -> T) -> Duration {
     (0..RUNS).map(time).min().unwrap_or_default()
 }
 
-/// The spec with the models of its included files.
+/// The spec and the files that it includes, as one.
 fn read(path: &Path) -> Result<Value, Box<dyn Error>> {
     let mut spec: Mapping = serde_yaml::from_str(&fs::read_to_string(path)?)?;
-    let mut models = Mapping::new();
-    for name in serde_yaml::from_value::<Vec<String>>(spec.remove("include").unwrap_or_default())? {
-        let part: Value = serde_yaml::from_str(&fs::read_to_string(path.with_file_name(name))?)?;
-        models.extend(part["models"].as_mapping().cloned().unwrap_or_default());
+    let names = serde_yaml::from_value::<Vec<String>>(spec.remove("include").unwrap_or_default())?;
+    let mut spec = Value::from(spec);
+    for name in names {
+        let part = read(&path.with_file_name(name))?;
+        for (section, entries) in part.as_mapping().into_iter().flatten() {
+            for (name, value) in entries.as_mapping().into_iter().flatten() {
+                spec[section][name] = value.clone();
+            }
+        }
     }
-    spec.insert("models".into(), models.into());
-    Ok(spec.into())
+    Ok(spec)
 }
 
 /// Adds renamed copies of every bucket, operation and model.

@@ -405,6 +405,6 @@ models:
     doc: An event as it came.
     keep_unknown: true
     fields:
-      type: { type: string?, name: kind, doc: "The server's name for the event." }
+      type: { type: "string?", name: kind, doc: "The server's name for the event." }
       event_seq: *number
       event_seq_count: *count

@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=schema.json
+# yaml-language-server: $schema=../schema.json
 # Signing in by phone: consent, start, verify, and then the password if the account has one.
 operations:
   auth.phone.config:

@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=schema.json
+# yaml-language-server: $schema=../schema.json
 # The address, number and password of an account, and the site's legal documents.
 operations:
   account.getInfo:

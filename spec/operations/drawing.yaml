@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=schema.json
+# yaml-language-server: $schema=../schema.json
 operations:
   files.uploadBannerDrawing:
     doc: Has the server make an image of a drawing. Its id serves as the `bannerId` of `users.updateMe`.

@@ -1,7 +1,7 @@
-# yaml-language-server: $schema=schema.json
+# yaml-language-server: $schema=../schema.json
 # The messenger. Its keys are snake_case, apart from those of files and uploads.
 
-include: models/chats.yaml
+include: [../models/chats.yaml]
 
 buckets:
   chats: { limit: 150, doc: All of the messenger that is not counted for each chat. }
@@ -148,7 +148,7 @@ operations:
       text: &text string -- Plain text; the site allows 4,096 UTF-16 units. It may be empty beside a file or a post's card.
       reply_to_id: ChatMessageId | null -- The message that this one quotes.
       attachments: &attachments list<ChatFileId>? -- Files from `chats.upload.finalize`.
-      entities: &entities { type: list<ChatEntity>?, max_items: 50, doc: The text's formatting. }
+      entities: &entities { type: "list<ChatEntity>?", max_items: 50, doc: The text's formatting. }
       client_message_id: &client-message-id
         type: string -- The id by which the message can be recognised. It must be a fresh UUID v7.
         generate: uuid_v7

@@ -1,4 +1,4 @@
-# yaml-language-server: $schema=schema.json
+# yaml-language-server: $schema=../schema.json
 # Buying the subscription for yourself or as a gift. Amounts are in minor units, such as kopecks.
 operations:
   subscription.payWithMethod:
