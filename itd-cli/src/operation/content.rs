@@ -7,7 +7,6 @@ use itd_api::{
     Error, ItdClient, Method, Operation, Request, Text, Upload, WithFiles, comments, posts, users,
 };
 use serde_json::{Map, Value, json};
-use tokio::sync::Mutex;
 
 use super::arguments::request;
 use super::{Job, help, ids};
@@ -125,29 +124,15 @@ fn message_job(
     })))
 }
 
-/// Uploads the files of one message. A failure leaves no doubt that the message was not sent.
+/// Uploads the files of one message, once each is known to be there.
 pub(crate) async fn upload_for_chat(
     itd: &ItdClient,
     files: Vec<Upload>,
 ) -> Result<Vec<ChatFileId>, Error> {
-    /// The server allows only so many unfinished uploads, so messages take turns.
-    static TURN: Mutex<()> = Mutex::const_new(());
-
     files.iter().try_for_each(|file| file.size().map(drop))?;
-    let _turn = TURN.lock().await;
     let mut ids = Vec::new();
     for file in files {
-        let name = file.name().to_owned();
-        ids.push(itd.chats().upload_file(file).await.map_err(|error| {
-            if !error.outcome_unknown() {
-                return error;
-            }
-            let why = error.message();
-            Error::new(
-                error.kind(),
-                format!("{name:?} was not uploaded, so nothing was sent: {why}"),
-            )
-        })?);
+        ids.push(itd.chats().upload_file(file).await?);
     }
     Ok(ids)
 }

@@ -69,7 +69,8 @@ async fn a_send_that_fails_says_whether_the_message_may_have_gone() {
     assert_eq!(world.mock.calls("chats.upload.init"), 0);
 
     world.mock.inject(Fault::status(400).on("chats.upload.finalize")).unwrap();
-    world.itd("send @alice hi -a a.png").run().await.fails(1, "nothing was sent");
+    world.itd("send @alice hi -a a.png").run().await.fails(1, "chats.upload.finalize");
+    assert!(alice.messages_with(&demo).is_empty());
     world.mock.inject(Fault::status(502).after_write().on("chats.sendMessageToUser")).unwrap();
     world.itd("send @alice hi").run().await.fails(6, "client_message_id");
     assert_eq!(alice.messages_with(&demo).len(), 1);
