@@ -87,6 +87,29 @@ the reference `https://example.com/badge.yaml` is to another file
 }
 
 #[test]
+fn a_body_that_names_no_fields_keeps_its_operation_and_gets_a_note() {
+    let (form, multipart) = ("application/x-www-form-urlencoded", "multipart/form-data");
+    let as_text = json!({ "body": "text", "content_type": form });
+    let as_file = json!({ "multipart": { "file": "file" } });
+    for (format, schema, expected) in [
+        (form, json!({ "type": "string" }), &as_text),
+        (form, json!({ "type": "array", "items": { "type": "integer" } }), &as_text),
+        (multipart, json!({ "type": "string", "format": "binary" }), &as_file),
+        (multipart, json!({}), &as_file),
+    ] {
+        let post = json!({ "requestBody": { "content": { format: { "schema": schema } } } });
+        let document = json!({ "openapi": "3.0.3", "paths": { "/scans": { "post": post } } });
+        let out = Out::of(document.to_string());
+        let imported = tree(&out.text("imported/operations.yaml"));
+        for (key, value) in expected.as_object().unwrap() {
+            assert_eq!(&imported["operations"]["scans.post"][key], value, "{schema}");
+        }
+        let notes = out.text("imported/notes.txt");
+        assert!(notes.contains("changed  #/paths/~1scans/post/requestBody/content/"), "{notes}");
+    }
+}
+
+#[test]
 fn a_document_gives_the_same_spec_however_it_was_saved() {
     let clean = Out::of(zoo()).imported();
     let json: serde_yaml::Value = serde_yaml::from_str(&zoo()).unwrap();

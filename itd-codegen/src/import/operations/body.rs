@@ -46,7 +46,7 @@ impl<'a> Translator<'a> {
             }
             MediaKind::Json | MediaKind::Any => self.json(schema, &owner),
             MediaKind::Form => self.form(best, schema, &owner),
-            MediaKind::Multipart => self.multipart(best, &owner)?,
+            MediaKind::Multipart => self.multipart(best, &owner),
             MediaKind::Text if !schema.is_binary => self.unmodelled(best, Body::Text),
             _ => self.unmodelled(best, Body::Bytes),
         };
@@ -63,7 +63,7 @@ impl<'a> Translator<'a> {
         let mut others = formats.iter().skip(1).filter(|it| it.kind == MediaKind::Multipart);
         let upload =
             others.find(|media| self.parts(media).iter().any(|it| file(&it.schemas).is_some()));
-        Ok(upload.and_then(|media| self.multipart(media, &camel(&owner, "multipart")).ok()))
+        Ok(upload.map(|media| self.multipart(media, &camel(&owner, "multipart"))))
     }
 
     /// A schema with a name is one argument. The keys of an object without one are several.
@@ -79,6 +79,10 @@ impl<'a> Translator<'a> {
 
     fn form(&mut self, media: &Media<'a>, schema: Schema<'a>, owner: &str) -> Body {
         let objects = schema.alternatives();
+        if objects.iter().all(|it| it.kind().is_some_and(|kind| kind != Kind::Object)) {
+            self.note(media.node, "it is a text, which the caller encodes: it names no fields");
+            return Body::Text;
+        }
         if objects.iter().any(|it| !is_plain_object(it)) {
             return Body::WholeForm(self.types.of(&[schema], &camel(owner, "body")));
         }
@@ -94,7 +98,7 @@ impl<'a> Translator<'a> {
         writable(&self.document.schema(media.schema.unwrap_or(media.node)).alternatives()).collect()
     }
 
-    fn multipart(&mut self, media: &Media<'a>, owner: &str) -> Result<Body, Fault<'a>> {
+    fn multipart(&mut self, media: &Media<'a>, owner: &str) -> Body {
         let mut fields = Vec::new();
         for part in self.parts(media) {
             if let Some(ty) = file(&part.schemas) {
@@ -114,9 +118,10 @@ impl<'a> Translator<'a> {
             fields.extend(field.map(|field| Field { style, nullable: false, ..field }));
         }
         if fields.is_empty() {
-            return Err(Fault::new(media.node, "its multipart body names no parts"));
+            self.note(media.node, "it has one part, by the usual name `file`: it names none");
+            fields.push(Field::new("file", Type::File));
         }
-        Ok(Body::Multipart(fields))
+        Body::Multipart(fields)
     }
 
     /// `raw`, with a note if that loses a schema.
