@@ -5,7 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{HeaderMap, Method, Uri};
+use http::{HeaderMap, HeaderValue, Method, Uri};
 
 /// How many requests are kept.
 const CAPACITY: usize = 10_000;
@@ -34,6 +34,21 @@ impl Request {
     /// The first value of a header, if it is text.
     pub fn header(&self, name: &str) -> Option<&str> {
         str::from_utf8(self.headers.get(name)?.as_bytes()).ok()
+    }
+
+    /// A copy that shares no memory. A clone would keep the connection's whole read buffer alive,
+    /// which is hundreds of KiB during an upload.
+    fn detached(&self) -> Self {
+        let mut copy = self.clone();
+        copy.body = Bytes::copy_from_slice(&self.body);
+        copy.uri = self.uri.to_string().parse().unwrap_or(copy.uri);
+        for value in copy.headers.values_mut() {
+            if let Ok(mut own) = HeaderValue::from_bytes(value.as_bytes()) {
+                own.set_sensitive(value.is_sensitive());
+                *value = own;
+            }
+        }
+        copy
     }
 }
 
@@ -69,7 +84,7 @@ impl Log {
             if self.requests.len() == CAPACITY {
                 self.requests.pop_front();
             }
-            self.requests.push_back((self.total, request.clone()));
+            self.requests.push_back((self.total, request.detached()));
         }
         self.total
     }
@@ -86,5 +101,31 @@ impl Log {
 
     pub(crate) fn calls(&self, operation: &str) -> u64 {
         self.calls.get(operation).copied().unwrap_or(0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_recorded_request_does_not_hold_the_buffer_that_it_was_read_from() {
+        let buffer = Bytes::from(b"/path?query value body".to_vec());
+        let value = HeaderValue::from_maybe_shared(buffer.slice(12..17)).unwrap();
+        let mut log = Log::default();
+        log.push(&Request {
+            operation: None,
+            method: Method::PUT,
+            uri: Uri::from_maybe_shared(buffer.slice(..11)).unwrap(),
+            headers: HeaderMap::from_iter([(http::header::ACCEPT, value)]),
+            body: buffer.slice(18..),
+            at: Duration::ZERO,
+            status: None,
+        });
+
+        assert!(buffer.is_unique());
+        let kept = &log.requests()[0];
+        assert_eq!(kept.uri, "/path?query");
+        assert_eq!((kept.header("accept"), &*kept.body), (Some("value"), &b"body"[..]));
     }
 }
