@@ -90,11 +90,16 @@ fn read(path: &Path) -> Result<Value, Box<dyn Error>> {
 /// Adds renamed copies of every bucket, operation and model.
 fn enlarge(spec: &Value, copies: usize) -> Value {
     let mut large = spec.clone();
+    // All copies share `defaults`, and so the types that it gives to path parameters.
+    let mut models = spec["models"].as_mapping().cloned().unwrap_or_default();
+    for (_, shared) in spec["defaults"]["params"].as_mapping().into_iter().flatten() {
+        models.remove(shared);
+    }
     for copy in 1..copies {
         for section in ["buckets", "operations", "models"] {
             for (name, value) in spec[section].as_mapping().into_iter().flatten() {
                 let mut value = value.clone();
-                rename(&mut value, "", copy, &spec["models"]);
+                rename(&mut value, "", copy, &models);
                 large[section][format!("V{copy}{}", name.as_str().unwrap_or_default())] = value;
             }
         }
@@ -103,10 +108,10 @@ fn enlarge(spec: &Value, copies: usize) -> Value {
 }
 
 /// Points the paths and references in `value`, which is under `key`, at one copy.
-fn rename(value: &mut Value, key: &str, copy: usize, models: &Value) {
+fn rename(value: &mut Value, key: &str, copy: usize, models: &Mapping) {
     match value {
         Value::String(text) if key == "path" => *text = format!("/v{copy}{text}"),
-        Value::String(text) if key == "bucket" || key == "alias_of" => {
+        Value::String(text) if matches!(key, "bucket" | "alias_of" | "shares_route_with") => {
             *text = format!("V{copy}{text}")
         }
         Value::String(text) => {
