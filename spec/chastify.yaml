@@ -21,7 +21,8 @@ scopes:
 errors:
   code: [error.code, code, error]
   message: [error.message, error.detail, error.title, message, detail, title, error]
-  cases: []
+  failed_if_set: error
+  failed_if_false: [ok, success]
 
 # The server is not known to send limit headers, so the client keeps to the limits below.
 rate_limit:
@@ -57,11 +58,10 @@ operations:
     bucket: read
 
   state.put:
-    doc: Replaces the extension's state. It is repeated after a failure, so turn retries off if others write too.
+    doc: Replaces the extension's state.
     method: PUT
     path: /api/extensions/sessions/{sessionId}/state
     bucket: write
-    retry: idempotent
     body:
       data: json -- An object, of up to 64 KiB unless the app's settings say otherwise.
 

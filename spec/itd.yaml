@@ -32,6 +32,10 @@ errors:
   message: [error.message, error.detail, error.title, message, detail, title, error]
   wait: [error.retryAfter, error.retry_after, retryAfter, retry_after]
   fields: [error.errors, error.violations, errors, violations]
+  refusal_code: RATE_LIMIT_EXCEEDED
+  # Some failures come with a 200.
+  failed_if_set: error
+  failed_if_false: [success, data.success]
   # The schema validator answers in a shape of its own, with a copy of the request.
   echo: found
   cases:
@@ -39,6 +43,7 @@ errors:
 
 rate_limit:
   window: 60s
+  concurrency: 6
   limit_header: x-ratelimit-limit
   remaining_header: x-ratelimit-remaining
   retry_delays: [1s, 5s, 30s, 60s, 90s]
@@ -82,9 +87,6 @@ buckets:
   verification.submit: { limit: 3 }
   reports.create: { limit: 3 }
   shop: { limit: 150 }
-  shop.delivery.cities: { limit: 60, deprecated: &in-shop Delivery now counts against `shop`. }
-  shop.delivery.calculate: { limit: 45, deprecated: *in-shop }
-  shop.delivery.points: { limit: 30, deprecated: *in-shop }
   shop.consents.record: { limit: 15 }
   shop.orders.pay: { limit: 13 }
   shop.orders.verifyAccessCode: { limit: 13 }
@@ -313,9 +315,7 @@ operations:
     path: /api/v1/auth/qr/scan
     bucket: auth.qr
     body: { qrId: QrId, secret: secret }
-    response:
-      type: QrLoginTarget
-      assume: { requestedAt: now }
+    response: QrLoginTarget
 
   auth.qrApprove:
     doc: Lets the device behind a scanned QR code in.
@@ -356,7 +356,7 @@ operations:
       bannerId: FileId? | null -- An uploaded image. Null removes the banner.
     response:
       type: UpdatedProfile
-      assume: { id: empty, displayName: "{displayName}", updatedAt: now }
+      assume: { displayName: "{displayName}" }
 
   users.deactivate:
     doc: Deletes your account. It can be restored for 30 days.
@@ -364,7 +364,7 @@ operations:
     path: /api/users/me
     response:
       type: DeactivateResult
-      assume: { deleted: { value: true, unless: error } }
+      assume: { deleted: true }
 
   users.restore:
     doc: Brings your deleted account back.
@@ -372,7 +372,7 @@ operations:
     path: /api/users/me/restore
     response:
       type: RestoreResult
-      assume: { restored: { value: true, unless: error } }
+      assume: { restored: true }
 
   users.createProfile:
     doc: Gives a new account its profile.
@@ -384,7 +384,7 @@ operations:
       avatar: string? -- One emoji, which is also your clan.
     response:
       type: CreatedProfile
-      assume: { id: empty, displayName: "{displayName}", createdAt: now }
+      assume: { displayName: "{displayName}" }
 
   users.get:
     doc: Reads as much of a user's profile as you may see.
@@ -432,9 +432,7 @@ operations:
     path: /api/users/{user}/follow
     bucket: users.follow
     body: {}
-    response:
-      type: FollowResult
-      assume: { following: { value: true, unless: [status, error] } }
+    response: FollowResult
 
   users.unfollow:
     doc: Stops following a user.
@@ -566,8 +564,8 @@ operations:
         max_items: 10
       poll: CreatePollInput?
     response:
-      type: Post
-      assume: { content: "{content}", author: empty, createdAt: now }
+      type: NewPost
+      assume: { content: "{content}", spans: "{spans}" }
 
   posts.get:
     doc: Reads a post with its top comments.
@@ -606,7 +604,7 @@ operations:
     bucket: posts.like
     response:
       type: LikeResult
-      assume: { liked: { value: true, unless: error }, likesCount: 0 }
+      assume: { liked: true }
 
   posts.unlike:
     doc: Takes your like off a post.
@@ -615,7 +613,7 @@ operations:
     bucket: posts.like
     response:
       type: LikeResult
-      assume: { liked: { value: false, unless: error }, likesCount: 0 }
+      assume: { liked: false }
 
   posts.repost:
     doc: Reposts a post.
@@ -625,8 +623,8 @@ operations:
     body:
       content: string? -- Your own text above it.
     response:
-      type: Post
-      assume: { content: "{content}", author: empty, createdAt: now }
+      type: NewPost
+      assume: { content: "{content}" }
 
   posts.unrepost:
     doc: Removes your repost of a post.
@@ -641,7 +639,7 @@ operations:
     path: /api/posts/{postId}/pin
     response:
       type: PinPostResult
-      assume: { success: { value: true, unless: error } }
+      assume: { success: true }
 
   posts.unpin:
     doc: Unpins a post.
@@ -649,7 +647,7 @@ operations:
     path: /api/posts/{postId}/pin
     response:
       type: PinPostResult
-      assume: { success: { value: true, unless: error } }
+      assume: { success: true }
 
   posts.vote:
     doc: Votes in a post's poll.
@@ -658,14 +656,8 @@ operations:
     body:
       optionIds: list<PollOptionId> -- One option, or several if the poll allows it.
     response:
-      type: Poll
-      assume:
-        id: empty
-        postId: "{postId}"
-        question: empty
-        totalVotes: 0
-        hasVoted: true
-        votedOptionIds: "{optionIds}"
+      type: VotedPoll
+      assume: { postId: "{postId}", hasVoted: true, votedOptionIds: "{optionIds}" }
 
   posts.stats:
     doc: Reads the counters of several posts. Unknown ids are left out of the reply.
@@ -719,8 +711,8 @@ operations:
         type: list<FileId>? -- Uploaded files; for a voice comment, one Ogg recording.
         max_items: 4
     response:
-      type: Comment
-      assume: { content: "{content}", author: empty, createdAt: now }
+      type: NewComment
+      assume: { content: "{content}" }
 
   comments.replies:
     doc: Lists the replies to a comment.
@@ -739,8 +731,8 @@ operations:
       attachmentIds: *comment-attachments
       replyToUserId: UserId? -- The user being answered.
     response:
-      type: Comment
-      assume: { content: "{content}", author: empty, createdAt: now }
+      type: NewComment
+      assume: { content: "{content}" }
 
   comments.update:
     doc: Replaces the text of your comment.
@@ -771,7 +763,7 @@ operations:
     bucket: comments.like
     response:
       type: LikeResult
-      assume: { liked: { value: true, unless: error }, likesCount: 0 }
+      assume: { liked: true }
 
   comments.unlike:
     doc: Takes your like off a comment.
@@ -780,7 +772,7 @@ operations:
     bucket: comments.like
     response:
       type: LikeResult
-      assume: { liked: { value: false, unless: error }, likesCount: 0 }
+      assume: { liked: false }
 
   # Files
 
@@ -805,9 +797,7 @@ operations:
           - video/webm
           - video/quicktime
           - audio/ogg
-    response:
-      type: UploadedFile
-      assume: { url: empty }
+    response: UploadedFile
 
   files.get:
     doc: Describes an uploaded file. One that is attached to nothing may get a 404, and the server may have dropped this route.
@@ -981,9 +971,7 @@ operations:
       targetId: ReportTargetId
       reason: ReportReason
       description: string?
-    response:
-      type: Report
-      assume: { id: empty, createdAt: now }
+    response: Report
 
   subscription.status:
     doc: Reads the state of your paid subscription.
@@ -1046,7 +1034,7 @@ operations:
       videoUrl: string -- The `url` of an uploaded video.
     response:
       type: VerificationSubmission
-      assume: { success: { value: true, unless: error }, request: empty }
+      assume: { success: true }
 
   # The platform
 
@@ -1221,9 +1209,7 @@ operations:
     bucket: shop.orders.verifyAccessCode
     auth: none
     body: { email: string, code: secret }
-    response:
-      type: ShopOrderAccessVerification
-      assume: { expiresInSec: 0 }
+    response: ShopOrderAccessVerification
 
   shop.consents.record:
     doc: Records what a visitor agreed to.

@@ -19,7 +19,8 @@ async fn main() -> anyhow::Result<()> {
     mock.enforce_limits(false);
     mock.enforce_ceilings(false);
     let server = mock.serve().await?;
-    let itd = ItdClient::builder().base_url(server.url()).access_token("demo").build()?;
+    let itd = ItdClient::builder().base_url(server.url()).access_token("demo");
+    let itd = itd.rate_limit(itd_api::RateLimitOptions::default().ceilings(false)).build()?;
     itd.set_limit("chats", 1000)?;
     let (demo, alice) = (mock.demo(), mock.user("alice")?);
     let chat = itd.chats().create_direct(alice.id()).await?.chat_id;

@@ -1,30 +1,38 @@
-//! Saves a wall with its comments and attachments, and goes on from there after a kill.
+//! Saves a wall with its comments and attachments. Each later run adds what is new, and a killed
+//! run goes on where it stopped.
 //!
 //! It runs against the in-process mock on a paused clock, and is killed every few requests. For the
 //! real server, keep `Archive`, and leave out `transport` and `start_paused`.
 //!
 //! ```text
-//! bookmark.json   how far the wall has been read
+//! bookmark.json   how far an unfinished run has read the wall
 //! posts/          each post as the server wrote it
 //! comments/       each comment and reply, in a folder for its post
+//! counts/         how many comments each post had when they were last read
 //! files/          each attachment
 //! unreadable/     what did not fit its model
 //! ```
 
-use std::fs;
+use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use futures_util::TryStreamExt;
 use itd_api::models::{Attachment, Comment, Post};
-use itd_api::{Bookmark, ErrorKind, ItdClient, Page, Priority, RateLimitOptions, Upload, WithJson};
+use itd_api::{
+    Bookmark, ErrorKind, ItdClient, Priority, RateLimitOptions, UnreadableItem, Upload, WithJson,
+};
 use itd_mock::{Fault, ItdMock};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::sync::Notify;
 use uuid::Uuid;
+
+/// A post's count of comments stays the same when one is edited, or one is deleted and another
+/// added. So they are read again after this long, whatever the count.
+const REREAD_AFTER: Duration = Duration::from_secs(7 * 24 * 3600);
 
 struct Archive {
     itd: ItdClient,
@@ -37,54 +45,66 @@ impl Archive {
         Self { itd: itd.with_priority(Priority::Low), folder: folder.to_owned() }
     }
 
-    async fn wall(&self, user: &str) -> Result<()> {
+    /// Any post may have new comments, so each run looks at the whole wall, a page for a request.
+    async fn update(&self, user: &str) -> Result<()> {
         let path = self.folder.join("bookmark.json");
-        let stored: Option<Bookmark> = match path.try_exists()? {
-            true => serde_json::from_slice(&fs::read(&path)?).context("bookmark.json")?,
-            false => None,
-        };
-        let mut pages = self.itd.posts().by_user(user).limit(10).pages().resume(stored).with_json();
+        if path.try_exists()? {
+            let stored = serde_json::from_slice(&fs::read(&path)?).context("bookmark.json")?;
+            self.wall(user, Some(stored), &path).await?;
+        }
+        // What was posted since the killed run began stands before its bookmark.
+        self.wall(user, None, &path).await?;
+        Ok(fs::remove_file(path)?)
+    }
+
+    async fn wall(&self, user: &str, from: Option<Bookmark>, bookmark: &Path) -> Result<()> {
+        let pages = self.itd.posts().by_user(user).limit(10).pages().resume(from);
+        let mut pages = pages.with_json().with_unreadable();
         while let Some(page) = pages.try_next().await? {
-            for post in self.readable(page)? {
+            for post in self.readable(page.items)? {
                 self.post(&post).await?;
             }
-            write(&path, &serde_json::to_string(pages.bookmark())?)?;
+            write(bookmark, &serde_json::to_string(pages.bookmark())?)?;
         }
         Ok(())
     }
 
-    /// The post's own file is written last, so a post that has one is whole.
     async fn post(&self, WithJson { value: post, json, .. }: &WithJson<Post>) -> Result<()> {
-        let path = self.folder.join("posts").join(name(post.id.as_str())).with_extension("json");
-        if path.try_exists()? {
-            return Ok(());
-        }
         let original = post.original_post.iter().flat_map(|original| &original.attachments);
         for attachment in post.attachments.iter().chain(original) {
             self.attachment(attachment).await?;
         }
-        // A count that is missing may be any.
-        if post.comments_count != Some(0) {
-            let mut pages = self.itd.posts().comments(&post.id).pages().with_json();
-            while let Some(page) = pages.try_next().await? {
-                for comment in self.readable(page)? {
-                    self.thread(post, &comment).await?;
-                }
-            }
+        let name = name(post.id.as_str());
+        let count_file = self.folder.join("counts").join(&name);
+        if may_have_new_comments(post, &count_file) {
+            self.comments(post).await?;
+            // Written last, so that a kill cannot make unread comments pass for read ones.
+            write(&count_file, &serde_json::to_string(&post.comments_count)?)?;
         }
-        write(&path, json)
+        write(&self.folder.join("posts").join(name).with_extension("json"), json)
     }
 
-    async fn thread(&self, post: &Post, comment: &WithJson<Comment>) -> Result<()> {
-        if comment.value.replies_count != Some(0) {
-            let mut pages = self.itd.comments().replies(&comment.value.id).pages().with_json();
-            while let Some(page) = pages.try_next().await? {
-                for reply in self.readable(page)? {
-                    self.comment(post, &reply).await?;
+    async fn comments(&self, post: &Post) -> Result<()> {
+        let mut pages = self.itd.posts().comments(&post.id).pages().with_json().with_unreadable();
+        while let Some(page) = pages.try_next().await? {
+            for comment in self.readable(page.items)? {
+                self.comment(post, &comment).await?;
+                if comment.value.replies_count != Some(0) {
+                    self.replies(post, &comment.value).await?;
                 }
             }
         }
-        self.comment(post, comment).await
+        Ok(())
+    }
+
+    async fn replies(&self, post: &Post, to: &Comment) -> Result<()> {
+        let mut pages = self.itd.comments().replies(&to.id).pages().with_json().with_unreadable();
+        while let Some(page) = pages.try_next().await? {
+            for reply in self.readable(page.items)? {
+                self.comment(post, &reply).await?;
+            }
+        }
+        Ok(())
     }
 
     async fn comment(&self, post: &Post, comment: &WithJson<Comment>) -> Result<()> {
@@ -113,13 +133,27 @@ impl Archive {
         Ok(())
     }
 
-    /// A page's items. Those that do not fit their model are kept aside, under a digest.
-    fn readable<T, X>(&self, page: Page<T, X>) -> Result<Vec<T>> {
-        for item in &page.unreadable {
+    /// The items that fit their model. The others are kept aside, under a digest.
+    fn readable<T>(&self, items: Vec<Result<T, UnreadableItem>>) -> Result<Vec<T>> {
+        for item in items.iter().filter_map(|item| item.as_ref().err()) {
             let digest = Uuid::new_v5(&Uuid::NAMESPACE_OID, item.json().as_bytes());
             write(&self.folder.join(format!("unreadable/{digest}.json")), item.json())?;
+            eprintln!("kept aside: {item}");
         }
-        Ok(page.items)
+        Ok(items.into_iter().flatten().collect())
+    }
+}
+
+fn may_have_new_comments(post: &Post, count_file: &Path) -> bool {
+    let is_recent = |read_at: SystemTime| read_at.elapsed().is_ok_and(|age| age < REREAD_AFTER);
+    match post.comments_count {
+        None => true,
+        Some(0) => false,
+        Some(count) => {
+            let is_same = fs::read_to_string(count_file).is_ok_and(|old| old == count.to_string());
+            let read_at = count_file.metadata().and_then(|file| file.modified());
+            !is_same || !read_at.is_ok_and(is_recent)
+        }
     }
 }
 
@@ -149,22 +183,64 @@ const DISCUSSED: usize = 12;
 async fn main() -> Result<()> {
     let mock = ItdMock::new();
     mock.set_token_lifetime(Duration::from_secs(3600));
-    let (alice, bob) = (mock.user("alice")?, mock.user("bob")?);
+    let alice = mock.user("alice")?;
+    let bob = mock.user("bob")?;
     let itd = ItdClient::builder()
         .transport(mock.clone())
         .refresh_token(alice.login().refresh_token)
         .rate_limit(RateLimitOptions::recommended())
         .build()?;
+    let mut threads = Vec::new();
     for _ in 0..DISCUSSED {
         let picture = || Upload::bytes("../../dot.gif", DOT);
         let post = itd.posts().publish("Look").attach(picture()).await?;
-        let comment = itd.posts().comment(post.id, "And here").attach(picture()).await?;
-        bob.reply(comment.id.as_str(), "Nice")?;
+        let comment = itd.posts().comment(&post.id, "And here").attach(picture()).await?;
+        let reply = bob.reply(comment.id.as_str(), "Nice")?;
+        threads.push((post.id, comment.id, reply));
     }
+    let root = tempfile::tempdir()?;
+    let folder = root.path().join("archives/alice");
+    let archive = Archive::new(&itd, &folder);
+    let check = || check_whole(&mock, &folder);
 
-    // Every tenth request gets no reply, and the run is dropped where it stands.
-    let (kill, mut requests) = (Arc::new(Notify::new()), 0);
+    let kills = update_through_kills(&archive, &mock).await?;
+    println!("the first run has ended, after {kills} kills");
+    check()?;
+    assert!(kills > 0 && mock.calls("posts.comments") <= DISCUSSED as u64 + kills, "a post a kill");
+    assert_eq!(fs::read_dir(root.path().join("archives"))?.count(), 1, "nothing left the folder");
+
+    // A new post, a first comment on the oldest one, and a new reply in an old thread.
+    let (post, comment, reply) = &threads[0];
+    let oldest = alice.posts().first().context("Alice has posts")?.id.clone();
+    alice.post("News")?;
+    bob.comment(&oldest, "Late")?;
+    bob.reply(threads[1].1.as_str(), "Still nice")?;
+    let before = mock.calls("posts.comments");
+    archive.update("alice").await?;
+    let reread = mock.calls("posts.comments") - before;
+    println!("the second run has read the comments of {reread} posts");
+    check()?;
+    assert_eq!(reread, 2, "only those that have new ones");
+
+    // One reply takes the place of another, and a week goes by.
+    itd.with_access_token(bob.login().access_token).comments().remove(reply).await?;
+    bob.reply(comment.as_str(), "Very nice")?;
+    let count_file =
+        File::options().write(true).open(folder.join("counts").join(name(post.as_str())))?;
+    count_file.set_modified(SystemTime::now() - REREAD_AFTER)?;
+    archive.update("alice").await?;
+    check()?;
+
+    itd.close().await;
+    assert_eq!(mock.refusals(), 0, "no request was refused");
+    Ok(())
+}
+
+/// Every tenth request gets no reply, and the run is dropped where it stands. Gives how often.
+async fn update_through_kills(archive: &Archive, mock: &ItdMock) -> Result<u64> {
+    let kill = Arc::new(Notify::new());
     let killer = kill.clone();
+    let mut requests = 0;
     mock.inject(Fault::stall().when(move |_| {
         requests += 1;
         let is_fatal = requests % 10 == 0;
@@ -173,35 +249,31 @@ async fn main() -> Result<()> {
         }
         is_fatal
     }))?;
-
-    let (root, mut kills) = (tempfile::tempdir()?, 0);
-    let folder = root.path().join("archives/alice");
-    let count = |part: &str| fs::read_dir(folder.join(part)).map_or(0, Iterator::count);
+    let mut kills = 0;
     loop {
-        let archive = Archive::new(&itd, &folder);
         tokio::select! {
-            result = archive.wall("alice") => break result?,
+            result = archive.update("alice") => break result?,
             () = kill.notified() => kills += 1,
         }
-        println!("killed with {} posts and {} files saved", count("posts"), count("files"));
         assert!(kills < 50, "each run gets further");
     }
-    itd.close().await;
+    mock.clear_faults();
+    Ok(kills)
+}
 
-    let posts = alice.posts().len();
-    println!("{posts} posts are saved, after {kills} kills");
-    assert_eq!((count("posts"), count("comments")), (posts, DISCUSSED));
-    for thread in fs::read_dir(folder.join("comments"))? {
-        assert_eq!(fs::read_dir(thread?.path())?.count(), 2, "a comment and its reply");
+/// Compares the archive with what the mock holds.
+fn check_whole(mock: &ItdMock, folder: &Path) -> Result<()> {
+    let alice = mock.user("alice")?;
+    let json = |id: &str| format!("{}.json", name(id));
+    for post in alice.posts() {
+        assert!(folder.join("posts").join(json(&post.id)).exists(), "{post:?}");
     }
-    assert_eq!(count("files"), 2 * DISCUSSED);
-    for file in fs::read_dir(folder.join("files"))? {
-        assert_eq!(fs::read(file?.path())?, DOT);
+    for comment in alice.comments().into_iter().chain(mock.user("bob")?.comments()) {
+        let thread = folder.join("comments").join(name(&comment.post_id));
+        assert!(thread.join(json(&comment.id)).exists(), "{comment:?}");
     }
-    assert_eq!(fs::read_dir(root.path().join("archives"))?.count(), 1, "nothing left the folder");
-    let repeats = |operation, needed: usize| mock.calls(operation) - needed as u64;
-    assert!(kills > 0 && repeats("posts.byUser", posts.div_ceil(10)) <= kills, "a page a kill");
-    assert!(repeats("posts.comments", DISCUSSED) <= kills, "a post a kill");
-    assert_eq!(mock.refusals(), 0, "no request was refused");
+    for file in alice.files() {
+        assert_eq!(fs::read(folder.join("files").join(name(&file.id)))?, DOT);
+    }
     Ok(())
 }

@@ -1,11 +1,9 @@
 //! A chat bot that repeats what it is told, and misses nothing while it is down.
 //! It starts a mock server, on which another user writes to it.
 
-use std::time::Duration;
-
 use itd_api::bot::Bot;
-use itd_api::{ItdClient, RateLimitOptions, Text};
-use itd_mock::{ItdMock, User};
+use itd_api::{ItdClient, Text};
+use itd_mock::ItdMock;
 
 pub(crate) fn echo_bot(itd: &ItdClient) -> Bot {
     Bot::new(itd)
@@ -14,7 +12,10 @@ pub(crate) fn echo_bot(itd: &ItdClient) -> Bot {
             Ok(())
         })
         .fallback(async |chat| {
-            chat.reply(chat.message.formatted()).await?;
+            // A file with no caption has no text, and the site takes no empty message.
+            if !chat.text().is_empty() {
+                chat.reply(chat.message.formatted()).await?;
+            }
             Ok(())
         })
 }
@@ -23,39 +24,30 @@ pub(crate) fn echo_bot(itd: &ItdClient) -> Bot {
 async fn main() -> anyhow::Result<()> {
     let mock = ItdMock::new();
     let server = mock.serve().await?;
-    let (demo, dana) = (mock.demo(), mock.add_user("dana")?);
+    let demo = mock.demo();
+    let dana = mock.add_user("dana")?;
     let folder = tempfile::tempdir()?;
     let itd = ItdClient::builder()
         .base_url(server.url())
         .refresh_token(demo.login().refresh_token)
-        .rate_limit(RateLimitOptions::recommended())
+        .state_dir(folder.path())
         .build()?;
-    let bot = || echo_bot(&itd).checkpoint_file(folder.path().join("echo.json"));
 
-    // A real bot calls `run()`, or `run_until(tokio::signal::ctrl_c())`.
-    bot()
-        .run_until(async {
-            until(|| mock.open_sockets() == 1).await;
-            write(&dana, &demo, "/start");
-            until(|| dana.messages_with(&demo).len() == 2).await;
-        })
-        .await?;
+    // The first run marks the bot's place. Dana writes while it is down, and the next run answers.
+    catch_up(echo_bot(&itd)).await?;
+    dana.send_messages(&demo, &["/start", "You were down when I wrote this."])?;
+    catch_up(echo_bot(&itd)).await?;
 
-    write(&dana, &demo, "You were down when I wrote this.");
-    bot().run_until(until(|| dana.messages_with(&demo).len() == 4)).await?;
-
-    for message in dana.messages_with(&demo) {
+    let messages = dana.messages_with(&demo);
+    for message in &messages {
         println!("{}: {}", message.sender, message.text);
     }
+    anyhow::ensure!(messages.len() == 4, "each message has one answer");
     Ok(())
 }
 
-fn write(from: &User, to: &User, text: &str) {
-    from.send_message(to, text).expect("the mock takes the message");
-}
-
-async fn until(condition: impl Fn() -> bool) {
-    while !condition() {
-        tokio::time::sleep(Duration::from_millis(10)).await;
-    }
+/// A real bot calls `run()`, or `run_until(tokio::signal::ctrl_c())`.
+async fn catch_up(bot: Bot) -> Result<(), itd_api::Error> {
+    let monitor = bot.monitor();
+    bot.run_until(monitor.idle()).await
 }

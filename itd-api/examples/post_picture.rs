@@ -28,7 +28,7 @@ async fn main() -> anyhow::Result<()> {
         .await?;
 
     println!("posted {}: {}", post.id, post.text().to_html());
-    for attachment in &post.attachments {
+    for attachment in post.attachments.iter().flatten() {
         println!("with {}", attachment.url);
     }
     Ok(())

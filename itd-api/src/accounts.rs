@@ -27,8 +27,8 @@ pub enum RateLimitScope {
 #[derive(Debug, Clone)]
 pub struct ItdAccounts {
     template: ItdClientBuilder,
-    /// The store, if the template came without one.
-    own_store: Option<MemoryLogins>,
+    /// The logins of the accounts that have no other store, so that they outlast a replaced client.
+    own_store: MemoryLogins,
     scope: RateLimitScope,
     clients: Arc<Mutex<Clients>>,
 }
@@ -42,13 +42,13 @@ struct Clients {
 
 impl ItdAccounts {
     /// Accounts whose clients all start from `template`, which must hold no token.
-    pub fn new(mut template: ItdClientBuilder) -> Self {
-        let mut own_store = None;
-        template
-            .login
-            .store
-            .get_or_insert_with(|| Arc::new(own_store.insert(MemoryLogins::default()).clone()));
-        Self { template, own_store, scope: RateLimitScope::default(), clients: Arc::default() }
+    pub fn new(template: ItdClientBuilder) -> Self {
+        Self {
+            template,
+            own_store: MemoryLogins::default(),
+            scope: RateLimitScope::default(),
+            clients: Arc::default(),
+        }
     }
 
     /// Sets whether the accounts that are built from now on share their queues.
@@ -95,7 +95,8 @@ impl ItdAccounts {
         let builder = options(self.template.clone());
         let (old, new) = {
             let mut clients = self.clients();
-            (clients.named.get(name).cloned(), self.build(&mut clients, name, builder)?)
+            let old = clients.named.get(name).cloned();
+            (old, self.build(&mut clients, name, builder)?)
         };
         if let Some(old) = old {
             old.dispose().await;
@@ -112,7 +113,7 @@ impl ItdAccounts {
     pub async fn remove(&self, name: &str) -> bool {
         let Some(client) = self.clients().named.remove(name) else { return false };
         client.dispose().await;
-        self.own_store.iter().for_each(|store| store.erase(client.login().key()));
+        self.own_store.erase(client.login().key());
         true
     }
 
@@ -137,12 +138,15 @@ impl ItdAccounts {
     /// [`ErrorKind::Storage`] if the store cannot be read.
     pub async fn names(&self) -> Result<Vec<String>, Error> {
         let anchor = self.anchor(&mut self.clients())?;
-        let mut logins = anchor.login().accounts().await?;
+        let stored = anchor.login().accounts().await?;
+        let mut names: BTreeSet<_> = stored.into_iter().map(|login| login.account).collect();
         for client in self.built() {
-            logins.push(client.login().status().await?);
+            let login = client.login();
+            // Asking a client for its status may read the whole store.
+            if !names.contains(&login.key().account) && login.status().await?.signed_in {
+                names.insert(login.key().account.clone());
+            }
         }
-        let names: BTreeSet<_> =
-            logins.into_iter().filter(|login| login.signed_in).map(|login| login.account).collect();
         Ok(names.into_iter().collect())
     }
 
@@ -167,8 +171,10 @@ impl ItdAccounts {
                 "a token belongs to one account: give it in `add`",
             ));
         }
-        let anchor = clients.anchor.take().map_or_else(|| self.template.clone().build(), Ok)?;
-        Ok(clients.anchor.insert(anchor).clone())
+        if let Some(anchor) = &clients.anchor {
+            return Ok(anchor.clone());
+        }
+        Ok(clients.anchor.insert(self.template.clone().build()?).clone())
     }
 
     fn build(
@@ -183,6 +189,9 @@ impl ItdAccounts {
             RateLimitScope::Address => core.share_limiter(&anchor.core),
             RateLimitScope::Account => core.address(name),
         };
+        if builder.login.store.is_none() && builder.state_dir.is_none() {
+            builder = builder.login_store(self.own_store.clone());
+        }
         let client = builder.account_name(name).build()?;
         clients.named.insert(name.to_owned(), client.clone());
         Ok(client)

@@ -1,11 +1,13 @@
 //! The client and its builder.
 
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itd_runtime::{Client, ClientBuilder};
 
-use crate::login::{Login, LoginEvent, LoginStore, Settings};
+use crate::login::{Login, LoginEvent, LoginOptions, LoginStore};
 use crate::models::UserId;
+use crate::streams::StreamDefaults;
 use crate::{API, Call, Error, ErrorKind, Operation, Secret};
 
 /// DDoS-Guard, in front of the site, may drop a request whose agent does not have this form.
@@ -20,6 +22,7 @@ const USER_AGENT: &str =
 pub struct ItdClient {
     pub(crate) core: Client,
     login: Login,
+    state_dir: Option<Arc<Path>>,
 }
 
 impl ItdClient {
@@ -27,7 +30,8 @@ impl ItdClient {
     pub fn builder() -> ItdClientBuilder {
         ItdClientBuilder {
             core: Client::builder(&API).user_agent(USER_AGENT),
-            login: Settings::default(),
+            login: LoginOptions::default(),
+            state_dir: None,
         }
     }
 
@@ -45,8 +49,14 @@ impl ItdClient {
     /// [`ErrorKind::Unauthorized`].
     #[must_use]
     pub fn with_access_token(&self, token: impl Into<Secret>) -> Self {
-        let login = self.login.guest(&self.core, token.into());
-        Self { core: login.client.clone(), login }
+        let login = self.login.guest(&self.core.without_extensions(), token.into());
+        Self { core: login.client.clone(), login, state_dir: self.state_dir.clone() }
+    }
+
+    /// Where checkpoints go by default. The folder may not exist yet, and several accounts and
+    /// servers may share it.
+    pub(crate) fn state_dir(&self) -> Option<&Path> {
+        self.state_dir.as_deref()
     }
 
     /// The id of the signed-in user.
@@ -79,7 +89,8 @@ itd_runtime::client_methods!(ItdClient);
 #[must_use]
 pub struct ItdClientBuilder {
     pub(crate) core: ClientBuilder,
-    pub(crate) login: Settings,
+    pub(crate) login: LoginOptions,
+    pub(crate) state_dir: Option<PathBuf>,
 }
 
 impl ItdClientBuilder {
@@ -95,10 +106,21 @@ impl ItdClientBuilder {
     /// Starts from the value of a `refresh_token` cookie. A blank one counts as none.
     ///
     /// The token works once. The store remembers it, so the next run may be given the same one and
-    /// goes on with the stored login. A token that the store has not seen replaces that login as
-    /// soon as the server accepts it.
+    /// goes on with the login that it began. The client acts only for the token's user: another
+    /// user's stored login is neither replaced nor used.
     pub fn refresh_token(mut self, token: impl Into<Secret>) -> Self {
         self.login.refresh_token = Some(token.into());
+        self
+    }
+
+    /// Keeps the login, the spent quota and a bot's checkpoints in this folder, so that a restart
+    /// goes on where the last run stopped, and at its pace. Processes on one machine may share it.
+    ///
+    /// The folder is made on first use, for its owner alone. A [`login_store`](Self::login_store),
+    /// or a store in the [`rate_limit`](Self::rate_limit) options, takes the place of its own.
+    #[cfg(feature = "local")]
+    pub fn state_dir(mut self, path: impl Into<PathBuf>) -> Self {
+        self.state_dir = Some(path.into());
         self
     }
 
@@ -110,7 +132,7 @@ impl ItdClientBuilder {
 
     /// The login's name in the store: [`DEFAULT_ACCOUNT`](crate::login::DEFAULT_ACCOUNT).
     pub fn account_name(mut self, name: impl Into<String>) -> Self {
-        self.login.account = name.into();
+        self.login.account = Some(name.into());
         self
     }
 
@@ -135,8 +157,31 @@ impl ItdClientBuilder {
     ///
     /// [`ErrorKind::Config`](crate::ErrorKind::Config), naming the option that is wrong.
     pub fn build(self) -> Result<ItdClient, Error> {
-        let login = Login::new(&self.core.build()?, self.login)?;
-        Ok(ItdClient { core: login.client.clone(), login })
+        #[cfg(feature = "local")]
+        let builder = self.with_stores_of_state_dir()?;
+        #[cfg(not(feature = "local"))]
+        let builder = self;
+
+        let is_mock = builder.core.is_mocking_real_host();
+        let login = Login::new(&builder.core.build()?, builder.login, is_mock)?;
+        let state_dir = builder.state_dir.map(Arc::from);
+        let for_streams = StreamDefaults { login: login.clone(), state_dir: state_dir.clone() };
+        Ok(ItdClient { core: login.client.with_extension(for_streams), login, state_dir })
+    }
+
+    #[cfg(feature = "local")]
+    fn with_stores_of_state_dir(mut self) -> Result<Self, Error> {
+        let Some(path) = &self.state_dir else { return Ok(self) };
+        let mut folder = crate::StateDir::new(path)?;
+        if self.core.is_mocking_real_host() {
+            // Its quota stays in memory: the file goes by the machine's clock, which no test can pause.
+            folder = folder.for_mock();
+        } else {
+            self.core = self.core.default_store(folder.quota());
+        }
+        self.login.store.get_or_insert_with(|| Arc::new(folder.logins()));
+        self.state_dir = Some(folder.path().to_owned());
+        Ok(self)
     }
 }
 

@@ -36,13 +36,13 @@
 //! # Features
 //!
 //! - `websocket`, on by default: chat events come over a socket. Without it they are polled.
-//! - `local`: `LocalStore`, which shares quota between the processes of one machine.
+//! - `local`, on by default: `state_dir`, and `LocalStore`, which shares quota between the processes
+//!   of one machine. It builds SQLite.
 //! - `redis`: `RedisStore`, which shares it between machines.
 //! - `metrics`: waits, refusals and retries are reported to the `metrics` crate.
 
 mod accounts;
 pub mod bot;
-mod checkpoint_file;
 mod client;
 mod content;
 #[rustfmt::skip]
@@ -50,6 +50,9 @@ mod generated;
 pub mod login;
 mod messenger;
 mod notification;
+#[cfg(feature = "local")]
+mod state_dir;
+mod streams;
 mod text;
 mod watch;
 
@@ -57,10 +60,12 @@ pub use itd_runtime as runtime;
 pub use itd_runtime::typed::exports::*;
 
 pub use self::accounts::{ItdAccounts, RateLimitScope};
-pub use self::checkpoint_file::CheckpointFile;
 pub use self::client::{ItdClient, ItdClientBuilder};
 pub use self::content::{AttachError, UploadProgress, WithFiles};
 pub use self::generated::*;
 pub use self::messenger::{ChatCheckpoint, ChatStream, ChatTransfer, ChatUpdate, ChatWatch};
+#[cfg(feature = "local")]
+pub use self::state_dir::StateDir;
+pub use self::streams::CheckpointFile;
 pub use self::text::Text;
 pub use self::watch::{Checkpoint, NotificationStream, Watch};

@@ -13,8 +13,8 @@ use crate::terminal::stderr;
 pub(crate) const FAILED: u8 = 1;
 pub(crate) const USAGE: u8 = 2;
 const SIGNED_OUT: u8 = 3;
-const RATE_LIMITED: u8 = 4;
-const UNAVAILABLE: u8 = 5;
+pub(crate) const RATE_LIMITED: u8 = 4;
+pub(crate) const UNAVAILABLE: u8 = 5;
 const OUTCOME_UNKNOWN: u8 = 6;
 pub(crate) const INTERRUPTED: u8 = 130;
 pub(crate) const CUT_SHORT: u8 = 141;
@@ -33,30 +33,42 @@ pub(crate) enum Failure {
 impl Failure {
     /// Tells the user, and returns the exit code. One who is `signing_in` is not told to do so.
     pub(crate) fn report(&self, settings: &Settings, signing_in: bool) -> u8 {
-        let (report, text, code) = match self {
-            Self::PipeClosed => return 0,
-            Self::Exit(code) => return *code,
-            Self::Abandoned => (ErrorReport::abandoned(true), ABANDONED.to_owned(), INTERRUPTED),
-            Self::Error(error) => match exit_code(error) {
-                INTERRUPTED => return INTERRUPTED,
-                code => (ErrorReport::of(error), describe(error), code),
-            },
-        };
-        if settings.json {
-            stderr::say_json(&Envelope { error: report });
-        } else {
-            stderr::say(&format!("error: {text}"));
-            if code == SIGNED_OUT && !signing_in {
-                stderr::say(match settings.account {
-                    Some(_) => {
-                        "Sign in with `itd login --account NAME`. With --account, the \
-                                environment's tokens are not used."
-                    }
-                    None => "Sign in with `itd login`, or set ITD_ACCESS_TOKEN.",
-                });
+        match self {
+            Self::PipeClosed => 0,
+            Self::Exit(code) => *code,
+            Self::Abandoned => {
+                say_error(ErrorReport::abandoned(true), ABANDONED, settings);
+                INTERRUPTED
+            }
+            Self::Error(error) => {
+                let code = exit_code(error);
+                if code != INTERRUPTED {
+                    say_error(ErrorReport::of(error), &describe(error), settings);
+                }
+                if code == SIGNED_OUT && !signing_in && !settings.json {
+                    stderr::say(how_to_sign_in(settings));
+                }
+                code
             }
         }
-        code
+    }
+}
+
+fn say_error(report: ErrorReport<'_>, text: &str, settings: &Settings) {
+    if settings.json {
+        stderr::say_json(&Envelope { error: report });
+    } else {
+        stderr::say(&format!("error: {text}"));
+    }
+}
+
+fn how_to_sign_in(settings: &Settings) -> &'static str {
+    if settings.account.is_some() {
+        "Sign in with `itd login --account NAME`. With --account, the environment's tokens are not used."
+    } else if settings.tokens().is_ok_and(|tokens| !tokens.is_empty()) {
+        "Replace the token in ITD_ACCESS_TOKEN or ITD_REFRESH_TOKEN, or unset it and sign in with `itd login`."
+    } else {
+        "Sign in with `itd login`, or set ITD_ACCESS_TOKEN."
     }
 }
 
@@ -66,7 +78,7 @@ impl From<Error> for Failure {
     }
 }
 
-/// Tells the user of an item that is left out of the output. The command goes on.
+/// Tells the user of an item that is left out of the output. The command goes on, and fails at its end.
 pub(crate) fn report_unreadable(item: &UnreadableItem, json: bool) {
     #[derive(Serialize)]
     struct Warning<'a> {

@@ -1,14 +1,10 @@
 //! Ctrl-C and SIGTERM. The first lets requests in flight finish; the second abandons them.
 
-use std::io;
 use std::pin::pin;
 use std::time::Duration;
 
 use itd_api::ItdClient;
-#[cfg(unix)]
-use tokio::signal::unix::{Signal, SignalKind, signal};
-#[cfg(windows)]
-use tokio::signal::windows::{CtrlBreak, CtrlC, ctrl_break, ctrl_c};
+pub(crate) use itd_proxy::command::Interrupts;
 
 use crate::failure::{Failure, INTERRUPTED};
 use crate::terminal::stderr;
@@ -16,52 +12,26 @@ use crate::terminal::stderr;
 /// How long an interrupted command with nothing in flight has to print what it knows.
 pub(crate) const GRACE: Duration = Duration::from_millis(300);
 
-pub(crate) const WAITING: &str =
-    "Waiting for the requests in flight. Interrupt again to abandon them.";
-
-#[cfg(unix)]
-pub(crate) struct Interrupts(Signal, Signal);
-#[cfg(windows)]
-pub(crate) struct Interrupts(CtrlC, CtrlBreak);
-
-impl Interrupts {
-    /// From here on an interrupt no longer ends the process by itself.
-    pub(crate) fn listen() -> io::Result<Self> {
-        #[cfg(unix)]
-        return Ok(Self(signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?));
-        #[cfg(windows)]
-        return Ok(Self(ctrl_c()?, ctrl_break()?));
+/// Runs a command of `itd` to its end, or as far as interrupts allow.
+pub(crate) async fn supervise(
+    interrupts: &mut Interrupts,
+    itd: &ItdClient,
+    command: impl Future<Output = Result<(), Failure>>,
+) -> Result<(), Failure> {
+    let mut command = pin!(command);
+    tokio::select! {
+        result = &mut command => return result,
+        () = interrupts.next() => {}
     }
-
-    pub(crate) async fn next(&mut self) {
-        tokio::select! {
-            biased;
-            _ = self.0.recv() => {}
-            _ = self.1.recv() => {}
-        }
+    let in_flight = in_flight(itd);
+    wind_down(itd);
+    if in_flight {
+        stderr::note(Interrupts::WAITING);
     }
-
-    /// Runs a command of `itd` to its end, or as far as interrupts allow.
-    pub(crate) async fn supervise(
-        &mut self,
-        itd: &ItdClient,
-        command: impl Future<Output = Result<(), Failure>>,
-    ) -> Result<(), Failure> {
-        let mut command = pin!(command);
-        tokio::select! {
-            result = &mut command => return result,
-            () = self.next() => {}
-        }
-        let in_flight = in_flight(itd);
-        wind_down(itd);
-        if in_flight {
-            stderr::note(WAITING);
-        }
-        tokio::select! {
-            result = command => result,
-            () = self.next(), if in_flight => Err(Failure::Abandoned),
-            () = tokio::time::sleep(GRACE), if !in_flight => Err(Failure::Exit(INTERRUPTED)),
-        }
+    tokio::select! {
+        result = command => result,
+        () = interrupts.next(), if in_flight => Err(Failure::Abandoned),
+        () = tokio::time::sleep(GRACE), if !in_flight => Err(Failure::Exit(INTERRUPTED)),
     }
 }
 

@@ -7,7 +7,6 @@ mod failure;
 mod generated;
 mod interrupt;
 mod operation;
-mod proxy;
 mod settings;
 mod terminal;
 

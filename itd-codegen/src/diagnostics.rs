@@ -103,7 +103,7 @@ impl Report {
         self.error(name.at, format!("unknown {what} `{}`", name.value), hint);
     }
 
-    /// Turns offsets into lines and columns, in one pass over each file.
+    /// The errors, in the order of their places.
     pub(crate) fn finish(mut self) -> Diagnostics {
         // An error under a YAML anchor is found again at each alias.
         self.errors.sort();
@@ -112,21 +112,7 @@ impl Report {
             self.errors.iter().flat_map(|error| [Some(error.at), error.other]).flatten().collect();
         places.sort();
         places.dedup();
-
-        let mut locations: Vec<Location> = Vec::new();
-        let (mut last, mut line, mut column) = (FileOffset::default(), 1, 1);
-        for &place in &places {
-            if place.file != last.file {
-                (last.offset, line, column) = (0, 1, 1);
-            }
-            let (file, text) = &self.files[place.file];
-            let offset = text.floor_char_boundary(place.offset);
-            for c in text[last.offset..offset].chars() {
-                (line, column) = if c == '\n' { (line + 1, 1) } else { (line, column + 1) };
-            }
-            last = FileOffset { offset, ..place };
-            locations.push(Location::new(file, line, column, text.split_at(offset)));
-        }
+        let locations = self.locate(&places);
 
         let locate = |place| locations[places.partition_point(|&earlier| earlier < place)].clone();
         let errors = self.errors.into_iter().map(|Found { at, message, hint, other }| Diagnostic {
@@ -137,6 +123,31 @@ impl Report {
             hint: printable(hint.chars()),
         });
         Diagnostics(errors.collect())
+    }
+
+    /// Turns sorted offsets into lines and columns, in one pass over each file.
+    fn locate(&self, places: &[FileOffset]) -> Vec<Location> {
+        let mut locations = Vec::new();
+        for in_one_file in places.chunk_by(|a, b| a.file == b.file) {
+            let (file, text) = &self.files[in_one_file[0].file];
+            let mut passed = 0;
+            let mut line = 1;
+            let mut column = 1;
+            for place in in_one_file {
+                let offset = text.floor_char_boundary(place.offset);
+                for c in text[passed..offset].chars() {
+                    if c == '\n' {
+                        line += 1;
+                        column = 1;
+                    } else {
+                        column += 1;
+                    }
+                }
+                passed = offset;
+                locations.push(Location::new(file, line, column, text.split_at(offset)));
+            }
+        }
+        locations
     }
 
     /// Like [`finish`](Self::finish), for what was found in a spec that has passed.

@@ -21,6 +21,7 @@ mod spec;
 pub use blueprint::Blueprint;
 pub use diagnostics::{Diagnostic, Diagnostics};
 pub use diff::Diff;
+#[cfg(feature = "generate")]
 pub use emit::Runtime;
 #[doc(hidden)]
 pub use files::Files;

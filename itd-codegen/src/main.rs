@@ -6,13 +6,20 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
-use itd_codegen::{Diagnostics, Import, Runtime, Spec};
+use itd_codegen::{Diagnostic, Diagnostics, Import, Runtime, Spec};
+
+const NEEDS_ATTENTION: u8 = 3;
+
+const UNPINNED: &str = "\
+warning: this itd-codegen was not built from a commit, so it cannot tie the crate to its runtime, \
+and `cargo update` may break it
+  hint: name the commit, as in `--runtime URL#COMMIT`, or install with `cargo install --git`";
 
 /// Generates a typed, rate-limited Rust client from a YAML spec
 #[derive(Parser)]
 #[command(
     version,
-    after_help = "Exit codes: 0 done, 1 bad spec or file, 2 bad usage, 3 breaking change"
+    after_help = "Exit codes: 0 done, 1 bad spec or file, 2 bad usage, 3 a change needs attention"
 )]
 enum Command {
     /// List every error or warning in a spec
@@ -24,21 +31,25 @@ enum Command {
     Generate {
         /// The spec's main file
         spec: PathBuf,
-        /// The folder of the crate; files in it that were not generated are left alone
+        /// The folder of the crate; what you added to it is left alone
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
-        /// Where the crate gets itd-runtime
+        /// Where the crate gets itd-runtime; a URL is pinned to this program's commit
         #[arg(long, value_name = "PATH_OR_GIT_URL")]
         runtime: Runtime,
+        /// Write nothing, and fail if the crate is not up to date
+        #[arg(long)]
+        check: bool,
     },
-    /// Write a spec for an OpenAPI 3.0 or 3.1 document
+    /// Write a spec for an OpenAPI 3 or Swagger 2.0 document, and say what has changed
     Import {
         /// The document, in JSON or YAML
         document: PathBuf,
-        /// The folder of the spec; an api.yaml that is there is kept
+        /// The folder of the spec; its api.yaml is kept, and its overlay.yaml is applied
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
-        /// Take only the operations with these tags, ids or paths; `*` stands for any text
+        /// Take only the operations with these tags, ids or paths; `*` stands for any text.
+        /// Later imports remember it
         #[arg(long, value_name = "PATTERN", value_delimiter = ',', num_args = 1..)]
         only: Vec<String>,
     },
@@ -61,8 +72,7 @@ enum Command {
 fn main() -> ExitCode {
     run(Command::parse()).unwrap_or_else(|error| {
         let label = if error.is::<Diagnostics>() { "" } else { "error: " };
-        // If standard error is closed too, the exit code is all that is left to say.
-        let _ = io::stderr().write_all(format!("{label}{error:#}\n").as_bytes());
+        print_error(format_args!("{label}{error:#}"));
         ExitCode::FAILURE
     })
 }
@@ -70,21 +80,35 @@ fn main() -> ExitCode {
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Check { spec } => print(load_and_warn(spec).map(|_| "the spec has no errors")?)?,
-        Command::Generate { spec, out, runtime } => {
-            let changes = load_and_warn(spec)?.generate(&out, &runtime)?;
+        Command::Generate { spec, out, runtime, check } => {
+            let spec = load_and_warn(spec)?;
+            if runtime.is_unpinned() {
+                print_error(UNPINNED);
+            }
+            let changes = match check {
+                true => spec.compare_crate(&out, &runtime)?,
+                false => spec.generate(&out, &runtime)?,
+            };
+            if check && !changes.is_empty() {
+                print_error(format_args!("{changes}error: the crate is stale; generate it again"));
+                return Ok(ExitCode::FAILURE);
+            }
             print(format_args!("{changes}the crate in {} is up to date", out.display()))?;
         }
         Command::Import { document, out, only } => {
-            print(Import::run(&document, &out, &only)?)?;
-            // The user's own file may name what the document no longer has.
-            load_and_warn(Import::spec(&out))?;
+            let import = Import::run(&document, &out, &only)?;
+            warn(import.warnings());
+            print(&import)?;
+            if import.needs_attention() {
+                return Ok(ExitCode::from(NEEDS_ATTENTION));
+            }
         }
         Command::Openapi { spec } => print(Spec::load(spec)?.openapi().trim_end())?,
         Command::Diff { old, new } => {
             let diff = Spec::load(old)?.diff(&Spec::load(new)?);
             print(&diff)?;
             if diff.is_breaking() {
-                return Ok(ExitCode::from(3));
+                return Ok(ExitCode::from(NEEDS_ATTENTION));
             }
         }
         Command::Schema => print(Spec::json_schema().trim_end())?,
@@ -94,11 +118,14 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
 
 fn load_and_warn(path: PathBuf) -> Result<Spec, Diagnostics> {
     let spec = Spec::load(path)?;
-    for warning in spec.warnings() {
-        // A closed standard error is no reason to refuse a good spec.
-        let _ = io::stderr().write_all(format!("{warning}\n\n").as_bytes());
-    }
+    warn(spec.warnings());
     Ok(spec)
+}
+
+fn warn(warnings: &[Diagnostic]) {
+    for warning in warnings {
+        print_error(format_args!("{warning}\n"));
+    }
 }
 
 /// A reader that has stopped reading, as `head` does, is not an error.
@@ -107,4 +134,9 @@ fn print(text: impl Display) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result,
     }
+}
+
+/// If standard error is closed, the exit code is all that is left to say.
+fn print_error(text: impl Display) {
+    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
 }

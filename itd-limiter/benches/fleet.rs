@@ -22,7 +22,7 @@ use self::server::Server;
 const FLEETS: [usize; 3] = [4, 32, 128];
 const CEILING: Rate = Rate::new(90, Duration::from_secs(10));
 const REPLY_TIME: Duration = Duration::from_millis(20);
-/// Twice the requests that a limiter may have in flight.
+/// Each makes one call after another.
 const CALLERS: usize = 12;
 
 #[derive(Default)]
@@ -57,9 +57,12 @@ async fn main() {
     for fleet in FLEETS {
         rows.push(run(None, 0, fleet, 6).await);
     }
-    let far = [None, Some(CEILING)].map(|ceiling| FLEETS.map(|fleet| run(ceiling, 50, fleet, 60)));
-    rows.extend(join_all(far.into_iter().flatten()).await);
-    rows.extend(join_all(FLEETS.map(|fleet| run(Some(CEILING), 0, fleet, 30))).await);
+    for fleet in FLEETS {
+        rows.push(run(None, 50, fleet, 60).await);
+    }
+    let scarce =
+        [0, 50].map(|distance| FLEETS.map(|fleet| run(Some(CEILING), distance, fleet, 60)));
+    rows.extend(join_all(scarce.into_iter().flatten()).await);
     println!("{}", rows.join("\n"));
 }
 
@@ -74,12 +77,11 @@ async fn run(ceiling: Option<Rate>, distance_ms: u64, fleet: usize, seconds: u64
     let mut callers = JoinSet::new();
     for _ in 0..fleet {
         let (store, heard) = (RedisStore::new(&url).unwrap(), figures.clone());
-        let limiter = Limiter::builder(limits.clone())
-            .store(Counted(store, figures.clone()))
-            .on_event(move |event| {
+        let options =
+            Options::default().store(Counted(store, figures.clone())).on_event(move |event| {
                 heard.outages.fetch_add(matches!(event, Event::StoreLost { .. }).into(), Relaxed);
             });
-        let limiter = limiter.build().unwrap();
+        let limiter = Limiter::with_options(limits.clone(), options).unwrap();
         for _ in 0..CALLERS {
             callers.spawn(keep_calling(limiter.clone(), figures.clone()));
         }

@@ -14,13 +14,8 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let limits = Limits::new("acme")
         .bucket(Bucket::new("search", 5).window(Duration::from_secs(1)))
         .route(Route::new("GET", "/search/{page}").bucket("search"));
-    let client = reqwest::Client::builder()
-        .no_proxy()
-        .redirect(reqwest::redirect::Policy::none())
-        .retry(reqwest::retry::never());
-    let client = reqwest_middleware::ClientBuilder::new(client.build()?)
-        .with(LimiterMiddleware::new(Limiter::new(limits)?))
-        .build();
+    let client = reqwest::Client::builder().no_proxy();
+    let client = LimiterMiddleware::client(Limiter::new(limits)?, client)?.build();
 
     let began = Instant::now();
     for page in 1..=12 {

@@ -2,18 +2,35 @@
 
 use std::time::Duration;
 
-use crate::admission::{Class, Key, Target};
-use crate::counter::{Demand, Estimate};
-use crate::time::Time;
+use crate::admission::{Ask, Class, Key};
+use crate::counter::Demand;
+use crate::queue::Ahead;
 use crate::{Charge, Error, Limiter, Wait, WaitReason};
 
 /// So many calls that are all alike.
 struct Load {
     class: Class,
-    cost: i64,
+    /// What each asks of each counter.
+    asks: Vec<Ask>,
     calls: i64,
-    /// With those of `calls`, the units that leave before the last of them does.
-    units: i64,
+    /// The calls that wait before them.
+    ahead: Ahead,
+}
+
+impl Load {
+    /// The units that leave the counter `key` until its last call has.
+    fn units_of(&self, key: &Key) -> i64 {
+        let Some(index) = self.index_of(key) else { return 0 };
+        self.calls.saturating_mul(self.asks[index].units).saturating_add(self.ahead.units_of(index))
+    }
+
+    fn calls_under(&self, key: &Key) -> i64 {
+        self.index_of(key).map_or(0, |_| self.calls + self.ahead.calls)
+    }
+
+    fn index_of(&self, key: &Key) -> Option<usize> {
+        self.class.target.counters.iter().position(|counter| counter.key == *key)
+    }
 }
 
 impl Limiter {
@@ -40,24 +57,26 @@ impl Limiter {
         plan: &[(Charge, usize)],
         beside: &[(Charge, usize)],
     ) -> Result<Duration, Error> {
-        let wait = self.longest_wait(plan, beside, |estimate| estimate.at_most).await?;
+        let wait = self.longest_wait(plan, beside).await?;
         Ok(wait.map_or(Duration::ZERO, |wait| wait.delay))
     }
 
-    /// Checks a plan before any of it is begun. Unlike an estimate, it hopes for the best of what is
-    /// not known yet, such as how the server counts.
+    /// Checks a plan before any of it is begun, so that no quota is spent on half a job.
     ///
     /// # Errors
     ///
-    /// [`Error::WaitTooLong`] if its last call is certain to wait longer than `max_wait`.
+    /// [`Error::WaitTooLong`] if its [estimate](Self::estimate_plan) is longer than `max_wait`.
+    #[doc(hidden)]
     pub async fn check_plan(
         &self,
         plan: &[(Charge, usize)],
+        beside: &[(Charge, usize)],
         max_wait: Duration,
     ) -> Result<(), Error> {
-        let wait = self.longest_wait(plan, &[], |estimate| estimate.at_least).await?;
-        wait.filter(|wait| wait.delay > max_wait)
-            .map_or(Ok(()), |wait| Err(Error::WaitTooLong(wait)))
+        match self.longest_wait(plan, beside).await? {
+            Some(wait) if wait.delay > max_wait => Err(Error::WaitTooLong(wait)),
+            _ => Ok(()),
+        }
     }
 
     /// Every limit works off its calls at the same time, so the slowest decides.
@@ -65,52 +84,63 @@ impl Limiter {
         &self,
         plan: &[(Charge, usize)],
         beside: &[(Charge, usize)],
-        bound: fn(Estimate) -> Time,
     ) -> Result<Option<Wait>, Error> {
-        let (mut plan, beside) = (self.loads(plan)?, self.loads(beside)?);
+        let mut plan = self.loads(plan)?;
+        let beside = self.loads(beside)?;
         self.0.catch_up().await;
         self.add_waiting(&mut plan);
-        let sum = |shares: &dyn Fn(&Target) -> bool, amount: fn(&Load) -> i64| {
-            let sharing = plan.iter().chain(&beside).filter(|load| shares(&load.class.target));
-            sharing.map(amount).fold(0, i64::saturating_add).min(i64::MAX / 2)
+        let total = |key: &Key, amount: fn(&Load, &Key) -> i64| {
+            let amounts = plan.iter().chain(&beside).map(|load| amount(load, key));
+            amounts.fold(0, i64::saturating_add).min(i64::MAX / 2)
         };
-        let calls_under =
-            |key: &Key| sum(&|it| it.keys().any(|(_, other)| other == key), |load| load.calls);
 
         let mut keys: Vec<_> = plan.iter().flat_map(|load| load.class.target.keys()).collect();
         keys.sort_unstable();
         keys.dedup();
-        let waits = self.0.keeper.current(&keys, |records, now| {
-            let waits = plan.iter().filter_map(|Load { class, cost, .. }| {
-                let backlog = sum(&|other| other.key == class.target.key, |load| load.units);
-                let demand = Demand { units: *cost, backlog, priority: class.priority };
-                records.estimate(class, calls_under, demand, bound, now)
+        let for_quota = self.0.keeper.current(&keys, |records, now| {
+            let waits = plan.iter().filter_map(|Load { class, asks, .. }| {
+                let demand = |index: usize| Demand {
+                    units: asks[index].units,
+                    backlog: total(&class.target.counters[index].key, Load::units_of),
+                    priority: class.priority,
+                };
+                records.estimate(class, demand, |estimate| estimate.at_most, now)
             });
             waits.collect::<Vec<_>>()
         });
-        let waits = waits.await;
-        let spaced = plan.iter().flat_map(|Load { class: Class { target, .. }, .. }| {
+        let for_quota = for_quota.await;
+        let for_rps = plan.iter().flat_map(|Load { class: Class { target, .. }, .. }| {
             let gaps = [
-                (target.bucket.gap, calls_under(&target.key)),
-                (self.0.targets.host_gap(), calls_under(target.host_pause_key())),
+                (target.bucket.gap, total(&target.key, Load::calls_under)),
+                (self.0.targets.host_gap(), total(target.host_pause_key(), Load::calls_under)),
             ];
             gaps.map(|(gap, calls)| Wait {
                 reason: WaitReason::Rps,
                 delay: gap.saturating_mul((calls - 1).try_into().unwrap_or(u32::MAX)),
             })
         });
-        Ok(spaced.chain(waits).max_by_key(|wait| wait.delay))
+        Ok(for_rps.chain(for_quota).max_by_key(|wait| wait.delay))
     }
 
     fn loads(&self, charges: &[(Charge, usize)]) -> Result<Vec<Load>, Error> {
         let mut loads = Vec::new();
         for (charge, calls) in charges {
-            let (target, operation) = (self.0.targets.find(charge)?, charge.operation.clone());
-            let class = Class { target, operation, priority: charge.priority };
+            let target = self.0.targets.find(charge)?;
+            let amounts = target.amounts(charge);
+            let class = Class {
+                target,
+                account: charge.account.as_str().into(),
+                operation: charge.operation.clone(),
+                priority: charge.priority,
+            };
             let calls = i64::from(u32::try_from(*calls).unwrap_or(u32::MAX));
-            let cost = i64::from(charge.cost);
             if calls > 0 {
-                loads.push(Load { class, cost, calls, units: calls.saturating_mul(cost) });
+                loads.push(Load {
+                    asks: class.asks(&amounts),
+                    class,
+                    calls,
+                    ahead: Ahead::default(),
+                });
             }
         }
         Ok(loads)
@@ -122,9 +152,8 @@ impl Limiter {
         for index in 0..plan.len() {
             let class = &plan[index].class;
             if plan[..index].iter().all(|earlier| earlier.class.target != class.target) {
-                let (calls, units) = self.0.inspect(|queues| queues.ahead_of(class, (u64::MAX, 0)));
-                plan[index].calls += calls;
-                plan[index].units = plan[index].units.saturating_add(units);
+                plan[index].ahead =
+                    self.0.inspect(|queues| queues.ahead_of_new(class, plan[index].calls));
             }
         }
     }

@@ -26,6 +26,7 @@
 //! | [bucket](Bucket) | A group of operations that the server counts together |
 //! | counter | One count of a bucket. A bucket may have one for each user or chat |
 //! | unit | What a counter counts. A call costs one, unless its [`Charge`] says more |
+//! | reserve, settle | A call reserves units from each of its counters as it leaves. Its reply may say what it truly cost |
 //! | [ceiling](Ceiling) | A further limit, over many buckets, that no header shows |
 //! | granted | Allowed to leave by the limiter |
 //! | admitted, refused | Let in, or turned away for its rate, by the server |
@@ -34,6 +35,7 @@
 //!
 //! - `local`: `LocalStore`, which shares quota between the processes of one machine.
 //! - `redis`: `RedisStore`, which shares it between machines.
+//! - `metrics`: waits, refusals and retries are reported to the `metrics` crate.
 //! - `tower`: `LimiterLayer`, which paces any tower service that sends HTTP requests.
 //! - `reqwest-middleware`: `LimiterMiddleware`, which paces a reqwest client.
 
@@ -42,19 +44,24 @@
 // Arithmetic on times, and the clock.
 mod time;
 
+// Values in JSON, and a hash to tell them apart.
+mod digest;
+#[doc(hidden)]
+pub mod json;
+
 // What the user declares.
 mod limits;
 
 // When the next call of one counter may leave.
 mod counter;
 
-// A call's counter and ceilings together: all are charged, or none.
+// All the counters of a call together: it reserves from each, or from none.
 mod admission;
 
 // The format in which a store holds the records of `admission`.
 mod stored;
 
-// What a reply's status and headers mean.
+// What a reply means.
 mod reply;
 
 // What the user is told.
@@ -81,17 +88,19 @@ pub use error::Error;
 pub use event::Event;
 /// The types of statuses, methods and headers.
 pub use http;
-pub use limiter::{Limiter, LimiterBuilder};
+pub use limiter::Limiter;
 pub use limits::{
-    Bucket, BucketOverride, Ceiling, Charge, Cost, Counting, DEFAULT_BUCKET, Host, InvalidLimits,
-    KeyPart, Limits, Options, Pacing, Priority, Rate, RefusalScope, RefusalStatus, Route, Scope,
-    ScopeHeader, Signals, TimeHeader, TimeUnit, Turn, UnknownName,
+    Arguments, Bucket, BucketContext, BucketOverride, Ceiling, Charge, Cost, CountSources,
+    Counting, DEFAULT_BUCKET, ErrorCase, ErrorPlaces, Host, InvalidLimits, KeyPart, Limits,
+    Options, Pacing, Priority, Rate, RefusalRule, RefusalScope, Route, Router, Scope, ScopeHeader,
+    Signals, TimeHeader, TimeUnit, Turn, UnknownName,
 };
 #[cfg(feature = "reqwest-middleware")]
 pub use middleware::reqwest::LimiterMiddleware;
 #[cfg(feature = "tower")]
 pub use middleware::tower::{LimiterLayer, LimiterService};
-pub use queue::{Permit, QueueState, Refusal};
+pub use queue::{BucketState, Permit, Refusal};
+pub use reply::ErrorParts;
 #[cfg(feature = "local")]
 pub use store::LocalStore;
 #[cfg(feature = "redis")]

@@ -1,20 +1,19 @@
 //! The handle.
 
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::SystemTime;
 
-use http::{Method, Uri};
+use http::header::CONTENT_TYPE;
+use http::{HeaderMap, Method, Uri};
 
-use crate::admission::{Class, Kind, Target, Targets};
-use crate::event::Listener;
-use crate::queue::{Shared, Waiting, WallClock};
+use crate::admission::{Class, Target, Targets};
+use crate::event;
+use crate::queue::{Shared, Waiting};
 use crate::store::Keeper;
 use crate::time::{Clock, since_epoch};
 use crate::{
-    Bucket, Charge, Error, Event, Host, InvalidLimits, KeyPart, Limits, Options, Permit,
-    QueueState, Quota, Store,
+    Arguments, Bucket, BucketContext, BucketState, Charge, Error, Event, Host, InvalidLimits,
+    KeyPart, Limits, Options, Permit, Quota, Route, Router,
 };
 
 /// Keeps calls inside one API's limits. Clones share everything.
@@ -23,16 +22,6 @@ use crate::{
 #[derive(Clone)]
 pub struct Limiter(pub(crate) Arc<Shared>);
 
-/// Sets a [`Limiter`] up.
-#[must_use]
-pub struct LimiterBuilder {
-    limits: Limits,
-    options: Options,
-    store: Option<Arc<dyn Store>>,
-    listener: Listener,
-    clock: WallClock,
-}
-
 impl Limiter {
     /// A limiter with the default [`Options`], whose quota is its own.
     ///
@@ -40,13 +29,21 @@ impl Limiter {
     ///
     /// If there is no bucket, a number is zero, or a name refers to nothing.
     pub fn new(limits: Limits) -> Result<Self, InvalidLimits> {
-        Self::builder(limits).build()
+        Self::with_options(limits, Options::default())
     }
 
-    /// Starts setting up a limiter with options, a store or a listener.
-    pub fn builder(limits: Limits) -> LimiterBuilder {
-        let (listener, clock) = (Arc::new(Event::log), Arc::new(SystemTime::now));
-        LimiterBuilder { limits, options: Options::default(), store: None, listener, clock }
+    /// A limiter with options, such as a store. It opens no connection and starts no task.
+    ///
+    /// # Errors
+    ///
+    /// As for [`new`](Self::new).
+    pub fn with_options(limits: Limits, options: Options) -> Result<Self, InvalidLimits> {
+        let listener = event::listener(&limits, &options);
+        let store = options.store.clone().map(|store| store.0);
+        let clock = Clock::set_to(since_epoch(options.time_of_day()));
+        let keeper = Keeper::new(store, listener.clone(), clock);
+        let targets = Targets::new(limits, options)?;
+        Ok(Self(Arc::new(Shared::new(targets, keeper, listener))))
     }
 
     /// Waits until a request with this charge may be sent.
@@ -61,28 +58,83 @@ impl Limiter {
         charge: Charge,
     ) -> impl Future<Output = Result<Permit, Error>> + Send + use<> {
         // Boxed, so that the charge takes no room in the future while the call waits.
-        let (shared, charge) = (self.0.clone(), Box::new(charge));
+        let mut charge = Box::new(charge);
+        let shared = self.0.clone();
         async move {
+            if charge.turn.is_some_and(|turn| turn.last_refusal.is_some()) {
+                Box::pin(Waiting::wait_alone(&shared, &mut charge)).await?;
+            }
             let mut waiting = Waiting::join(&shared, charge)?;
             waiting.granted().await
         }
     }
 
-    /// The charge of a request, by the [routes](field@Limits::routes). One that fits none is in `default`.
+    /// The API's routes, for finding that of a request.
+    #[doc(hidden)]
+    pub fn router(&self) -> &Router {
+        &self.0.router
+    }
+
+    /// Looks for the parts of a request to `route` that its [charge](Self::charge) depends on.
+    #[doc(hidden)]
+    pub fn arguments_for(&self, route: &Route) -> Arguments {
+        route.arguments(self.limits())
+    }
+
+    /// The charge of a request to `route`, apart from whose it is. `path` is the one that is sent,
+    /// below the host's URL.
+    #[doc(hidden)]
+    pub fn charge(&self, route: &Route, path: &str, arguments: &Arguments) -> Charge {
+        let charge = route.charge(self.limits(), path, arguments);
+        let operation = Some(route.operation.as_str()).filter(|name| !name.is_empty());
+        let context = BucketContext { operation, method: &route.method, path };
+        match self.options().bucket_rule.as_ref().and_then(|rule| rule(&context)) {
+            Some(bucket) => charge.in_bucket(bucket),
+            None => charge,
+        }
+    }
+
+    /// The charge of a request with no body, by the [routes](field@Limits::routes). One that fits none is in `default`.
     ///
     /// A URI that starts with a host's URL goes to that host, and any other to the first.
     pub fn charge_for(&self, method: &Method, uri: &Uri) -> Charge {
-        let (limits, whole) = (self.limits(), uri.to_string());
-        let whole = whole.split('?').next().unwrap_or_default();
-        let path_on =
-            |host: &Host| whole.strip_prefix(&host.url).filter(|path| path.starts_with('/'));
-        let fitting = limits.hosts.iter().filter_map(|host| Some((host, path_on(host)?)));
-        let (host, path) =
-            fitting.min_by_key(|(_, path)| path.len()).unwrap_or((&limits.hosts[0], uri.path()));
-        match limits.find_route(&host.name, method.as_str(), path) {
-            Some(route) => route.charge(path),
-            None => Charge::default().host(host.name.clone()),
+        self.charge_for_request(method, uri, &HeaderMap::new(), &[])
+    }
+
+    /// The same for a request with these headers, and a body that is JSON or a URL-encoded form.
+    pub fn charge_for_request(
+        &self,
+        method: &Method,
+        uri: &Uri,
+        headers: &HeaderMap,
+        body: &[u8],
+    ) -> Charge {
+        let url = uri.to_string();
+        let (host, path) = self.host_of(&url).unwrap_or((&self.limits().hosts[0], uri.path()));
+        let unlisted = Route::unlisted(method).host(&host.name);
+        let route = self.router().find(&host.name, method.as_str(), path).unwrap_or(&unlisted);
+
+        let mut arguments = self.arguments_for(route);
+        arguments.read_headers(|name| Some(headers.get(name)?.as_bytes()));
+        if arguments.wants_any() {
+            arguments.read_url_encoded(uri.query().unwrap_or_default().as_bytes());
+            match headers.get(CONTENT_TYPE).map(|kind| kind.as_bytes().to_ascii_lowercase()) {
+                Some(kind) if kind.starts_with(b"application/x-www-form-urlencoded") => {
+                    arguments.read_url_encoded(body);
+                }
+                _ => arguments.read_json(body),
+            }
         }
+        self.charge(route, path, &arguments)
+    }
+
+    /// The host with the longest URL that `url` is under, and the path below that.
+    fn host_of<'a>(&self, url: &'a str) -> Option<(&Host, &'a str)> {
+        let url = url.split('?').next()?;
+        let path_on =
+            |host: &Host| url.strip_prefix(&host.url).filter(|path| path.starts_with('/'));
+        let fitting = self.limits().hosts.iter().filter_map(|host| Some((host, path_on(host)?)));
+        fitting.min_by_key(|(_, path)| path.len())
     }
 
     /// What is left of every bucket of the first host, and of every ceiling, for the account and the
@@ -97,30 +149,35 @@ impl Limiter {
                 Charge { bucket: bucket.name.clone().into(), host: None, ..caller.clone() };
             targets.find(&charge).ok().filter(|target| target.bucket.name == bucket.name)
         });
-        let (buckets, ceilings): (Vec<_>, _) =
-            (buckets.collect(), targets.ceilings(&caller.account, |_| true));
+        let buckets: Vec<_> = buckets.collect();
+        let ceilings = targets.ceilings(&caller.account, |_| true);
         let mut keys: Vec<_> = buckets.iter().flat_map(Target::keys).collect();
-        keys.extend(ceilings.iter().map(|ceiling| (Kind::Ceiling, &ceiling.key)));
+        keys.extend(ceilings.iter().map(|ceiling| &ceiling.key));
         keys.sort_unstable();
         keys.dedup();
 
         self.0.catch_up().await;
         let quotas = keeper.current(&keys, |records, now| {
-            let all = buckets.iter().map(|target| records.bucket_quota(target, now));
-            let mut quotas: Vec<_> = all.filter(|it| it.limit != Bucket::UNLIMITED).collect();
-            quotas.extend(ceilings.iter().flat_map(|ceiling| records.ceiling_quota(ceiling, now)));
+            let mut quotas = Vec::new();
+            for target in &buckets {
+                quotas.extend(records.quota(&target.counters[0], Some(target), now));
+            }
+            quotas.retain(|quota| quota.limit != Bucket::UNLIMITED);
+            for ceiling in &ceilings {
+                quotas.extend(records.quota(ceiling, None, now));
+            }
             quotas
         });
         quotas.await
     }
 
     /// The queue of each counter that this limiter has used, sorted by host and bucket.
-    pub fn queues(&self) -> Vec<QueueState> {
+    pub fn queues(&self) -> Vec<BucketState> {
         let may_leave =
             |class: &Class| self.0.keeper.last_seen(|records, now| records.is_ready(class, now));
         let mut queues = self.0.inspect(|queues| queues.state(&self.limits().hosts, may_leave));
         queues.sort_by_cached_key(|q| {
-            (q.url.clone(), q.host.clone(), q.bucket.clone(), q.key.clone())
+            (q.destination.clone(), q.host.clone(), q.bucket.clone(), q.key.clone())
         });
         queues
     }
@@ -133,7 +190,7 @@ impl Limiter {
     /// For an unknown bucket or a limit of zero.
     pub fn set_limit(&self, bucket: &str, limit: u32) -> Result<(), InvalidLimits> {
         self.0.targets.set_limit(bucket, limit)?;
-        self.0.change(|queues, _| queues.reopen());
+        self.0.change(|queues, now| queues.reopen(now));
         Ok(())
     }
 
@@ -143,6 +200,12 @@ impl Limiter {
         if self.0.keeper.has_store() {
             self.0.catch_up().await;
         }
+    }
+
+    /// Reports an event of the client that this limiter paces, as it does its own.
+    #[doc(hidden)]
+    pub fn announce(&self, event: &Event) {
+        (self.0.listener)(event);
     }
 
     /// The limits as they were declared.
@@ -156,55 +219,8 @@ impl Limiter {
     }
 }
 
-impl LimiterBuilder {
-    /// Sets how calls are queued and paced.
-    pub fn options(self, options: Options) -> Self {
-        Self { options, ..self }
-    }
-
-    /// Shares what is spent, paused and learned with every limiter that uses the same store.
-    pub fn store(self, store: impl Store) -> Self {
-        Self { store: Some(Arc::new(store)), ..self }
-    }
-
-    /// Calls `listener` for each wait, refusal and outage, in place of [logging](Event::log) it. It
-    /// should return quickly.
-    pub fn on_event(self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Self {
-        // Its panic has been reported, and must not end the task that every call waits for.
-        let listener = move |event: &Event| _ = catch_unwind(AssertUnwindSafe(|| listener(event)));
-        Self { listener: Arc::new(listener), ..self }
-    }
-
-    /// Replaces the system's time of day, as in a test on a paused clock.
-    pub fn clock(self, now: impl Fn() -> SystemTime + Send + Sync + 'static) -> Self {
-        Self { clock: Arc::new(now), ..self }
-    }
-
-    /// Makes the limiter. It opens no connection and starts no task.
-    ///
-    /// # Errors
-    ///
-    /// If there is no bucket, a number is zero, or a name refers to nothing.
-    pub fn build(self) -> Result<Limiter, InvalidLimits> {
-        let Self { limits, options, store, listener, clock } = self;
-        let targets = Targets::new(limits, options)?;
-        let keeper = Keeper::new(store, listener.clone(), Clock::set_to(since_epoch(clock())));
-        Ok(Limiter(Arc::new(Shared::new(targets, keeper, listener, clock))))
-    }
-}
-
 impl fmt::Debug for Limiter {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Limiter").field("api", &self.limits().name).finish_non_exhaustive()
-    }
-}
-
-impl fmt::Debug for LimiterBuilder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut debug = f.debug_struct("LimiterBuilder");
-        debug
-            .field("api", &self.limits.name)
-            .field("options", &self.options)
-            .finish_non_exhaustive()
     }
 }

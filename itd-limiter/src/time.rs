@@ -11,6 +11,9 @@ pub(crate) type Time = i64;
 /// About 9,000 years.
 pub(crate) const LONGEST: Time = 1 << 48;
 
+/// No window is longer than 31 days. A reset further off is in another unit than we think.
+pub(crate) const LONGEST_WINDOW: Time = 31 * 24 * 60 * 60 * 1000;
+
 /// Longer than any program runs, and short enough to add to any time.
 const FOREVER: Duration = Duration::from_secs(30 * 365 * 24 * 60 * 60);
 

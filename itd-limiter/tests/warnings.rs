@@ -14,7 +14,7 @@ async fn an_unreadable_header_and_an_unknown_bucket_are_each_reported_once() {
     let names = ["x-ratelimit-limit", "x-ratelimit-remaining", "x-ratelimit-reset"];
     for (earlier, odd) in names.into_iter().enumerate() {
         let limits = Limits::new("test").bucket(Bucket::new(DEFAULT_BUCKET, 10));
-        let limiter = Limiter::builder(limits).build().unwrap();
+        let limiter = Limiter::new(limits).unwrap();
         for (value, expected) in [("5", earlier), ("soon", earlier + 1), ("soon", earlier + 1)] {
             let mut headers = HeaderMap::new();
             for name in names {

@@ -53,7 +53,8 @@ impl<'a> Call<'a> {
         clock: Clock,
         request: axum::extract::Request,
     ) -> Result<Self, StatusCode> {
-        let (method, uri) = (request.method().clone(), request.uri().clone());
+        let method = request.method().clone();
+        let uri = request.uri().clone();
         let headers = request.headers().clone();
         let address = request.extensions().get().cloned();
         let content_type = headers.get(header::CONTENT_TYPE);
@@ -66,7 +67,8 @@ impl<'a> Call<'a> {
             let body = Bytes::from_request(request, &()).await.map_err(|error| error.status())?;
             (body, Upload::default())
         };
-        let (operation, at) = (route.map(|route| route.id.clone()), clock.elapsed());
+        let operation = route.map(|route| route.id.clone());
+        let at = clock.elapsed();
         let request = Request { operation, method, uri, headers, body, at, status: None };
         let Upload { file, parts } = upload;
         Ok(Self {
@@ -190,7 +192,8 @@ async fn drain_bytes(request: axum::extract::Request) -> Result<(Bytes, Upload),
     let content_type = request.headers().get(header::CONTENT_TYPE).and_then(|v| v.to_str().ok());
     let content_type = content_type.unwrap_or_default().to_owned();
     let announced = announced_length(&request);
-    let (mut chunks, mut content) = (request.into_body().into_data_stream(), Blob::default());
+    let mut chunks = request.into_body().into_data_stream();
+    let mut content = Blob::default();
     while let Some(chunk) = chunks.next().await {
         content.push(&chunk.map_err(|_| StatusCode::BAD_REQUEST)?, announced);
     }
@@ -215,7 +218,8 @@ async fn drain_upload(mut request: axum::extract::Request) -> Result<Upload, Sta
     let mut parts = Multipart::from_request(request, &()).await.map_err(|error| error.status())?;
     let mut upload = Upload::default();
     while let Some(mut part) = parts.next_field().await.map_err(|_| StatusCode::BAD_REQUEST)? {
-        let (mut start, mut content) = (Vec::new(), Blob::default());
+        let mut start = Vec::new();
+        let mut content = Blob::default();
         while let Some(chunk) = part.chunk().await.map_err(|_| StatusCode::BAD_REQUEST)? {
             start.extend(chunk.iter().take(PART_START - start.len()));
             content.push(&chunk, announced);

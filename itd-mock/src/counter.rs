@@ -134,7 +134,9 @@ impl Counter {
     fn until(&self, now: Duration, holds: impl Fn(Nanos) -> bool) -> Duration {
         let most = self.tallies().map(|(size, _)| size).max().unwrap_or(0);
         let limits = Nanos::from(most.div_ceil(self.limit.max(1)).max(1));
-        let (now, mut low, mut high) = (self.clock(now), 0, 2 * self.window * limits);
+        let now = self.clock(now);
+        let mut low = 0;
+        let mut high = 2 * self.window * limits;
         while low < high {
             let middle = low.midpoint(high);
             if holds(now + middle) {

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use axum::response::{IntoResponse, Response};
-use http::{HeaderMap, StatusCode};
+use http::StatusCode;
 use itd_codegen::Blueprint;
 
 use crate::call::Call;
@@ -13,7 +13,7 @@ use crate::limits::Limits;
 use crate::record::Log;
 use crate::routes::Routes;
 use crate::script::{self, Blow, Dropped, Script};
-use crate::signals::whole_seconds;
+use crate::signals::{Announcement, whole_seconds};
 use crate::{lock, reply, sample, socket};
 
 /// What a mock knows of one API beyond its spec. The defaults know nothing.
@@ -55,7 +55,7 @@ pub(crate) struct Engine {
 impl Engine {
     pub(crate) fn new(spec: Blueprint, clock: Clock, backend: Box<dyn Backend>) -> Self {
         Self {
-            name: spec.name,
+            name: spec.limits.name.clone(),
             clock,
             routes: Routes::new(spec.routes, spec.credentials),
             limits: Mutex::new(Limits::new(spec.limits, clock)),
@@ -75,18 +75,20 @@ impl Engine {
         };
         let number = lock(&self.log).push(&call.request);
         let fault = lock(&self.script).pick(&call.request);
-        let mut headers = HeaderMap::new();
-        let mut reply = match &fault {
-            None => self.serve(&call, &mut headers),
+        let mut said = Announcement::default();
+        let reply = match &fault {
+            None => self.serve(&call, &mut said),
             Some(Blow { effect, after_write: false, .. }) => {
-                effect.interrupt(&call).await?.unwrap_or_else(|| self.serve(&call, &mut headers))
+                effect.interrupt(&call).await?.unwrap_or_else(|| self.serve(&call, &mut said))
             }
             Some(Blow { effect, .. }) => {
-                let reply = self.serve(&call, &mut headers);
+                let reply = self.serve(&call, &mut said);
                 let other = effect.interrupt(&call).await;
                 other.map_err(|_| Dropped::InDoubt)?.unwrap_or(reply)
             }
         };
+        let mut reply = said.amend_body(reply).await;
+        let mut headers = said.headers;
         if let Some(blow) = fault {
             if let Effect::BadLimitHeaders = blow.effect {
                 script::spoil(&mut headers, lock(&self.limits).reporter.header_names(), number);
@@ -99,24 +101,32 @@ impl Engine {
         Ok(reply)
     }
 
-    fn serve(&self, call: &Call, limit_headers: &mut HeaderMap) -> Response {
+    fn serve(&self, call: &Call, said: &mut Announcement) -> Response {
         let early = (self.backend.answer_beside(call))
-            .or_else(|| self.refusal(call, limit_headers))
+            .or_else(|| self.refusal(call, said))
             .or_else(|| socket::refusal(call));
         if let Some(reply) = early {
             return reply;
         }
         let Some(route) = call.route else {
-            let unknown = || (StatusCode::NOT_FOUND, "NOT_FOUND").into_response();
-            return crate::oauth2::answer(call).unwrap_or_else(unknown);
+            return crate::oauth2::answer(call).unwrap_or_else(|| self.answer_by_route(call));
         };
         self.backend.answer(call).unwrap_or_else(|| sample::answer(call, route))
     }
 
+    /// The spec says nothing of the reply to a request that is no operation.
+    fn answer_by_route(&self, call: &Call) -> Response {
+        if lock(&self.limits).has_route(call) {
+            return reply::json(StatusCode::OK, serde_json::Map::new());
+        }
+        (StatusCode::NOT_FOUND, "NOT_FOUND").into_response()
+    }
+
     /// Passes a call through the server's layers, outermost first. One that an inner layer turns
     /// down has still spent the quota of those before it.
-    fn refusal(&self, call: &Call, limit_headers: &mut HeaderMap) -> Option<Response> {
-        let (account, mut limits) = (self.backend.account(call), lock(&self.limits));
+    fn refusal(&self, call: &Call, said: &mut Announcement) -> Option<Response> {
+        let account = self.backend.account(call);
+        let mut limits = lock(&self.limits);
         let explained = self.backend.explains_refusal(call);
         limits.sweep();
         if let Err(refusal) = limits.charge_ceilings(call, None) {
@@ -124,7 +134,7 @@ impl Engine {
             let reply = reply::coded(StatusCode::TOO_MANY_REQUESTS, "ADDRESS_CEILING", message);
             return Some(limits.reporter.refuse(&refusal, explained, reply));
         }
-        if let Err(refusal) = limits.charge_bucket(call, account.as_deref(), limit_headers) {
+        if let Err(refusal) = limits.charge_buckets(call, account.as_deref(), said) {
             let reply = reply::uncoded(StatusCode::TOO_MANY_REQUESTS, "Too Many Requests");
             return Some(limits.reporter.refuse(&refusal, explained, reply));
         }

@@ -21,6 +21,7 @@
 mod blob;
 mod call;
 mod clock;
+mod cost;
 mod counter;
 mod engine;
 mod error;

@@ -49,7 +49,8 @@ fn specificity(template: &str) -> Vec<(bool, usize)> {
 
 /// The parameters of `path`, if it fits `template`.
 fn capture<'a>(template: &'a str, path: &str) -> Option<Params<'a>> {
-    let (mut segments, mut params) = (path.split('/'), Params::new());
+    let mut segments = path.split('/');
+    let mut params = Params::new();
     for mut pattern in template.split('/') {
         let segment = percent_decode_str(segments.next()?).decode_utf8().ok()?;
         let mut rest = &*segment;

@@ -23,11 +23,11 @@ pub(crate) fn answer(call: &Call, route: &Route) -> Response {
         return socket::accept(call, stream::iter(first).chain(stream::pending()));
     }
     let replies = &route.replies;
-    let (path, query) = (call.request.uri.path(), call.request.uri.query().unwrap_or_default());
+    let path = call.request.uri.path();
+    let query = call.request.uri.query().unwrap_or_default();
     let is_second = query.split('&').any(|pair| pair == SECOND_PAGE);
     let second = replies.second_page.as_ref();
-    let is_known = replies.not_modified && call.header(IF_NONE_MATCH.as_str()) == Some(VERSION);
-    let mut reply = if is_known {
+    let mut reply = if status(call) == StatusCode::NOT_MODIFIED {
         StatusCode::NOT_MODIFIED.into_response()
     } else {
         body(route, second.filter(|_| is_second).or(route.sample.as_ref()))
@@ -49,6 +49,13 @@ pub(crate) fn answer(call: &Call, route: &Route) -> Response {
         set(name, if second.is_some() { "2" } else { "1" });
     }
     reply
+}
+
+/// Whether the sample is sent, or the caller has it already.
+pub(crate) fn status(call: &Call) -> StatusCode {
+    let has_versions = call.route.is_some_and(|route| route.replies.not_modified);
+    let is_known = has_versions && call.header(IF_NONE_MATCH.as_str()) == Some(VERSION);
+    if is_known { StatusCode::NOT_MODIFIED } else { StatusCode::OK }
 }
 
 /// A stream sends the sample as one event. Then it sends its end marker, or else stays open.

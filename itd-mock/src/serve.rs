@@ -59,8 +59,10 @@ impl<S> Mock<S> {
         // Without this, small replies and events wait for the client's acknowledgement.
         let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
 
-        let (engine, stop) = (Arc::clone(&self.engine), CancellationToken::new());
-        let (stopped, address) = (stop.clone(), Address(url.as_str().into()));
+        let engine = Arc::clone(&self.engine);
+        let stop = CancellationToken::new();
+        let stopped = stop.clone();
+        let address = Address(url.as_str().into());
         let app = Router::new().fallback(|request| respond(engine, stopped, address, request));
         let server =
             axum::serve(listener, app).with_graceful_shutdown(stop.clone().cancelled_owned());
@@ -123,5 +125,9 @@ impl<S: Send + Sync + 'static> Transport for Mock<S> {
 
     fn now(&self) -> SystemTime {
         Mock::now(self)
+    }
+
+    fn is_mock(&self) -> bool {
+        true
     }
 }

@@ -1,10 +1,12 @@
 //! The one request path under clients that `itd-codegen` generates.
 //!
-//! It knows no API: a generated crate hands it the facts in [`table`], and re-exports what its
-//! users need from here. Every request goes the same way:
+//! It knows no API: a generated crate hands it the facts in its tables, and re-exports what its
+//! users need from here. Every call goes the same way:
 //!
 //! ```text
-//! retry ─► auth ─► limiter ─► transport ─► decode
+//! describe ─► wait ─► sign ─► send ─► read
+//!              ▲                       │
+//!              └── another attempt ────┘
 //! ```
 //!
 //! # Features
@@ -14,27 +16,55 @@
 //! - `websocket`: streams that are WebSockets. Without it, opening one fails.
 //! - `metrics`: waits, refusals and retries are reported to the `metrics` crate.
 
-pub mod auth;
-mod cache;
-mod client;
-mod debounce;
-mod error;
+// Each module uses only those above it. The one exception is that `sign` hands the `Client` to the
+// hooks that renew a token, as they make calls of their own.
+
+// Plain tools.
+#[doc(hidden)]
+pub mod bom;
+#[doc(hidden)]
+pub mod file;
 #[doc(hidden)]
 pub mod json;
-mod rate_limit;
-mod request;
 mod secret;
 mod surrogates;
-pub mod table;
 mod time;
+
+// The one error type, the facts that generated code states, and the network.
+mod error;
+#[doc(hidden)]
+pub mod table;
 mod transport;
+
+// What a call is to send.
+mod describe;
+
+// Its place in the limiter's queues.
+mod wait;
+
+// Its credentials.
+mod sign;
+
+// Its request, and the wait for the reply's head.
+mod send;
+
+// What the reply amounts to.
+mod read;
+
+// The loop that takes a call through those steps, as often as it needs.
+mod call;
+
+// The handle that starts calls, and what generated code is made of.
+mod client;
+mod debounce;
+#[doc(hidden)]
 pub mod typed;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use cache::CacheOptions;
-pub use client::{Client, ClientBuilder};
+pub use client::{CacheOptions, Client, ClientBuilder, DownloadRequest, RawRequest};
 pub use debounce::DebouncedWriter;
+pub use describe::{CallOptions, Progress, RetryOptions, Upload};
 pub use error::{Error, ErrorKind, FieldError};
 /// The types of requests, replies and headers, which a [`Transport`] needs.
 pub use http;
@@ -42,23 +72,42 @@ pub use http;
 pub use itd_limiter as limiter;
 #[cfg(feature = "local")]
 pub use itd_limiter::LocalStore;
-pub use itd_limiter::{
-    BucketOverride, Change, Counting, MemoryStore, Pacing, Priority, Snapshot, UnknownName,
-};
 #[cfg(feature = "redis")]
-pub use rate_limit::RedisStore;
-pub use rate_limit::{
-    BucketContext, BucketState, Quota, QuotaStore, RateLimitEvent, RateLimitOptions, WaitReason,
+pub use itd_limiter::RedisStore;
+pub use itd_limiter::{
+    BucketContext, BucketOverride, BucketState, Counting, Event as RateLimitEvent, MemoryStore,
+    Options as RateLimitOptions, Pacing, Priority, Quota, Rate, Scope, WaitReason,
 };
-pub use request::{
-    Attempt, Authenticator, CallOptions, Chain, Draft, Event, Events, Progress, RawRequest, Reply,
-    RetryOptions, Signed, Upload,
-};
-pub use request::{Download, DownloadRequest};
+pub use read::{Download, Event, Events, Reply};
 pub use secret::Secret;
-pub use table::{Method, Rate, RetryClass, Scope};
+pub use table::{Method, RetryClass};
 pub use transport::{Body, Transport, TransportError, Upgraded};
 pub use typed::{Bookmark, WithJson};
+#[doc(hidden)]
+pub use {
+    client::Sequence,
+    describe::{Draft, WaitBudget},
+    sign::{CurrentToken, Freshness, Issuer, Session, SessionCall},
+    time::Backoff,
+};
+
+/// Where a credential's secret comes from: fixed text, a hook of yours, or OAuth 2.
+///
+/// Every setter of a credential takes a [`TokenSource`](auth::TokenSource), and text converts to
+/// one. A source that renews does so once for all its callers: shortly before the token ends, and
+/// after a 401.
+pub mod auth {
+    pub use crate::sign::{HookError, OAuth2, Token, TokenSource, account_of};
+}
+
+/// The parts of a call's way that `itd-proxy` takes too.
+#[doc(hidden)]
+pub mod relay {
+    pub use crate::describe::{Effect, base_url};
+    pub use crate::read::watched;
+    pub use crate::send::{NoReply, exchange};
+    pub use crate::transport::{Network, NetworkSettings, Timeouts, decompress, is_loopback};
+}
 
 /// A future that can be stored and sent to another thread.
 pub type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a>>;
@@ -66,9 +115,4 @@ pub type BoxFuture<'a, T> = std::pin::Pin<Box<dyn Future<Output = T> + Send + 'a
 /// No user code runs under our locks, so a panic elsewhere leaves what they guard in order.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-/// Text without the byte order mark that some servers put before it.
-fn without_bom(text: &[u8]) -> &[u8] {
-    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }

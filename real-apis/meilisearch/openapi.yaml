@@ -8,6 +8,7 @@ paths:
     post:
       operationId: indexes.create
       requestBody:
+        required: true
         content:
           application/json:
             schema: { type: object, required: [uid], properties: { uid: { type: string } } }
@@ -18,6 +19,7 @@ paths:
     post:
       operationId: documents.add
       requestBody:
+        required: true
         content:
           application/json:
             schema: &books { type: array, items: { $ref: "#/components/schemas/Book" } }
@@ -32,16 +34,24 @@ paths:
         - &limit { name: limit, in: query, schema: { type: integer } }
         - { name: offset, in: query, schema: { type: integer } }
         - { name: fields, in: query, explode: false, schema: { type: array, items: { type: string } } }
-      responses:
+      responses: &some_books
         "200":
           content:
             application/json:
               schema: { required: [results], properties: { results: *books, total: { type: integer } } }
         4XX: *problem
+  /indexes/{index}/documents/fetch:
+    post:
+      operationId: documents.fetch
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/Fetch" } } }
+      responses: *some_books
   /indexes/{index}/search:
     post:
       operationId: documents.search
       requestBody:
+        required: true
         content:
           application/json:
             schema:
@@ -87,6 +97,8 @@ components:
     Book:
       required: [id]
       properties: { id: { type: integer }, title: { type: string }, year: { type: integer } }
+    Fetch:
+      properties: { offset: { type: integer }, limit: { type: integer } }
     Queued:
       required: [taskUid]
       properties: { taskUid: { type: integer } }

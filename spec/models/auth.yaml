@@ -12,9 +12,9 @@ models:
       message: string? -- What the server says about a ban.
       profileRequired: boolean = false -- Whether `users.createProfile` is still to be called.
       userId: UserId? -- Given while there is no profile.
-      roles: list<string> = empty -- Given while there is no profile.
+      roles: list<string>? -- Given while there is no profile.
       deleted: boolean = false -- Whether the account has been deleted.
-      canRestore: boolean = false -- Whether `users.restore` can still bring it back.
+      canRestore: boolean? -- Whether `users.restore` can still bring it back.
       restoreDeadline: timestamp? -- Until when it can be restored.
 
   AuthUser:
@@ -25,8 +25,8 @@ models:
       displayName: string -- The name that is shown, as opposed to the username.
       avatar: string? -- An emoji.
       bio: string? -- What the user says of themselves.
-      verified: { type: boolean = false, also: isVerified, doc: Whether the site has verified the account. }
-      isPhoneVerified: boolean = false -- Whether a phone number has been confirmed.
+      verified: { type: "boolean?", also: isVerified, doc: Whether the site has verified the account. }
+      isPhoneVerified: boolean? -- Whether a phone number has been confirmed.
       roles: list<string> = empty -- Such as `user` and `admin`.
 
   SignInResult:
@@ -77,7 +77,7 @@ models:
     doc: One login to the account.
     fields:
       id: SessionId
-      isCurrent: boolean = false -- Whether it is the caller's.
+      isCurrent: boolean? -- Whether it is the caller's.
       createdAt: timestamp -- When it began.
       lastUsedAt: timestamp -- When it was last used.
       expiresAt: timestamp -- When it runs out.
@@ -127,7 +127,7 @@ models:
   QrLoginTarget:
     doc: The device that asks to be let in.
     fields:
-      requestedAt: timestamp -- When it asked.
+      requestedAt: timestamp? -- When it asked.
       client: string? -- Its app or browser.
       clientVersion: string? -- The version of that app or browser.
       os: string? -- Its operating system.

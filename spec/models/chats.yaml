@@ -11,18 +11,18 @@ models:
     keep_unknown: true
     fields:
       chat_id: ChatId
-      chat_type: integer = 0 -- Only 0 is known, a chat of two.
-      unread_count: integer = 0 -- How many of its messages this account has not read.
+      chat_type: integer? -- Only 0 is known, a chat of two.
+      unread_count: integer? -- How many of its messages this account has not read.
       title: string? -- The other side's name.
       avatar: string? -- The other side's emoji.
       other_user_id: UserId? -- The other side.
       other_user_deleted: boolean = false -- Whether the other side's account is deleted.
       other_read_message_id: ChatMessageId? -- The last message that the other side has read.
       my_read_message_id: ChatMessageId? -- The last message that this account has read.
-      marked_unread: boolean = false -- Whether it was marked unread by hand.
-      is_request: boolean = false -- Whether a stranger opened it and it is not accepted yet.
-      is_pinned: boolean = false -- Whether this account has pinned it, as `chats.setPinned` does.
-      is_muted: boolean = false -- Whether this account has muted it, as `chats.setMuted` does.
+      marked_unread: boolean? -- Whether it was marked unread by hand.
+      is_request: boolean? -- Whether a stranger opened it and it is not accepted yet.
+      is_pinned: boolean? -- Whether this account has pinned it, as `chats.setPinned` does.
+      is_muted: boolean? -- Whether this account has muted it, as `chats.setMuted` does.
       last_message: ChatPreview?
 
   ChatPreview:
@@ -35,7 +35,7 @@ models:
       at: timestamp? -- When it was sent.
       attachment_kind: string? -- Its values are not known.
       attachment_filename: string? -- Chosen by the sender, so never use it as a path.
-      attachment_count: integer = 0 -- How many files the message has.
+      attachment_count: integer? -- How many files the message has.
 
   ChatListInfo:
     doc: What comes beside a page of chats.
@@ -45,8 +45,8 @@ models:
   ChatUnread:
     doc: What is unread in all chats.
     fields:
-      total: integer = 0 -- How many messages are unread.
-      chats_with_unread: integer = 0 -- How many chats hold them.
+      total: integer? -- How many messages are unread.
+      chats_with_unread: integer? -- How many chats hold them.
       event_seq: *present
 
   ChatOpened:
@@ -147,7 +147,7 @@ models:
       chat_id: ChatId? -- Only from `chats.sendMessageToUser`.
       client_message_id: string? -- The id that the send carried.
       created_at: timestamp?
-      attachments: list<ChatAttachment> = empty
+      attachments: list<ChatAttachment>?
       replayed: boolean = false -- Whether the server knew the `client_message_id`, and sent nothing anew.
       event_seq: *number
       event_seq_count: *count
@@ -165,8 +165,12 @@ models:
   ChatForwarded:
     doc: What became of messages that were forwarded.
     fields:
-      ok: list<ChatForward> = empty -- Those that were forwarded. A call can succeed in part, so see `failed` too.
-      failed: &failed list<json> = empty -- Those for which it failed. Their form is not known.
+      ok:
+        type: list<ChatForward> = empty -- Those that were forwarded. A call can succeed in part, so see `failed` too.
+        unreadable: set_aside
+      failed: &failed
+        type: list<json> = empty -- Those for which it failed. Their form is not known.
+        unreadable: fail
       event_seq: *number
       event_seq_count: *count
 
@@ -182,7 +186,9 @@ models:
   ChatDeletions:
     doc: What became of messages that were to be deleted.
     fields:
-      ok: list<ChatMessageId> = empty -- Those that were deleted. A call can succeed in part, so see `failed` too.
+      ok:
+        type: list<ChatMessageId> = empty -- Those that were deleted. A call can succeed in part, so see `failed` too.
+        unreadable: set_aside
       failed: *failed
       event_seq: *number
       event_seq_count: *count
@@ -210,8 +216,8 @@ models:
     doc: How many chose a reaction.
     fields:
       reaction: ChatReaction
-      count: integer = 0
-      chosen: boolean = false -- Whether this account did. Do not trust it in an event.
+      count: integer?
+      chosen: boolean? -- Whether this account did. Do not trust it in an event.
 
   ChatReactions:
     doc: The reactions to a message.
@@ -234,7 +240,7 @@ models:
     keep_unknown: true
     fields:
       fileId: ChatFileId -- What `chats.fileLinks` takes to give a new `url`.
-      url: string = empty -- It may be relative to the API's host, and it expires.
+      url: string? -- It may be relative to the API's host, and it expires.
       filename: string? -- Chosen by the sender, so never use it as a path.
       mime: string? -- Its media type, such as `image/png`.
       sizePlain: integer? -- In bytes.
@@ -286,10 +292,12 @@ models:
   ChatFeed:
     doc: A page of the account's events.
     fields:
-      events: list<ChatEvent> = empty -- Oldest first.
+      events: { type: list<ChatEvent> = empty, unreadable: set_aside, doc: Oldest first. }
       next_event_seq: integer? -- The next `since`. It may lie beyond the last event.
-      reset_required: boolean = false -- The server can no longer replay from `since`. Look at this first.
-      chats: list<Chat> = empty -- The chats that changed, as they are now.
+      reset_required:
+        type: boolean = false -- The server can no longer replay from `since`. Look at this first.
+        unreadable: fail
+      chats: { type: list<Chat> = empty, unreadable: drop, doc: "The chats that changed, as they are now." }
 
   ChatEvent:
     doc: Something that happened in one of the account's chats.
@@ -308,7 +316,7 @@ models:
       chat_settings: { type: ChatSettingsChanged, when: { type: chat_settings } }
       typing: { type: ChatTyping, when: { type: typing } }
       presence: { type: ChatPresence, when: { type: presence } }
-      other: { type: ChatOtherEvent, doc: "An unknown kind, or a known one in a form that does not fit." }
+      other: { type: ChatOtherEvent, doc: An event of an unknown kind. }
 
   ChatNewMessage:
     doc: A message has come.
@@ -316,7 +324,11 @@ models:
 
   ChatNewMessages:
     doc: Several messages have come.
-    fields: { chat_id: ChatId, messages: list<ChatMessage>, event_seq: *number, event_seq_count: *count }
+    fields:
+      chat_id: ChatId
+      messages: { type: list<ChatMessage>, unreadable: set_aside }
+      event_seq: *number
+      event_seq_count: *count
 
   ChatMessageEdited:
     doc: A message was edited.
@@ -369,7 +381,9 @@ models:
     fields:
       chat_id: ChatId
       chat: Chat?
-      messages: list<ChatMessage> = empty -- A newcomer's first message may come here and nowhere else.
+      messages:
+        type: list<ChatMessage> = empty -- A newcomer's first message may come here and nowhere else.
+        unreadable: set_aside
       event_seq: *number
       event_seq_count: *count
 

@@ -48,7 +48,7 @@ models:
         type: string? -- The text of the post or comment, or why verification was refused.
         also: entityPreview
       title: string? -- The text of a notice from the site.
-      read: { type: boolean = false, also: isRead, doc: Whether it has been marked as read. }
+      read: { type: "boolean?", also: isRead, doc: Whether it has been marked as read. }
       readAt: timestamp? -- When it was marked. The stream may leave it out.
       sound: boolean = false -- Whether to play a sound; only the stream says.
       userId: UserId? -- The recipient; only the stream says.
@@ -62,7 +62,7 @@ models:
   MarkReadResult:
     doc: The outcome of marking notifications as read. The server gives one field or both.
     fields:
-      success: boolean? -- It can be false although the call succeeded.
+      success: boolean? -- The server's own verdict, if it gives one.
       markedCount:
         type: integer? -- How many were marked.
         also: [count, marked]
@@ -71,10 +71,10 @@ models:
     doc: Which notifications you get.
     also_in: preferences
     fields:
-      enabled: { type: boolean = true, also: webEnabled, doc: The switch over all the others. }
-      sound: { type: boolean = true, also: soundEnabled, doc: Whether they play a sound. }
-      follows: boolean = true -- Those about followers.
-      wallPosts: boolean = true -- Those about posts on your wall.
-      likes: { type: boolean = true, also: reactions, doc: Those about likes. }
-      comments: { type: boolean = true, also: replies, doc: Those about comments. }
-      mentions: boolean = true -- Those about mentions of you.
+      enabled: { type: "boolean?", also: webEnabled, doc: The switch over all the others. }
+      sound: { type: "boolean?", also: soundEnabled, doc: Whether they play a sound. }
+      follows: boolean? -- Those about followers.
+      wallPosts: boolean? -- Those about posts on your wall.
+      likes: { type: "boolean?", also: reactions, doc: Those about likes. }
+      comments: { type: "boolean?", also: replies, doc: Those about comments. }
+      mentions: boolean? -- Those about mentions of you.

@@ -5,15 +5,15 @@ models:
   SubscriptionState:
     doc: The paid subscription, as your profile shows it.
     fields:
-      isActive: boolean = false -- Whether you have it now.
+      isActive: boolean? -- Whether you have it now.
       expiresAt: timestamp? -- When it ends.
-      autoRenewal: boolean = false -- Whether it renews itself.
+      autoRenewal: boolean? -- Whether it renews itself.
 
   Subscription:
     doc: The paid subscription.
     fields:
-      active: { type: boolean = false, also: isActive, doc: Whether you have it now. }
-      recurringEnabled: { type: boolean = false, also: autoRenewal, doc: Whether it renews itself. }
+      active: { type: "boolean?", also: isActive, doc: Whether you have it now. }
+      recurringEnabled: { type: "boolean?", also: autoRenewal, doc: Whether it renews itself. }
       price: number? -- In roubles.
       expiresAt: timestamp? -- When it ends.
 
@@ -21,17 +21,15 @@ models:
     doc: A payment that waits for the user.
     fields:
       confirmationUrl: string? -- The payment page.
-      success: boolean? -- The server's own verdict, if it gives one. See `error` too.
-      error: &error string? -- Why it failed; the call itself may still succeed.
+      success: boolean? -- The server's own verdict, if it gives one.
 
   AutoRenewalResult:
     doc: The outcome of switching automatic renewal.
     fields:
-      success: boolean? -- The server's own verdict, if it gives one. See `error` too.
+      success: boolean? -- The server's own verdict, if it gives one.
       autoRenewal: boolean? -- Whether it now renews itself.
       expiresAt: timestamp? -- When the subscription ends.
       renewed: boolean? -- What it stands for is not on record.
-      error: *error
 
   PaymentMethod:
     doc: A saved way to pay.
@@ -40,7 +38,7 @@ models:
       type:
         type: string? -- Such as `bank_card`.
         name: kind
-      isDefault: boolean = false -- Whether it is the one chosen for renewals.
+      isDefault: boolean? -- Whether it is the one chosen for renewals.
       cardLast4:
         type: string? -- The last four digits of the card.
         also: [last4, lastFour]
@@ -54,9 +52,8 @@ models:
   PaymentMethodResult:
     doc: The outcome of choosing or removing a payment method.
     fields:
-      success: boolean? -- The server's own verdict, if it gives one. See `error` too.
+      success: boolean? -- The server's own verdict, if it gives one.
       autoRenewalDisabled: boolean? -- Whether removing it also ended automatic renewal.
-      error: *error
 
   VerificationState: { enum: [none, pending, approved, rejected], doc: How a request to be verified stands. }
 
@@ -82,7 +79,9 @@ models:
 
   VerificationSubmission:
     doc: The outcome of asking to be verified.
-    fields: { success: boolean = false, request: VerificationRequest }
+    fields:
+      success: boolean = false
+      request: VerificationRequest? -- The request itself, if the server gives it.
 
   PlatformClientVersion:
     doc: The versions of one official app.
@@ -136,7 +135,7 @@ models:
   Portal:
     doc: The entrance to a seasonal event.
     fields:
-      active: boolean = false -- Whether an event is on.
+      active: boolean? -- Whether an event is on.
       title: string? -- The name of the event.
       url: string? -- The address of its page.
       event: PortalEvent? -- Its dates and state. This and the rest come only during an event.

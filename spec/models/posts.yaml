@@ -12,12 +12,12 @@ models:
   CommentSort: { enum: [newest, oldest, popular], doc: An order of comments. }
 
   Post:
-    doc: A post. Each route leaves some fields out; a missing counter is unknown, not zero.
+    doc: A post. Each route leaves some fields out; a missing counter or flag is unknown, not zero or false.
     fields:
       id: PostId
       content: string = empty -- The text, with no markup. It may be empty.
       spans: list<Span> = empty -- Formatting over the text.
-      author: Author -- Who wrote it. A post that you have just made lacks the author's id.
+      author: Author
       authorId: UserId? -- Given in some feeds; the same as the id of `author`.
       createdAt: timestamp
       editedAt: timestamp? -- None if it was never edited, and on some routes.
@@ -28,17 +28,33 @@ models:
       commentsCount: integer? -- Replies included.
       repostsCount: integer? -- None where the route leaves it out, which does not mean zero.
       viewsCount: integer? -- The posts of a hashtag may lack it.
-      isLiked: boolean = false -- Whether you liked it.
-      isReposted: boolean = false -- Whether you reposted it.
-      isOwner: boolean = false -- Whether it is yours.
-      isViewed: boolean = false -- Whether you have seen it.
-      isPinned: boolean = false -- Whether it is at the top of the wall. Only walls say.
+      isLiked: boolean? -- Whether you liked it.
+      isReposted: boolean? -- Whether you reposted it.
+      isOwner: boolean? -- Whether it is yours.
+      isViewed: boolean? -- Whether you have seen it.
+      isPinned: boolean? -- Whether it is at the top of the wall. Only walls say.
       isDeleted: boolean = false -- Set on the original of a repost.
       wallRecipientId: UserId? -- The owner of the wall it was written on.
       wallRecipient: Author? -- The same owner; either field can come without the other.
       dominantEmoji: string? -- The leading reaction.
       vs: string? -- The token to quote when reporting a view.
-      comments: list<Comment> = empty -- The top comments, on some routes.
+      comments: list<Comment>? -- The top comments, on some routes.
+      notebook: Notebook? -- A seasonal decoration.
+
+  NewPost:
+    doc: A post that you have just made. It is there even if the server tells no more than its id.
+    fields:
+      id: PostId
+      content: string = empty -- The text, with no markup. It may be empty.
+      spans: list<Span>? -- Formatting over the text.
+      author: Author? -- You, without your id.
+      createdAt: timestamp?
+      attachments: list<Attachment>? -- Its images or video.
+      poll: Poll?
+      originalPost: Post? -- What this one reposts.
+      wallRecipientId: UserId? -- The owner of the wall it was written on.
+      wallRecipient: Author? -- The same owner; either field can come without the other.
+      vs: string? -- The token to quote when reporting a view.
       notebook: Notebook? -- A seasonal decoration.
 
   Notebook:
@@ -60,9 +76,21 @@ models:
       attachments: list<Attachment> = empty -- Its images, videos or voice recording.
       likesCount: integer? -- None where the route leaves it out, which does not mean zero.
       repliesCount: integer? -- None on a reply.
-      isLiked: boolean = false -- Whether you liked it.
-      isOwner: boolean = false -- Whether it is yours.
-      replies: list<Comment> = empty -- The first few.
+      isLiked: boolean? -- Whether you liked it.
+      isOwner: boolean? -- Whether it is yours.
+      replies: list<Comment>? -- The first few.
+      replyTo: CommentReplyTo? -- The user whom it answers, if it is a reply.
+      postId: PostId? -- The post that holds it, if the server says.
+
+  NewComment:
+    doc: A comment or a reply that you have just made. It is there even if the server tells no more than its id.
+    fields:
+      id: CommentId
+      content: string = empty -- Empty for a voice comment.
+      spans: list<Span>? -- Formatting over the text.
+      author: Author? -- You.
+      createdAt: timestamp?
+      attachments: list<Attachment>? -- Its images, videos or voice recording.
       replyTo: CommentReplyTo? -- The user whom it answers, if it is a reply.
       postId: PostId? -- The post that holds it, if the server says.
 
@@ -94,7 +122,7 @@ models:
     doc: A file on the server.
     fields:
       id: FileId -- What a post, a comment or a profile takes to attach it.
-      url: string -- The address of the file.
+      url: string? -- The address of the file.
       filename: string? -- As its sender named it, so it is not safe to use as a path.
       mimeType: string? -- Its media type, such as `image/png`.
       size: integer? -- In bytes.
@@ -123,9 +151,22 @@ models:
       postId: PostId -- The post that holds it.
       question: string
       options: list<PollOption> = empty -- The answers.
-      multipleChoice: boolean = false -- Whether a user may choose several answers.
+      multipleChoice: boolean? -- Whether a user may choose several answers.
       totalVotes: integer -- How many votes it has had.
-      hasVoted: boolean = false -- Whether you voted.
+      hasVoted: boolean? -- Whether you voted.
+      votedOptionIds: list<PollOptionId> = empty -- What you voted for.
+      createdAt: timestamp?
+
+  VotedPoll:
+    doc: A poll after your vote.
+    fields:
+      id: PollId?
+      postId: PostId -- The post that holds it.
+      question: string?
+      options: list<PollOption>? -- The answers.
+      multipleChoice: boolean? -- Whether a user may choose several answers.
+      totalVotes: integer? -- How many votes it has had.
+      hasVoted: boolean -- Whether you voted.
       votedOptionIds: list<PollOptionId> = empty -- What you voted for.
       createdAt: timestamp?
 
@@ -154,7 +195,7 @@ models:
     fields:
       id: PostId
       content: string = empty -- The new text, with no markup.
-      spans: list<Span> = empty -- Formatting over the text.
+      spans: list<Span>? -- Formatting over the text.
       updatedAt: timestamp | null -- The time of the edit.
 
   CommentUpdateResult:
@@ -178,7 +219,7 @@ models:
     doc: The likes after yours was added or removed.
     fields:
       liked: boolean -- Whether you like it now.
-      likesCount: integer -- How many like it now.
+      likesCount: integer? -- How many like it now.
 
   PinPostResult:
     doc: The outcome of pinning or unpinning a post.
@@ -205,7 +246,9 @@ models:
 
   Report:
     doc: A report that the moderators have received.
-    fields: { id: ReportId, createdAt: timestamp }
+    fields:
+      id: ReportId?
+      createdAt: timestamp?
 
   ViewReason:
     doc: Why a post left the screen.

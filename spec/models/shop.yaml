@@ -76,9 +76,9 @@ models:
       workTime: string? -- Its opening hours.
       metro: string? -- A metro station near it.
       note: string?
-      dressingRoom: boolean = false -- Whether it has a fitting room.
-      card: boolean = false -- Whether it takes cards.
-      cash: boolean = false -- Whether it takes cash.
+      dressingRoom: boolean? -- Whether it has a fitting room.
+      card: boolean? -- Whether it takes cards.
+      cash: boolean? -- Whether it takes cash.
 
   ShopDeliveryDestination:
     doc: Where to deliver.
@@ -171,7 +171,7 @@ models:
   ShopOrderPayment:
     doc: How the payment for an order stands.
     fields:
-      pending: boolean = false -- Whether a payment is under way.
+      pending: boolean? -- Whether a payment is under way.
 
   ShopOrderItem:
     doc: A line of an order.
@@ -205,4 +205,4 @@ models:
     doc: A guest's access to their orders.
     fields:
       token: secret -- The order token.
-      expiresInSec: integer -- How long the token works, in seconds.
+      expiresInSec: integer? -- How long the token works, in seconds.

@@ -10,9 +10,9 @@ models:
       username: &username string | null -- Some accounts have none.
       displayName: string -- The name that is shown, as opposed to the username.
       avatar: &avatar string? -- An emoji, which is also the user's clan.
-      verified: &verified { type: boolean = false, also: isVerified, doc: Whether the site has verified the account. }
+      verified: &verified { type: "boolean?", also: isVerified, doc: Whether the site has verified the account. }
       pin: &pin Pin? -- The badge beside the name.
-      hasNuksta: &nuksta boolean = false -- Whether the user has the paid subscription.
+      hasNuksta: &nuksta boolean? -- Whether the user has the paid subscription.
 
   Actor:
     doc: Who caused a notification.
@@ -22,8 +22,8 @@ models:
       displayName: string -- The name that is shown, as opposed to the username.
       avatar: *avatar
       hasNuksta: *nuksta
-      isFollowing: &following boolean = false -- Whether you follow the user.
-      isFollowedBy: &followed-by boolean = false -- Whether the user follows you.
+      isFollowing: &following boolean? -- Whether you follow the user.
+      isFollowedBy: &followed-by boolean? -- Whether the user follows you.
 
   UserSummary:
     doc: A user in a list.
@@ -62,15 +62,15 @@ models:
       followingCount: integer? -- How many the user follows.
       postsCount: integer?
       createdAt: timestamp? -- When the account was made.
-      isPrivate: boolean = false -- Whether followers need your approval.
-      isPhoneVerified: boolean = false -- Whether a phone number has been confirmed.
+      isPrivate: boolean? -- Whether followers need your approval.
+      isPhoneVerified: boolean? -- Whether a phone number has been confirmed.
       subscription: SubscriptionState? -- The paid subscription.
 
   DeletedAccount:
     doc: What is left of a deleted account.
     fields:
       isDeleted: boolean -- Always true.
-      canRestore: boolean = false -- Whether `users.restore` can still bring it back.
+      canRestore: boolean? -- Whether `users.restore` can still bring it back.
       restoreDeadline: timestamp? -- Until when it can be restored.
       id: UserId?
       username: string?
@@ -94,14 +94,14 @@ models:
       postsCount: integer? -- None when a block hides it.
       createdAt: timestamp? -- When the account was made. None when the profile is closed to you.
       pinnedPostId: PostId? -- The post at the top of the wall.
-      isPrivate: boolean = false -- Whether the profile is closed to you.
+      isPrivate: boolean? -- Given when the profile is closed to you.
       isFollowing: *following
       isFollowedBy: *followed-by
-      canMessage: boolean = false -- Whether you may write to the user.
-      online: boolean = false -- Whether the user is online now.
+      canMessage: boolean? -- Whether you may write to the user.
+      online: boolean? -- Whether the user is online now.
       lastSeen: LastSeen? -- None when the user hides it.
       isBlockedByMe: boolean = false -- Whether you block the user. Little else is given then.
-      isBlockedByThem: boolean = false -- Not given if you block the user too.
+      isBlockedByThem: boolean? -- Not given if you block the user too.
 
   LastSeen:
     doc: When a user was last online.
@@ -122,20 +122,20 @@ models:
   UpdatedProfile:
     doc: The part of your profile that an update returns.
     fields:
-      id: UserId
-      username: *username
-      displayName: string -- The name that is shown, as opposed to the username.
+      id: UserId?
+      username: string?
+      displayName: string? -- The name that is shown, as opposed to the username.
       bio: string? -- What you say of yourself.
-      updatedAt: timestamp
+      updatedAt: timestamp?
 
   CreatedProfile:
     doc: A profile that has just been made.
     fields:
-      id: UserId
+      id: UserId?
       username: *username
       displayName: string -- The name that is shown, as opposed to the username.
       avatar: *avatar
-      createdAt: timestamp
+      createdAt: timestamp?
 
   DeactivateResult:
     doc: The outcome of deleting your account.
@@ -155,12 +155,12 @@ models:
   PrivacySettings:
     doc: Who may see and do what on your profile.
     fields:
-      isPrivate: boolean = false -- Whether followers need your approval.
+      isPrivate: boolean? -- Whether followers need your approval.
       wallAccess: AccessType? -- Who may write on your wall. Older replies have `wallClosed` instead.
-      wallClosed: boolean = false -- What older replies have in place of `wallAccess`.
+      wallClosed: boolean? -- What older replies have in place of `wallAccess`.
       likesVisibility: AccessType? -- Who may see what you liked.
       messageAccess: AccessType? -- Who may write to you.
-      showLastSeen: boolean = false -- Whether others see when you were online.
+      showLastSeen: boolean? -- Whether others see when you were online.
 
   Pin:
     doc: A badge.
@@ -193,7 +193,7 @@ models:
   FollowResult:
     doc: The outcome of following or unfollowing.
     fields:
-      following: boolean = false -- False while a request awaits approval.
+      following: boolean? -- False while a request awaits approval.
       followersCount: integer? -- How many follow the user now.
       status: FollowStatus? -- Whether the follow awaits approval.
 

@@ -238,7 +238,7 @@ models:
     fields:
       email: string? -- None if it has no address.
       phone: string? -- None if it has no number.
-      hasPassword: boolean = false -- Whether it has a password.
+      hasPassword: boolean? -- Whether it has a password.
 
   ContactChangeId: { id: string, doc: The id of a change that is waiting. }
   ContactKind: { enum: [email, phone], doc: What a change replaces. }
@@ -283,7 +283,7 @@ models:
     doc: Whether an account has accepted the terms in force.
     fields:
       version: string -- That of the terms.
-      required: boolean = false -- Whether they are still to be accepted.
+      required: boolean? -- Whether they are still to be accepted.
       consent: Consent? -- What to show and accept, if they are.
 
   LegalDocument:
@@ -300,7 +300,7 @@ models:
       publishedAt: string? -- None if no date of publication is recorded.
       contentSha256: string? -- A checksum of its text.
       current: boolean? -- Whether it is in force; only `legal.versions` says.
-      blocks: list<LegalBlock> = empty -- Its text. Lists of documents leave it out.
+      blocks: list<LegalBlock>? -- Its text. Lists of documents leave it out.
 
   LegalBlockType: { enum: [heading, list, lines], doc: A kind of block in a document. }
 

@@ -42,7 +42,7 @@ operations:
       autoRenewal: boolean = false -- Whether it renews itself, which needs `consentVersion`.
       consentVersion: string? -- That of the renewal terms that the buyer accepted.
       checkoutVersion: &version integer = 2 -- The version of the protocol.
-    response: { type: Checkout, assume: {} }
+    response: Checkout
 
   subscription.createGift:
     doc: Starts the payment for an offer of `subscription.checkoutState`, as a gift.
@@ -56,7 +56,7 @@ operations:
       expectedInitialAmountMinor: *price
       autoRenewal: boolean = false -- A gift does not renew itself.
       checkoutVersion: *version
-    response: { type: Checkout, assume: {} }
+    response: Checkout
 
   subscription.payment:
     doc: Tells how a payment stands.
@@ -97,7 +97,7 @@ operations:
     method: POST
     path: /api/v1/subscription/international-checkouts
     body: *attempt
-    response: { type: InternationalCheckout, assume: {} }
+    response: InternationalCheckout
 
   subscription.resumeInternationalCheckout:
     doc: Gives the address of the page where a payment from abroad goes on.
@@ -137,9 +137,9 @@ models:
       attemptId: CheckoutAttemptId? -- The present attempt.
       quote: &terms CheckoutOffer? -- The terms that are fixed for the attempt.
       confirmationUrl: &page string? -- The payment page.
-      canEditTerms: boolean = false -- Whether other terms may still be chosen.
-      canStartNewAttempt: boolean = false -- Whether another attempt may begin.
-      canReleaseAttempt: boolean = false -- Whether `subscription.releaseCheckout` may end this one.
+      canEditTerms: boolean? -- Whether other terms may still be chosen.
+      canStartNewAttempt: boolean? -- Whether another attempt may begin.
+      canReleaseAttempt: boolean? -- Whether `subscription.releaseCheckout` may end this one.
       actualExpiresAt: &expires timestamp? -- When the subscription ends.
       nextChargeAt: &charge timestamp? -- When it is next paid for.
       reminderAt: &reminder timestamp? -- When the reminder of that comes.
@@ -163,12 +163,12 @@ models:
   RenewalAgreement:
     doc: The terms on which a subscription renews itself.
     fields:
-      enabled: boolean = false -- Whether it does.
+      enabled: boolean? -- Whether it does.
       provider: string? -- The payment service.
       owner: string? -- Who manages the renewal.
-      canOffer: boolean = false -- Whether renewal may be offered.
-      hasAcceptedConsent: boolean = false -- Whether the buyer has accepted the terms.
-      requiresNewConsent: boolean = false -- Whether there are newer terms to accept.
+      canOffer: boolean? -- Whether renewal may be offered.
+      hasAcceptedConsent: boolean? -- Whether the buyer has accepted the terms.
+      requiresNewConsent: boolean? -- Whether there are newer terms to accept.
       consentVersion: string? -- To be sent back when buying with renewal.
       nextChargeAt: *charge
       reminderAt: *reminder
@@ -198,8 +198,8 @@ models:
   InternationalCapability:
     doc: Whether paying from abroad works.
     fields:
-      enabled: boolean = false -- Whether it does.
-      test: boolean = false -- Whether payments go to a test service.
+      enabled: boolean? -- Whether it does.
+      test: boolean? -- Whether payments go to a test service.
       offers: InternationalOffers?
       usdRate: InternationalRate? -- For showing prices in dollars.
       renewal: InternationalRenewal? -- The terms of automatic renewal.
@@ -233,7 +233,7 @@ models:
     doc: The way to the page for paying from abroad.
     fields:
       mode: string? -- It is `checkout`, or `informational` for a page that only informs.
-      paymentsEnabled: boolean = false -- Whether the page takes payments.
+      paymentsEnabled: boolean? -- Whether the page takes payments.
       handoffUrl: string? -- The page.
       termSelection: string? -- It is `landing` when the length is chosen on that page.
       handoff: InternationalHandoff? -- The form that opens the payment.

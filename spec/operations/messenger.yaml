@@ -14,14 +14,14 @@ operations:
   # Chats
 
   chats.list:
-    doc: Lists the account's chats.
+    doc: Lists the account's chats, the latest active first.
     method: GET
     path: /api/v1/messenger/chats
     bucket: chats
     query:
       limit: &limit integer? -- The most items in a page.
       manual_unread: &manual-unread integer = 1 -- Every client sends 1, presumably to be told of chats marked unread by hand.
-    pagination: { scheme: cursor, param: before, next: next_before, unique_by: chat_id }
+    pagination: { scheme: cursor, param: before, next: next_before, unique_by: chat_id, moves_to_top: true }
     response: { at: chats, type: list<Chat>, beside: ChatListInfo }
 
   chats.get:
@@ -47,7 +47,7 @@ operations:
     bucket: chats
     retry: idempotent
     body: { target_user_id: UserId }
-    response: { type: ChatOpened, assume: {} }
+    response: ChatOpened
 
   chats.acceptRequest:
     doc: Accepts a chat that a stranger opened.
@@ -152,7 +152,7 @@ operations:
       client_message_id: &client-message-id
         type: string -- The id by which the message can be recognised. It must be a fresh UUID v7.
         generate: uuid_v7
-    response: { type: ChatSent, assume: {} }
+    response: ChatSent
 
   chats.sendMessageToUser:
     doc: Sends a message to a user, and opens a chat if there is none.
@@ -166,7 +166,7 @@ operations:
       attachments: *attachments
       entities: *entities
       client_message_id: *client-message-id
-    response: { type: ChatSent, assume: {} }
+    response: ChatSent
 
   chats.editMessage:
     doc: Changes a message. An empty list drops its files or its formatting.
@@ -175,7 +175,7 @@ operations:
     bucket: chats.edit
     retry: idempotent
     body: { text: *text, attachments: *attachments, entities: *entities }
-    response: { type: ChatEdited, assume: {} }
+    response: ChatEdited
 
   chats.forwardMessages:
     doc: Forwards messages into this chat. It can succeed in part, so look at `failed`.
@@ -189,7 +189,7 @@ operations:
       client_message_ids:
         type: map<ChatMessageId => string> -- An id for the copy of each message.
         generate: { value: uuid_v7, for_each: message_ids }
-    response: { type: ChatForwarded, assume: {} }
+    response: ChatForwarded
 
   chats.deleteMessagesForMe:
     doc: Deletes messages for this account. It can succeed in part, so look at `failed`.
@@ -281,7 +281,7 @@ operations:
       reactions: list<ChatReaction>
       expected_version: string -- The `reaction_version` last seen.
       operation_id: { type: string, generate: uuid_v4, doc: The id of this write. }
-    response: { type: ChatReactions, assume: {} }
+    response: ChatReactions
 
   # Files
 
@@ -341,7 +341,7 @@ operations:
       waveform: string? -- In Base64. It makes a sound file a voice message.
       thumbhash: string? -- A blurred preview, in Base64.
       thumb: ChatThumb?
-    response: { type: ChatUploaded, assume: {} }
+    response: ChatUploaded
 
   chats.fileSession:
     doc: Gets the short-lived cookie that downloads may need.

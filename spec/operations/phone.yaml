@@ -218,7 +218,7 @@ models:
   PhoneCallOptions:
     doc: Whether a number may be proved by a call from it.
     fields:
-      available: boolean = false -- Whether it may be now.
+      available: boolean? -- Whether it may be now.
       availableIn: integer? -- Seconds until it may.
 
   PhoneCallState:

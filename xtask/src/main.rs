@@ -2,10 +2,15 @@
 //!
 //! It depends on the generator alone, so it builds while generated code is broken or missing.
 
+mod changelog;
 mod codegen;
+mod fastapi;
+mod released;
+mod round_trip;
+mod sample_crate;
 mod samples;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
@@ -24,6 +29,18 @@ enum Task {
     Demo,
     /// Generate a crate from each sample spec, then lint, document and test it
     Samples,
+    /// Send and read seeded instances of a document's schemas with its imported client
+    RoundTrip {
+        /// OpenAPI 3 documents, each in one file; by default the samples
+        documents: Vec<PathBuf>,
+        /// How many instances of each schema
+        #[arg(long, default_value_t = 8)]
+        instances: u32,
+    },
+    /// Import and call a real FastAPI application, change it, and do so again
+    Fastapi,
+    /// Run the last release's samples and examples on today's crates, and compare the specs
+    Released,
     /// Run the benchmarks
     Bench {
         /// Run only the one with this name
@@ -57,6 +74,14 @@ fn run(task: Task) -> Result<()> {
             finish(cargo().args(["run", "--package", "itd-cli", "--", "demo"]))
         }
         Task::Samples => samples::check(root),
+        Task::RoundTrip { mut documents, instances } => {
+            if documents.is_empty() {
+                documents = samples::documents(root)?;
+            }
+            documents.iter().try_for_each(|document| round_trip::check(root, document, instances))
+        }
+        Task::Fastapi => fastapi::check(root),
+        Task::Released => released::check(root),
         Task::Bench { name, arguments } => {
             let mut bench = cargo();
             match name {
@@ -82,12 +107,19 @@ fn owner(root: &Path, benchmark: &str) -> Result<String> {
     Ok(owner.file_name().to_string_lossy().into_owned())
 }
 
+/// The build folder that this program was built in.
+fn target_folder() -> Result<PathBuf> {
+    let program = std::env::current_exe()?;
+    Ok(program.ancestors().nth(2).context("xtask is outside a build folder")?.to_owned())
+}
+
 fn cargo() -> Command {
     Command::new(std::env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
 }
 
 fn finish(command: &mut Command) -> Result<()> {
-    let status = command.status().context("cannot start cargo")?;
-    ensure!(status.success(), "cargo failed with {status}");
+    let program = command.get_program().display().to_string();
+    let status = command.status().with_context(|| format!("cannot start {program}"))?;
+    ensure!(status.success(), "{program} failed with {status}");
     Ok(())
 }

@@ -2,7 +2,9 @@
 
 //! The API's buckets and operations.
 
+use std::sync;
 use std::time;
+use itd_runtime::limiter;
 use itd_runtime::table;
 
 /// A group of operations that share one rate limit.
@@ -92,37 +94,85 @@ impl Operation {
 itd_runtime::define_lookups!(BUCKETS, ENDPOINTS);
 
 /// Everything about the API that is not a single operation.
-pub static API: table::Api = table::Api::new(
-        "chastify",
-        &[table::Host::new("api", "https://chastify.net")],
-        BUCKETS,
-    )
-    .credentials(&[AUTH_API_KEY, AUTH_MAIN_TOKEN])
-    .errors(
-        table::ErrorShape::DEFAULT
-            .code(&["error.code", "code", "error"])
-            .message(
-                &[
-                    "error.message",
-                    "error.detail",
-                    "error.title",
-                    "message",
-                    "detail",
-                    "title",
-                    "error",
-                ],
-            )
-            .cases(&[]),
-    )
-    .window(time::Duration::from_secs(60))
-    .retry_delays(
-        &[
+#[doc(hidden)]
+pub static API: sync::LazyLock<table::Api> = sync::LazyLock::new(|| {
+    table::Api::new(limits())
+        .credentials(const { &[AUTH_API_KEY, AUTH_MAIN_TOKEN] })
+        .errors(
+            table::ErrorShape::default()
+                .failed_if_set(&["error"])
+                .failed_if_false(&["ok", "success"]),
+        )
+});
+
+fn limits() -> limiter::Limits {
+    limiter::Limits::new("chastify")
+        .host(limiter::Host::new("api", "https://chastify.net"))
+        .window(time::Duration::from_secs(60))
+        .retry_delays([
             time::Duration::from_millis(500),
             time::Duration::from_secs(1),
             time::Duration::from_secs(2),
-        ],
-    )
-    .pacing(itd_runtime::Pacing::Adaptive);
+        ])
+        .pacing(limiter::Pacing::Adaptive)
+        .signals(
+            limiter::Signals::default()
+                .errors(
+                    limiter::ErrorPlaces::default()
+                        .message([
+                            "error.message",
+                            "error.detail",
+                            "error.title",
+                            "message",
+                            "detail",
+                            "title",
+                            "error",
+                        ]),
+                ),
+        )
+        .bucket(
+            limiter::Bucket::new("read", 300)
+                .per([
+                    limiter::KeyPart::Credential("api_key".into()),
+                    limiter::KeyPart::Param("sessionId".into()),
+                ]),
+        )
+        .bucket(
+            limiter::Bucket::new("write", 120)
+                .per([
+                    limiter::KeyPart::Credential("api_key".into()),
+                    limiter::KeyPart::Param("sessionId".into()),
+                ]),
+        )
+        .bucket(
+            limiter::Bucket::new("upload", 10)
+                .per([
+                    limiter::KeyPart::Credential("api_key".into()),
+                    limiter::KeyPart::Param("sessionId".into()),
+                ]),
+        )
+        .bucket(
+            limiter::Bucket::new("action", 30)
+                .per([
+                    limiter::KeyPart::Credential("api_key".into()),
+                    limiter::KeyPart::Param("sessionId".into()),
+                ]),
+        )
+        .bucket(
+            limiter::Bucket::new("token", 30)
+                .per([
+                    limiter::KeyPart::Credential("api_key".into()),
+                    limiter::KeyPart::Param("sessionId".into()),
+                ]),
+        )
+        .bucket(
+            limiter::Bucket::new("default", 10)
+                .per([
+                    limiter::KeyPart::Credential("api_key".into()),
+                    limiter::KeyPart::Param("sessionId".into()),
+                ]),
+        )
+}
 
 const AUTH_API_KEY: table::Credential = table::Credential::bearer("api_key");
 
@@ -131,31 +181,13 @@ const AUTH_MAIN_TOKEN: table::Credential = table::Credential::in_header(
     "x-chastify-main-token",
 );
 
-static BUCKETS: &[table::Bucket] = &[
-    table::Bucket::new("read", 300)
-        .per(
-            &[table::KeyPart::Credential("api_key"), table::KeyPart::Param("sessionId")],
-        ),
-    table::Bucket::new("write", 120)
-        .per(
-            &[table::KeyPart::Credential("api_key"), table::KeyPart::Param("sessionId")],
-        ),
-    table::Bucket::new("upload", 10)
-        .per(
-            &[table::KeyPart::Credential("api_key"), table::KeyPart::Param("sessionId")],
-        ),
-    table::Bucket::new("action", 30)
-        .per(
-            &[table::KeyPart::Credential("api_key"), table::KeyPart::Param("sessionId")],
-        ),
-    table::Bucket::new("token", 30)
-        .per(
-            &[table::KeyPart::Credential("api_key"), table::KeyPart::Param("sessionId")],
-        ),
-    table::Bucket::new("default", 10)
-        .per(
-            &[table::KeyPart::Credential("api_key"), table::KeyPart::Param("sessionId")],
-        ),
+static BUCKETS: &[(&str, limiter::Rate)] = &[
+    ("read", limiter::Rate::new(300, time::Duration::from_secs(60))),
+    ("write", limiter::Rate::new(120, time::Duration::from_secs(60))),
+    ("upload", limiter::Rate::new(10, time::Duration::from_secs(60))),
+    ("action", limiter::Rate::new(30, time::Duration::from_secs(60))),
+    ("token", limiter::Rate::new(30, time::Duration::from_secs(60))),
+    ("default", limiter::Rate::new(10, time::Duration::from_secs(60))),
 ];
 
 static ENDPOINTS: &[table::Endpoint] = &[
@@ -179,8 +211,7 @@ static ENDPOINTS: &[table::Endpoint] = &[
             "/api/extensions/sessions/{sessionId}/state",
         )
         .bucket("write")
-        .auth(&[AUTH_API_KEY, AUTH_MAIN_TOKEN])
-        .retry(table::RetryClass::Idempotent),
+        .auth(&[AUTH_API_KEY, AUTH_MAIN_TOKEN]),
     table::Endpoint::new(
             "state.patch",
             table::Method::Patch,

@@ -6,6 +6,7 @@ use itd_runtime as rt;
 use itd_runtime::typed;
 use serde::Deserialize;
 use serde::Serialize;
+use serde::de::MapAccess;
 
 /// The id of an extension session.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -61,6 +62,9 @@ pub struct Session {
     /// The `lockData` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lock_data: Option<LockData>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
     /// The keys that the spec does not name.
     #[serde(flatten)]
     pub unknown: serde_json::Map<String, serde_json::Value>,
@@ -70,21 +74,36 @@ impl<'de> Deserialize<'de> for Session {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(remote = "Session", rename_all = "camelCase")]
-        struct Wire {
-            lock_data: Option<LockData>,
-            #[serde(flatten)]
-            unknown: serde_json::Map<String, serde_json::Value>,
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Session {
+    const KEYS: &'static [&'static str] = &["lockData", "data"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut lock_data = None;
+        while object.advance()? {
+            match object.key() {
+                "lockData" => lock_data = object.detail()?,
+                _ => object.keep()?,
+            }
         }
-        Wire::deserialize(
-            typed::Respell::new(deserializer, &[("lockData", &["data.lockData"])]),
-        )
+        if object.recall("lockData", &["data.lockData"]) && lock_data.is_none() {
+            lock_data = object.detail()?;
+        }
+        Ok(Self {
+            lock_data,
+            unreadable_fields: object.unreadable_fields(),
+            unknown: object.unknown(),
+        })
     }
 }
 
 /// The state of a lock.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct LockData {
@@ -145,9 +164,101 @@ pub struct LockData {
     /// None when the keyholder hides it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub keyholder_last_seen_timestamp: Option<typed::Timestamp>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
     /// The keys that the spec does not name.
     #[serde(flatten)]
     pub unknown: serde_json::Map<String, serde_json::Value>,
+}
+
+impl<'de> Deserialize<'de> for LockData {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for LockData {
+    const KEYS: &'static [&'static str] = &[
+        "frozen",
+        "unlockable",
+        "trusted",
+        "taskAssigned",
+        "timeLockedSeconds",
+        "timeRemainingSeconds",
+        "maxTimeRemainingSeconds",
+        "taskPoints",
+        "taskPointsRequired",
+        "lockTitle",
+        "wearerUsername",
+        "keyholderUsername",
+        "wearerLastSeenTimestamp",
+        "keyholderLastSeenTimestamp",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut frozen = None;
+        let mut unlockable = None;
+        let mut trusted = None;
+        let mut task_assigned = None;
+        let mut time_locked_seconds = None;
+        let mut time_remaining_seconds = None;
+        let mut max_time_remaining_seconds = None;
+        let mut task_points = None;
+        let mut task_points_required = None;
+        let mut lock_title = None;
+        let mut wearer_username = None;
+        let mut keyholder_username = None;
+        let mut wearer_last_seen_timestamp = None;
+        let mut keyholder_last_seen_timestamp = None;
+        while object.advance()? {
+            match object.key() {
+                "frozen" => frozen = object.detail()?,
+                "unlockable" => unlockable = object.detail()?,
+                "trusted" => trusted = object.detail()?,
+                "taskAssigned" => task_assigned = object.detail()?,
+                "timeLockedSeconds" => time_locked_seconds = object.detail()?,
+                "timeRemainingSeconds" => time_remaining_seconds = object.detail()?,
+                "maxTimeRemainingSeconds" => {
+                    max_time_remaining_seconds = object.detail()?;
+                }
+                "taskPoints" => task_points = object.detail()?,
+                "taskPointsRequired" => task_points_required = object.detail()?,
+                "lockTitle" => lock_title = object.detail()?,
+                "wearerUsername" => wearer_username = object.detail()?,
+                "keyholderUsername" => keyholder_username = object.detail()?,
+                "wearerLastSeenTimestamp" => {
+                    wearer_last_seen_timestamp = object.detail()?;
+                }
+                "keyholderLastSeenTimestamp" => {
+                    keyholder_last_seen_timestamp = object.detail()?;
+                }
+                _ => object.keep()?,
+            }
+        }
+        Ok(Self {
+            frozen,
+            unlockable,
+            trusted,
+            task_assigned,
+            time_locked_seconds,
+            time_remaining_seconds,
+            max_time_remaining_seconds,
+            task_points,
+            task_points_required,
+            lock_title,
+            wearer_username,
+            keyholder_username,
+            wearer_last_seen_timestamp,
+            keyholder_last_seen_timestamp,
+            unreadable_fields: object.unreadable_fields(),
+            unknown: object.unknown(),
+        })
+    }
 }
 
 /// An uploaded file.
@@ -161,6 +272,9 @@ pub struct StoredFile {
     /// A short-lived address that opens the file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signed_url: Option<rt::Secret>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
     /// The keys that the spec does not name.
     #[serde(flatten)]
     pub unknown: serde_json::Map<String, serde_json::Value>,
@@ -170,22 +284,38 @@ impl<'de> Deserialize<'de> for StoredFile {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(remote = "StoredFile", rename_all = "camelCase")]
-        struct Wire {
-            id: Option<FileId>,
-            signed_url: Option<rt::Secret>,
-            #[serde(flatten)]
-            unknown: serde_json::Map<String, serde_json::Value>,
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for StoredFile {
+    const KEYS: &'static [&'static str] = &["id", "signedUrl", "file", "data"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut signed_url = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = object.detail()?,
+                "signedUrl" => signed_url = object.detail()?,
+                _ => object.keep()?,
+            }
         }
-        Wire::deserialize(
-            typed::Respell::new(
-                deserializer,
-                &[
-                    ("id", &["file.id", "data.id"]),
-                    ("signedUrl", &["file.signedUrl", "data.signedUrl"]),
-                ],
-            ),
-        )
+        if object.recall("id", &["file.id", "data.id"]) && id.is_none() {
+            id = object.detail()?;
+        }
+        if object.recall("signedUrl", &["file.signedUrl", "data.signedUrl"])
+            && signed_url.is_none()
+        {
+            signed_url = object.detail()?;
+        }
+        Ok(Self {
+            id,
+            signed_url,
+            unreadable_fields: object.unreadable_fields(),
+            unknown: object.unknown(),
+        })
     }
 }

@@ -37,7 +37,9 @@ pub(crate) async fn compare() -> Result {
     };
 
     let adaptive = RateLimitOptions::recommended().ceilings(false);
-    for (name, options) in [("react", RateLimitOptions::default()), ("adaptive", adaptive)] {
+    for (name, options) in
+        [("react", RateLimitOptions::default().ceilings(false)), ("adaptive", adaptive)]
+    {
         let itd = ItdClient::builder().base_url(&url).access_token("token");
         let itd = itd.rate_limit(options).build()?;
         let (mut theirs, mut ours) = (Vec::new(), Vec::new());

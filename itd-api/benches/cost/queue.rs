@@ -25,7 +25,7 @@ impl Transport for Instantly {
 
 fn client() -> Result<ItdClient> {
     let builder = ItdClient::builder().transport(Instantly).access_token("token");
-    Ok(builder.rate_limit(RateLimitOptions::default()).build()?)
+    Ok(builder.rate_limit(RateLimitOptions::default().ceilings(false)).build()?)
 }
 
 fn queue(itd: &ItdClient, calls: usize) -> Vec<Pending<()>> {

@@ -1,4 +1,4 @@
-//! A chat bot: handlers for commands, run in order for each chat.
+//! A bot: handlers for chat messages and mentions, which outlast outages and crashes.
 //!
 //! ```no_run
 //! use itd_api::bot::Bot;
@@ -9,123 +9,188 @@
 //!         chat.reply(chat.args()).await?;
 //!         Ok(())
 //!     })
-//!     .checkpoint_file("echo.json")
+//!     .mention(async |mention| {
+//!         mention.reply("I am here.").await?;
+//!         Ok(())
+//!     })
 //!     .run()
 //!     .await
 //! # }
 //! ```
 
-mod backlog;
+// A message's way: `intake` takes it from a stream into the `ledger`, which the `journal` keeps on
+// disk. `running` starts a `job` for it when its turn comes, which calls the handler. A `reply` goes
+// out once, and `hold` waits out an outage. The ledger then strikes the message out.
 mod context;
+mod handlers;
+mod hold;
+mod intake;
+mod job;
+mod journal;
+mod ledger;
+mod loop_guard;
+mod monitor;
+mod notice;
+mod outgoing;
+mod reply;
 mod running;
+mod shared;
 
-use std::collections::HashMap;
 use std::fmt;
 use std::future::pending;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use itd_runtime::BoxFuture;
-use tracing::warn;
+pub use self::context::{Context, Mention};
+use self::handlers::Handlers;
+pub use self::handlers::{ChatState, Handler, HandlerError};
+use self::monitor::BoardOwner;
+pub use self::monitor::{Monitor, Obstacle, Status};
+use self::notice::Listeners;
+pub use self::notice::Notice;
+pub use self::outgoing::PendingReply;
+use crate::{ChatWatch, Error, ItdClient, Watch};
 
-pub use self::context::Context;
-use crate::{ChatWatch, Error, ItdClient};
-
-/// Why a handler failed. `?` makes one of any error.
-pub type HandlerError = Box<dyn std::error::Error + Send + Sync>;
-
-type Handler = Arc<dyn Fn(Context) -> BoxFuture<'static, Result<(), HandlerError>> + Send + Sync>;
-type ErrorListener = Box<dyn Fn(&Context, HandlerError) + Send + Sync>;
-
-/// Hands each new message from another user to a handler.
+/// Hands each new message and mention to a handler.
 ///
-/// The messages of one chat are handled one after another, and chats side by side. With a
-/// [checkpoint file](Self::checkpoint_file), a crash loses no message and repeats at most one for
-/// each chat: the one whose handler had started and was not yet on record as finished.
+/// The messages of one chat are handled one after another, and chats side by side. When the server
+/// fails, the bot holds its messages, [says so](Self::on_notice), and goes on later.
+///
+/// It keeps a *journal* in the client's `state_dir`: its place, the messages that wait, the replies
+/// that have left, and each chat's state `S`. After a crash, a handler that had not finished runs
+/// again from the state that it began with, and its replies that had left are not sent again.
+///
+/// A handler also runs again if it fails because a call that does not wait, such as the download of
+/// a chat's file, has met an outage of the site. That goes on for as long as the bot's own reads
+/// fail too, and otherwise for a few minutes. It never happens once the handler has made, through
+/// [its client](Context::itd), a write that must not be repeated: the message is then given up.
 #[must_use = "a bot does nothing until it is run"]
-pub struct Bot {
+pub struct Bot<S = ()> {
     itd: ItdClient,
-    watch: ChatWatch,
-    commands: HashMap<String, Handler>,
-    fallback: Option<Handler>,
+    handlers: Handlers<S>,
+    listeners: Listeners,
+    chat_watch: ChatWatch,
+    mention_watch: Watch,
     checkpoint_file: Option<PathBuf>,
-    on_error: ErrorListener,
-    on_reset: Box<dyn Fn() + Send + Sync>,
+    board: BoardOwner,
 }
 
 impl Bot {
     /// A bot on the account that `itd` is signed in to, with no handlers yet.
     pub fn new(itd: &ItdClient) -> Self {
+        Self::with_state(itd)
+    }
+}
+
+impl<S: ChatState> Bot<S> {
+    /// A bot that keeps a [state](Context::state) for each chat: `Bot::<Order>::with_state(&itd)`.
+    pub fn with_state(itd: &ItdClient) -> Self {
         Self {
             itd: itd.clone(),
-            watch: itd.chats().watch(),
-            commands: HashMap::new(),
-            fallback: None,
+            handlers: Handlers::default(),
+            listeners: Listeners::default(),
+            chat_watch: itd.chats().watch(),
+            mention_watch: itd.notifications().watch(),
             checkpoint_file: None,
-            on_error: Box::new(|chat, error| warn!(%chat.chat_id, %error, "a handler failed")),
-            on_reset: Box::new(|| warn!("the server has lost events, so messages may be missed")),
+            board: BoardOwner::new(itd),
         }
     }
 
-    /// Handles messages that begin with `/name`, in any letter case. It replaces an earlier handler
-    /// of that name.
-    pub fn command<F>(
+    /// Handles messages that begin with `/name`, in any letter case, and were not forwarded. It
+    /// replaces an earlier handler of that name.
+    pub fn command(
         mut self,
         name: &str,
-        handler: impl Fn(Context) -> F + Send + Sync + 'static,
-    ) -> Self
-    where
-        F: Future<Output = Result<(), HandlerError>> + Send + 'static,
-    {
-        self.commands.insert(name.trim_start_matches('/').to_lowercase(), boxed(handler));
+        handler: impl AsyncFn(Context<S>) -> Result<(), HandlerError> + Handler<Context<S>>,
+    ) -> Self {
+        let name = name.trim_start_matches('/').to_lowercase();
+        self.handlers.commands.insert(name, Arc::new(handler));
         self
     }
 
     /// Handles every other message. Without it they are passed over.
-    pub fn fallback<F>(self, handler: impl Fn(Context) -> F + Send + Sync + 'static) -> Self
-    where
-        F: Future<Output = Result<(), HandlerError>> + Send + 'static,
-    {
-        Self { fallback: Some(boxed(handler)), ..self }
+    pub fn fallback(
+        mut self,
+        handler: impl AsyncFn(Context<S>) -> Result<(), HandlerError> + Handler<Context<S>>,
+    ) -> Self {
+        self.handlers.fallback = Some(Arc::new(handler));
+        self
     }
 
-    /// Keeps the bot's place in this file, so that a restart goes on from there. Without one, or
-    /// while the file does not exist, the bot starts from now.
+    /// Handles mentions of the account in posts and comments. Those by one person are handled one
+    /// after another.
+    pub fn mention(
+        mut self,
+        handler: impl AsyncFn(Mention) -> Result<(), HandlerError> + Handler<Mention>,
+    ) -> Self {
+        self.handlers.mention = Some(Arc::new(handler));
+        self
+    }
+
+    /// Keeps the journal in this file, in place of the client's `state_dir`. A stream's checkpoint
+    /// that is there becomes its start. With neither, each run starts from now.
     pub fn checkpoint_file(self, path: impl Into<PathBuf>) -> Self {
         Self { checkpoint_file: Some(path.into()), ..self }
     }
 
-    /// Changes how events are followed, such as with [`ChatWatch::polling_only`].
+    /// Changes how chat events are followed, such as with [`ChatWatch::polling_only`].
     pub fn watch(self, change: impl FnOnce(ChatWatch) -> ChatWatch) -> Self {
-        Self { watch: change(self.watch), ..self }
+        Self { chat_watch: change(self.chat_watch), ..self }
     }
 
-    /// Calls `listener` when a handler fails or panics, in place of a `tracing` warning. The message
-    /// then counts as finished.
+    /// Changes how the notifications of mentions are followed.
+    pub fn watch_mentions(self, change: impl FnOnce(Watch) -> Watch) -> Self {
+        Self { mention_watch: change(self.mention_watch), ..self }
+    }
+
+    /// Whether to answer ever more slowly a chat in which another program seems to answer each
+    /// reply: after 25 exchanges in a row in which neither side says anything new, or 200 answers
+    /// that are repeats or come within 5 s each. It is on unless set.
+    pub fn slow_loops(self, slows_loops: bool) -> Self {
+        lock(&self.board.0.loop_guard).is_off = !slows_loops;
+        self
+    }
+
+    /// Tells `listener` what the owner should know, in place of printing it to standard error.
+    pub fn on_notice(mut self, listener: impl Fn(&Notice) + Send + Sync + 'static) -> Self {
+        self.listeners.on_notice = Box::new(listener);
+        self
+    }
+
+    /// Calls `listener` when a message is given up because its handler has failed or panicked, in
+    /// place of a [`Notice`]. A mention that is given up is always a notice.
     pub fn on_error(
-        self,
-        listener: impl Fn(&Context, HandlerError) + Send + Sync + 'static,
+        mut self,
+        listener: impl Fn(&Context<S>, HandlerError) + Send + Sync + 'static,
     ) -> Self {
-        Self { on_error: Box::new(listener), ..self }
+        self.handlers.on_error = Some(Box::new(listener));
+        self
     }
 
-    /// Calls `listener` after a [reset](crate::ChatUpdate::Reset), in place of a `tracing` warning.
-    pub fn on_reset(self, listener: impl Fn() + Send + Sync + 'static) -> Self {
-        Self { on_reset: Box::new(listener), ..self }
+    /// Calls `listener` after a [reset](crate::ChatUpdate::Reset), in place of a [`Notice`].
+    pub fn on_reset(mut self, listener: impl Fn() + Send + Sync + 'static) -> Self {
+        self.listeners.on_reset = Some(Box::new(listener));
+        self
+    }
+
+    /// A handle with which to see how the bot is doing while it runs.
+    pub fn monitor(&self) -> Monitor {
+        self.board.monitor()
     }
 
     /// Runs until it fails. Dropping it stops the handlers where they are, as a crash would.
     ///
     /// # Errors
     ///
-    /// If the login is dead, the client is closed, or the checkpoint file cannot be read or written.
-    /// A message whose handler met one of the first two stays unfinished.
+    /// If the login is dead, the client is closed, or the journal is damaged, in use, another
+    /// account's or cannot be written. The messages that are not finished stay in the journal.
     pub async fn run(self) -> Result<(), Error> {
         self.run_until(pending::<()>()).await
     }
 
-    /// Like [`run`](Self::run), but once `stop` completes it lets the running handlers finish and
-    /// returns. Nothing is repeated after such a stop.
+    /// Like [`run`](Self::run), until `stop` completes. The running handlers then have 20 s to
+    /// finish, and all other messages are left for the next start. So is that of a handler which
+    /// cuts its work short with an error of the kind [`Closed`](crate::ErrorKind::Closed).
     ///
     /// # Errors
     ///
@@ -133,23 +198,16 @@ impl Bot {
     pub async fn run_until(self, stop: impl Future) -> Result<(), Error> {
         running::run(self, stop).await
     }
-
-    fn handler(&self, context: &Context) -> Option<Handler> {
-        let command =
-            context.command().and_then(|(name, _)| self.commands.get(&name.to_lowercase()));
-        command.or(self.fallback.as_ref()).cloned()
-    }
 }
 
-impl fmt::Debug for Bot {
+impl<S> fmt::Debug for Bot<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Bot").field("commands", &self.commands.keys()).finish_non_exhaustive()
+        let commands = self.handlers.commands.keys();
+        f.debug_struct("Bot").field("commands", &commands).finish_non_exhaustive()
     }
 }
 
-fn boxed<F>(handler: impl Fn(Context) -> F + Send + Sync + 'static) -> Handler
-where
-    F: Future<Output = Result<(), HandlerError>> + Send + 'static,
-{
-    Arc::new(move |context| Box::pin(handler(context)))
+/// A panic in a user's `Clone` or `Serialize` leaves what our locks guard in order.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -72,7 +72,8 @@ async fn media_type(file: &Upload) -> Result<&'static str, Error> {
     });
     let allowed = files::Upload::FILE_MIME;
     if !allowed.contains(&found) {
-        let (name, allowed) = (file.name(), allowed.join(", "));
+        let name = file.name();
+        let allowed = allowed.join(", ");
         return Err(invalid(format!("{name:?} is {found}; the server takes {allowed}")));
     }
     Ok(found)

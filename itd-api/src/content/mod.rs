@@ -7,7 +7,7 @@ use itd_runtime::typed::Patch;
 
 use self::check::AttachTo;
 pub use self::with_files::{AttachError, UploadProgress, WithFiles};
-use crate::models::{Comment, FileId, Post, PostId};
+use crate::models::{Comment, FileId, NewComment, NewPost, Post, PostId};
 use crate::{Call, Text, Upload, comments, posts, users};
 
 impl posts::Resource {
@@ -72,6 +72,20 @@ impl Post {
     /// The post's text with its formatting.
     pub fn text(&self) -> Text {
         Text::from_parts(&self.content, self.spans.iter().cloned())
+    }
+}
+
+impl NewPost {
+    /// The post's text with its formatting.
+    pub fn text(&self) -> Text {
+        Text::from_parts(&self.content, self.spans.iter().flatten().cloned())
+    }
+}
+
+impl NewComment {
+    /// The comment's text with its formatting.
+    pub fn text(&self) -> Text {
+        Text::from_parts(&self.content, self.spans.iter().flatten().cloned())
     }
 }
 

@@ -5,19 +5,19 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use itd_runtime::Chain;
+use itd_runtime::Sequence;
+use itd_runtime::typed::draft;
 
 use super::check::AttachTo;
 use crate::models::{FileId, UploadedFile};
-use crate::{
-    Call, CallOptions, Error, ErrorKind, Priority, Request, RetryOptions, StatusCode, Upload, files,
-};
+use crate::{Call, Error, ErrorKind, Progress, Request, StatusCode, Upload, files};
 
 /// A call with files to upload first. Await it to send them, and then the call itself.
 ///
 /// Every file is checked by its content before the first is sent. Each is then streamed, in order,
 /// and costs one `files.upload`. Options cover the uploads and the call alike, whether they are set
-/// before or after the files. An account's posts go one at a time, each with its files; see [`Chain`].
+/// before or after the files; a bucket and a cost are for the call alone. An account's posts go one at
+/// a time, each with its files.
 ///
 /// An upload is repeated after a transient failure; a call that may have taken effect never is.
 /// Dropping it leaves uploaded files unattached.
@@ -60,73 +60,33 @@ impl<R: Request> WithFiles<R> {
         self
     }
 
-    /// Replaces all the options.
-    pub fn options(self, options: CallOptions) -> Self {
-        Self { call: self.call.options(options), ..self }
-    }
-
-    /// How long one attempt may take, at an upload or at the call. Time in the queue does not count.
-    pub fn timeout(self, timeout: Duration) -> Self {
-        Self { call: self.call.timeout(timeout), ..self }
-    }
-
-    /// How long the uploads and the call may wait in all. If they are known to need longer, nothing
-    /// is sent.
-    pub fn max_wait(self, max_wait: Duration) -> Self {
-        Self { call: self.call.max_wait(max_wait), ..self }
-    }
-
-    /// Which of the waiting calls leaves first. The default is the client's.
-    pub fn priority(self, priority: Priority) -> Self {
-        Self { call: self.call.priority(priority), ..self }
-    }
-
-    /// Ordinary retries, for each upload and for the call.
-    pub fn retry(self, retry: RetryOptions) -> Self {
-        Self { call: self.call.retry(retry), ..self }
-    }
-
-    /// Sets a header of the uploads and of the call.
-    pub fn header(self, name: &str, value: &str) -> Self {
-        Self { call: self.call.header(name, value), ..self }
-    }
-
-    /// The bucket that the call counts against. The uploads keep theirs.
-    pub fn rate_limit_bucket(self, bucket: impl AsRef<str>) -> Self {
-        Self { call: self.call.rate_limit_bucket(bucket), ..self }
-    }
-
-    /// The units that the call takes from its bucket. The uploads keep their cost.
-    pub fn cost(self, units: u32) -> Self {
-        Self { call: self.call.cost(units), ..self }
-    }
+    itd_runtime::call_option_setters!(call.options);
 
     async fn send(self) -> Result<R::Output, AttachError> {
-        let Self { call: Call { client, mut request, options }, files, to, link, on_progress } =
-            self;
+        let Self { call, files, to, link, on_progress } = self;
+        let Call { client, mut request, options } = call;
         let count = files.len();
         let failed = |error, file, uploaded| AttachError { error, file, uploaded };
+        let failed_at_once = |error| failed(error, None, Vec::new());
 
-        to.check_count(count).map_err(|error| failed(error, None, Vec::new()))?;
+        to.check_count(count).map_err(failed_at_once)?;
+        let sequence =
+            Sequence::plan(&client, options, files::Upload::ENDPOINT, count, draft(&request));
+        let mut sequence = sequence.await.map_err(failed_at_once)?;
         // Files are read in no set order, so the place in line is taken first.
-        let chain = Chain::join(&client, options, files::Upload::ENDPOINT, count, &request).await;
-        let mut chain = chain.map_err(|error| failed(error, None, Vec::new()))?;
-        let mut checked = Vec::new();
-        for (index, file) in files.into_iter().enumerate() {
-            let file = to.admit(file, count).await;
-            checked.push(file.map_err(|error| failed(error, Some(index), Vec::new()))?);
-        }
+        let in_front = async { sequence.wait_in_line().await.map_err(failed_at_once) };
+        let ((), checked) = tokio::try_join!(biased; in_front, check_all(files, to))?;
 
         let server = files::Resource { client };
         let mut uploaded = Vec::new();
         for (index, mut file) in checked.into_iter().enumerate() {
             if let Some(report) = on_progress.clone() {
                 file = file.on_progress(move |progress| {
-                    let (sent, total) = (progress.sent, progress.total);
+                    let Progress { sent, total, .. } = progress;
                     report(UploadProgress { file: index, files: count, sent, total });
                 });
             }
-            match chain.step(&server.upload(file).request).await {
+            match sequence.step(&server.upload(file).request).await {
                 Ok(file) => {
                     link(&mut request, file.id.clone());
                     uploaded.push(file);
@@ -134,8 +94,18 @@ impl<R: Request> WithFiles<R> {
                 Err(error) => return Err(failed(error, Some(index), uploaded)),
             }
         }
-        chain.finish(&request).await.map_err(|error| failed(error, None, uploaded))
+        sequence.finish(&request).await.map_err(|error| failed(error, None, uploaded))
     }
+}
+
+async fn check_all(files: Vec<Upload>, to: AttachTo) -> Result<Vec<Upload>, AttachError> {
+    let count = files.len();
+    let mut checked = Vec::new();
+    for (index, file) in files.into_iter().enumerate() {
+        let failed = |error| AttachError { error, file: Some(index), uploaded: Vec::new() };
+        checked.push(to.admit(file, count).await.map_err(failed)?);
+    }
+    Ok(checked)
 }
 
 impl<R: Request> IntoFuture for WithFiles<R> {

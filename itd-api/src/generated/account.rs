@@ -150,24 +150,19 @@ impl typed::Request for Deactivate {
     const ENDPOINT: &'static rt::table::Endpoint = Operation::AccountDeactivate
         .endpoint();
 
-    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default().fixed("deleted", "true", &["success"])
     }
 
-    fn decode_with(
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("deleted", "true").unless(&["success", "error"]),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::DeactivateResult {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 
@@ -182,24 +177,19 @@ impl typed::Request for Restore {
     type Output = models::RestoreResult;
     const ENDPOINT: &'static rt::table::Endpoint = Operation::AccountRestore.endpoint();
 
-    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default().fixed("restored", "true", &["success"])
     }
 
-    fn decode_with(
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("restored", "true").unless(&["success", "error"]),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::RestoreResult {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 

@@ -824,21 +824,7 @@ impl typed::Request for QrScan {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
-    }
-
-    fn decode_with(
-        reply: &rt::Reply,
-        sent: &typed::Sent,
-    ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [typed::Assumption::now("requestedAt")];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::QrLoginTarget {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").required(reply)
     }
 }
 

@@ -18,7 +18,7 @@ pub struct Resource {
 }
 
 impl Resource {
-    /// Lists the account's chats.
+    /// Lists the account's chats, the latest active first.
     ///
     /// `GET /api/v1/messenger/chats`. A request counts against the bucket `chats` (150 per minute).
     /// It is repeated after a transient failure. Await it for one page, or go on with `pages` or
@@ -690,6 +690,8 @@ impl typed::Paged for List {
         )
         .next(&["next_before"]);
 
+    const MOVES_TO_TOP: bool = true;
+
     fn position(&mut self) -> typed::Position<'_> {
         typed::Position::Cursor(&mut self.before)
     }
@@ -746,27 +748,7 @@ impl typed::Request for Get {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        typed::Places::BODY
-            .envelope("data")
-            .fields(
-                &[
-                    "avatar",
-                    "chat_id",
-                    "chat_type",
-                    "is_muted",
-                    "is_pinned",
-                    "is_request",
-                    "last_message",
-                    "marked_unread",
-                    "my_read_message_id",
-                    "other_read_message_id",
-                    "other_user_deleted",
-                    "other_user_id",
-                    "title",
-                    "unread_count",
-                ],
-            )
-            .required(reply)
+        typed::Places::BODY.envelope("data").required(reply)
     }
 }
 
@@ -836,21 +818,7 @@ impl typed::Request for CreateDirect {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
-    }
-
-    fn decode_with(
-        reply: &rt::Reply,
-        sent: &typed::Sent,
-    ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::ChatOpened {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").required(reply)
     }
 }
 
@@ -1230,21 +1198,7 @@ impl typed::Request for SendMessage {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
-    }
-
-    fn decode_with(
-        reply: &rt::Reply,
-        sent: &typed::Sent,
-    ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::ChatSent {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").required(reply)
     }
 }
 
@@ -1312,21 +1266,7 @@ impl typed::Request for SendMessageToUser {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
-    }
-
-    fn decode_with(
-        reply: &rt::Reply,
-        sent: &typed::Sent,
-    ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::ChatSent {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").required(reply)
     }
 }
 
@@ -1385,21 +1325,7 @@ impl typed::Request for EditMessage {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
-    }
-
-    fn decode_with(
-        reply: &rt::Reply,
-        sent: &typed::Sent,
-    ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::ChatEdited {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").required(reply)
     }
 }
 
@@ -1443,21 +1369,7 @@ impl typed::Request for ForwardMessages {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
-    }
-
-    fn decode_with(
-        reply: &rt::Reply,
-        sent: &typed::Sent,
-    ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::ChatForwarded {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").required(reply)
     }
 }
 
@@ -1720,21 +1632,7 @@ impl typed::Request for SetReactions {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
-    }
-
-    fn decode_with(
-        reply: &rt::Reply,
-        sent: &typed::Sent,
-    ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::ChatReactions {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").required(reply)
     }
 }
 

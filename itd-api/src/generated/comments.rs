@@ -175,6 +175,8 @@ impl typed::Paged for Replies {
         .has_more(&["pagination.hasMore", "hasMore"])
         .total(&["pagination.total", "total"]);
 
+    const FIRST: i64 = 1;
+
     fn position(&mut self) -> typed::Position<'_> {
         typed::Position::Page(self.page.get_or_insert(1))
     }
@@ -225,7 +227,7 @@ impl Call<Reply> {
 }
 
 impl typed::Request for Reply {
-    type Output = models::Comment;
+    type Output = models::NewComment;
     const ENDPOINT: &'static rt::table::Endpoint = Operation::CommentsReply.endpoint();
 
     fn fill(&self, form: &mut typed::Form) {
@@ -235,30 +237,19 @@ impl typed::Request for Reply {
         form.optional("replyToUserId", &self.reply_to_user_id);
     }
 
-    fn sent(&self) -> typed::Sent {
-        typed::Sent::default().with("content", &self.content)
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default().sent("content", &self.content, &[])
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+        typed::Places::BODY.envelope("data").required(reply)
     }
 
-    fn decode_with(
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("content", "\"\""),
-            typed::Assumption::new("author", "{\"displayName\":\"\"}"),
-            typed::Assumption::now("createdAt"),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::Comment {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 
@@ -280,31 +271,21 @@ impl typed::Request for Update {
         form.field("content", &self.content);
     }
 
-    fn sent(&self) -> typed::Sent {
-        typed::Sent::default()
-            .with("id", &self.comment_id)
-            .with("content", &self.content)
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default()
+            .sent("id", &self.comment_id, &[])
+            .sent("content", &self.content, &[])
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+        typed::Places::BODY.envelope("data").required(reply)
     }
 
-    fn decode_with(
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("id", "\"\""),
-            typed::Assumption::new("content", "\"\""),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::CommentUpdateResult {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 
@@ -366,25 +347,19 @@ impl typed::Request for Like {
         form.path("commentId", &self.comment_id);
     }
 
-    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default().fixed("liked", "true", &[])
     }
 
-    fn decode_with(
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("liked", "true").unless(&["error"]),
-            typed::Assumption::new("likesCount", "0"),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::LikeResult {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 
@@ -404,24 +379,18 @@ impl typed::Request for Unlike {
         form.path("commentId", &self.comment_id);
     }
 
-    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default().fixed("liked", "false", &[])
     }
 
-    fn decode_with(
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("liked", "false").unless(&["error"]),
-            typed::Assumption::new("likesCount", "0"),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::LikeResult {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }

@@ -43,11 +43,12 @@ impl Resource {
     }
 
     /// Has the server make an image of a drawing. Its id serves as the `bannerId` of
-    /// `users.updateMe`.
+    /// `users.updateMe`. A drawing of more than 60,000 points in all fails with
+    /// `BANNER_DRAWING_TOO_COMPLEX`.
     ///
-    /// - `width`: Of the canvas, in pixels.
-    /// - `height`: Of the canvas, in pixels.
-    /// - `strokes`: In the order of drawing.
+    /// - `width`: Of the canvas, in pixels. A banner has 1100.
+    /// - `height`: Of the canvas, in pixels. A banner has 380.
+    /// - `strokes`: In the order of drawing. The server takes at most 2000.
     ///
     /// `POST /api/files/banner-drawing`. A request counts against the bucket `files.upload` (15 per
     /// minute). It is never repeated once it may have taken effect.
@@ -103,21 +104,7 @@ impl typed::Request for Upload {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
-    }
-
-    fn decode_with(
-        reply: &rt::Reply,
-        sent: &typed::Sent,
-    ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [typed::Assumption::new("url", "\"\"")];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::UploadedFile {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").required(reply)
     }
 }
 
@@ -180,6 +167,9 @@ pub struct UploadBannerDrawing {
 }
 
 impl UploadBannerDrawing {
+    /// The most items that the server takes in `ops`.
+    pub const STROKES_MAX_ITEMS: usize = 2000;
+
     fn _default_version() -> i64 {
         1
     }

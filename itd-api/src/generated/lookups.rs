@@ -2,6 +2,7 @@
 
 //! The API's buckets and operations.
 
+use std::sync;
 use std::time;
 use itd_runtime::limiter;
 use itd_runtime::table;
@@ -64,21 +65,6 @@ pub enum Bucket {
     ReportsCreate,
     /// `shop`: 150 per minute.
     Shop,
-    /// `shop.delivery.cities`: 60 per minute.
-    ///
-    /// Deprecated: Delivery now counts against `shop`.
-    #[deprecated = "Delivery now counts against `shop`."]
-    ShopDeliveryCities,
-    /// `shop.delivery.calculate`: 45 per minute.
-    ///
-    /// Deprecated: Delivery now counts against `shop`.
-    #[deprecated = "Delivery now counts against `shop`."]
-    ShopDeliveryCalculate,
-    /// `shop.delivery.points`: 30 per minute.
-    ///
-    /// Deprecated: Delivery now counts against `shop`.
-    #[deprecated = "Delivery now counts against `shop`."]
-    ShopDeliveryPoints,
     /// `shop.consents.record`: 15 per minute.
     ShopConsentsRecord,
     /// `shop.orders.pay`: 13 per minute.
@@ -103,7 +89,6 @@ pub enum Bucket {
     ChatsDeleteForMe,
 }
 
-#[allow(deprecated)]
 impl Bucket {
     /// Every bucket, in the spec's order.
     pub const ALL: &'static [Self] = &[
@@ -134,9 +119,6 @@ impl Bucket {
         Self::VerificationSubmit,
         Self::ReportsCreate,
         Self::Shop,
-        Self::ShopDeliveryCities,
-        Self::ShopDeliveryCalculate,
-        Self::ShopDeliveryPoints,
         Self::ShopConsentsRecord,
         Self::ShopOrdersPay,
         Self::ShopOrdersVerifyAccessCode,
@@ -793,125 +775,205 @@ impl Operation {
 itd_runtime::define_lookups!(BUCKETS, ENDPOINTS);
 
 /// Everything about the API that is not a single operation.
-pub static API: table::Api = table::Api::new(
-        "itd",
-        &[
-            table::Host::new("api", "https://xn--d1ah4a.com"),
-            table::Host::new("status", "https://xn--80a7abcbg.xn--d1ah4a.com")
+#[doc(hidden)]
+pub static API: sync::LazyLock<table::Api> = sync::LazyLock::new(|| {
+    table::Api::new(limits())
+        .headers(&[("x-requested-with", "XMLHttpRequest")])
+        .credentials(const { &[AUTH_ACCESS_TOKEN] })
+        .errors(
+            table::ErrorShape::default()
+                .fields(&["error.errors", "error.violations", "errors", "violations"])
+                .echo(&["found"])
+                .failed_if_set(&["error"])
+                .failed_if_false(&["success", "data.success"]),
+        )
+});
+
+fn limits() -> limiter::Limits {
+    limiter::Limits::new("itd")
+        .host(limiter::Host::new("api", "https://xn--d1ah4a.com"))
+        .host(
+            limiter::Host::new("status", "https://xn--80a7abcbg.xn--d1ah4a.com")
                 .limit_headers(false),
-        ],
-        BUCKETS,
-    )
-    .ceilings(
-        &[
-            table::Ceiling::new(
-                    "address",
-                    table::Scope::Address,
-                    &[table::Rate::new(90, time::Duration::from_secs(60))],
-                )
-                .host("api"),
-            table::Ceiling::new(
-                "likes",
-                table::Scope::Account,
-                &[
-                    table::Rate::new(30, time::Duration::from_secs(60)),
-                    table::Rate::new(200, time::Duration::from_secs(3600)),
-                ],
-            ),
-            table::Ceiling::new(
-                "comments",
-                table::Scope::Account,
-                &[
-                    table::Rate::new(5, time::Duration::from_secs(60)),
-                    table::Rate::new(75, time::Duration::from_secs(3600)),
-                ],
-            ),
-            table::Ceiling::new(
-                "follows",
-                table::Scope::Account,
-                &[
-                    table::Rate::new(5, time::Duration::from_secs(60)),
-                    table::Rate::new(20, time::Duration::from_secs(3600)),
-                ],
-            ),
-            table::Ceiling::new(
-                "reposts",
-                table::Scope::Account,
-                &[
-                    table::Rate::new(5, time::Duration::from_secs(60)),
-                    table::Rate::new(25, time::Duration::from_secs(3600)),
-                ],
-            ),
-            table::Ceiling::new(
-                "posts",
-                table::Scope::Account,
-                &[
-                    table::Rate::new(5, time::Duration::from_secs(60)),
-                    table::Rate::new(25, time::Duration::from_secs(3600)),
-                ],
-            ),
-        ],
-    )
-    .headers(&[("x-requested-with", "XMLHttpRequest")])
-    .credentials(&[AUTH_ACCESS_TOKEN])
-    .errors(
-        table::ErrorShape::DEFAULT
-            .code(&["error.code", "code", "error"])
-            .message(
-                &[
-                    "error.message",
-                    "error.detail",
-                    "error.title",
-                    "message",
-                    "detail",
-                    "title",
-                    "error",
-                ],
-            )
-            .wait(
-                &["error.retryAfter", "error.retry_after", "retryAfter", "retry_after"],
-            )
-            .fields(&["error.errors", "error.violations", "errors", "violations"])
-            .echo(&["found"])
-            .cases(
-                &[
-                    table::ErrorCase::new("type", "validation")
-                        .code("VALIDATION_ERROR")
-                        .message("the request's {on} is not valid"),
-                ],
-            ),
-    )
-    .window(time::Duration::from_secs(60))
-    .limit_header("x-ratelimit-limit")
-    .remaining_header("x-ratelimit-remaining")
-    .signals(|| {
-        limiter::Signals::default()
-            .limit_header("x-ratelimit-limit")
-            .remaining_header("x-ratelimit-remaining")
-            .wait_header(
-                limiter::TimeHeader::new("x-ratelimit-retry-after-ms")
-                    .unit(limiter::TimeUnit::Milliseconds),
-            )
-            .scope_header(
-                limiter::ScopeHeader::new("x-ratelimit-scope")
-                    .value("chat", limiter::RefusalScope::Counter)
-                    .value("ip_flood", limiter::RefusalScope::Host)
-                    .value("global_flood", limiter::RefusalScope::Host)
-                    .value("new_recipients_hour", limiter::RefusalScope::Counter)
-                    .value("new_recipients_day", limiter::RefusalScope::Counter),
-            )
-            .final_code("UPLOAD_QUOTA_EXCEEDED")
-    })
-    .retry_delays(
-        &[
+        )
+        .window(time::Duration::from_secs(60))
+        .concurrency(6)
+        .retry_delays([
             time::Duration::from_secs(1),
             time::Duration::from_secs(5),
             time::Duration::from_secs(30),
             time::Duration::from_secs(60),
             time::Duration::from_secs(90),
-        ],
-    )
-    .pacing(itd_runtime::Pacing::React);
+        ])
+        .pacing(limiter::Pacing::React)
+        .signals(
+            limiter::Signals::default()
+                .counts(
+                    limiter::CountSources::default()
+                        .limit_header("x-ratelimit-limit")
+                        .remaining_header("x-ratelimit-remaining"),
+                )
+                .wait_header(
+                    limiter::TimeHeader::new("x-ratelimit-retry-after-ms")
+                        .unit(limiter::TimeUnit::Milliseconds),
+                )
+                .scope_header(
+                    limiter::ScopeHeader::new("x-ratelimit-scope")
+                        .value("chat", limiter::RefusalScope::Counter)
+                        .value("ip_flood", limiter::RefusalScope::Host)
+                        .value("global_flood", limiter::RefusalScope::Host)
+                        .value("new_recipients_hour", limiter::RefusalScope::Counter)
+                        .value("new_recipients_day", limiter::RefusalScope::Counter),
+                )
+                .errors(
+                    limiter::ErrorPlaces::default()
+                        .message([
+                            "error.message",
+                            "error.detail",
+                            "error.title",
+                            "message",
+                            "detail",
+                            "title",
+                            "error",
+                        ])
+                        .wait([
+                            "error.retryAfter",
+                            "error.retry_after",
+                            "retryAfter",
+                            "retry_after",
+                        ])
+                        .cases([
+                            limiter::ErrorCase::new("type", "validation")
+                                .code("VALIDATION_ERROR")
+                                .message("the request's {on} is not valid"),
+                        ]),
+                )
+                .final_code("UPLOAD_QUOTA_EXCEEDED"),
+        )
+        .bucket(limiter::Bucket::new("default", 150))
+        .bucket(limiter::Bucket::new("auth", 35))
+        .bucket(limiter::Bucket::new("auth.refresh", 25))
+        .bucket(limiter::Bucket::new("auth.qr", 40))
+        .bucket(limiter::Bucket::new("auth.qrClaim", 300))
+        .bucket(limiter::Bucket::new("users", 40))
+        .bucket(limiter::Bucket::new("users.updateMe", 3))
+        .bucket(limiter::Bucket::new("users.follow", 7))
+        .bucket(limiter::Bucket::new("feed", 90))
+        .bucket(limiter::Bucket::new("posts.create", 5))
+        .bucket(limiter::Bucket::new("posts.like", 85))
+        .bucket(limiter::Bucket::new("posts.repost", 7))
+        .bucket(limiter::Bucket::new("posts.stats", 180))
+        .bucket(limiter::Bucket::new("posts.comments", 80))
+        .bucket(limiter::Bucket::new("posts.comment", 14))
+        .bucket(limiter::Bucket::new("comments.like", 22))
+        .bucket(limiter::Bucket::new("files.get", 40))
+        .bucket(limiter::Bucket::new("files.upload", 15).concurrency(1))
+        .bucket(limiter::Bucket::new("files.remove", 15))
+        .bucket(limiter::Bucket::new("notifications", 40))
+        .bucket(limiter::Bucket::new("hashtags", 50))
+        .bucket(limiter::Bucket::new("hashtags.trending", 13))
+        .bucket(limiter::Bucket::new("search", 25))
+        .bucket(limiter::Bucket::new("verification.status", 6))
+        .bucket(limiter::Bucket::new("verification.submit", 3))
+        .bucket(limiter::Bucket::new("reports.create", 3))
+        .bucket(limiter::Bucket::new("shop", 150))
+        .bucket(limiter::Bucket::new("shop.consents.record", 15))
+        .bucket(limiter::Bucket::new("shop.orders.pay", 13))
+        .bucket(limiter::Bucket::new("shop.orders.verifyAccessCode", 13))
+        .bucket(limiter::Bucket::new("shop.orders.create", 12))
+        .bucket(limiter::Bucket::new("shop.orders.requestAccessCode", 4))
+        .bucket(limiter::Bucket::new("chats", 150))
+        .bucket(
+            limiter::Bucket::new("chats.send", 30)
+                .burst(5)
+                .per([
+                    limiter::KeyPart::Credential("access_token".into()),
+                    limiter::KeyPart::Param("chatId".into()),
+                ]),
+        )
+        .bucket(
+            limiter::Bucket::new("chats.edit", 10)
+                .burst(5)
+                .per([
+                    limiter::KeyPart::Credential("access_token".into()),
+                    limiter::KeyPart::Param("chatId".into()),
+                ]),
+        )
+        .bucket(
+            limiter::Bucket::new("chats.reactions", 60)
+                .burst(21)
+                .per([
+                    limiter::KeyPart::Credential("access_token".into()),
+                    limiter::KeyPart::Param("chatId".into()),
+                ]),
+        )
+        .bucket(
+            limiter::Bucket::new("chats.deleteForMe", 20)
+                .burst(10)
+                .per([
+                    limiter::KeyPart::Credential("access_token".into()),
+                    limiter::KeyPart::Param("chatId".into()),
+                ]),
+        )
+        .ceiling(
+            limiter::Ceiling::new(
+                    "address",
+                    limiter::Scope::Address,
+                    [limiter::Rate::new(90, time::Duration::from_secs(60))],
+                )
+                .host("api"),
+        )
+        .ceiling(
+            limiter::Ceiling::new(
+                "likes",
+                limiter::Scope::Account,
+                [
+                    limiter::Rate::new(30, time::Duration::from_secs(60)),
+                    limiter::Rate::new(200, time::Duration::from_secs(3600)),
+                ],
+            ),
+        )
+        .ceiling(
+            limiter::Ceiling::new(
+                "comments",
+                limiter::Scope::Account,
+                [
+                    limiter::Rate::new(5, time::Duration::from_secs(60)),
+                    limiter::Rate::new(75, time::Duration::from_secs(3600)),
+                ],
+            ),
+        )
+        .ceiling(
+            limiter::Ceiling::new(
+                "follows",
+                limiter::Scope::Account,
+                [
+                    limiter::Rate::new(5, time::Duration::from_secs(60)),
+                    limiter::Rate::new(20, time::Duration::from_secs(3600)),
+                ],
+            ),
+        )
+        .ceiling(
+            limiter::Ceiling::new(
+                "reposts",
+                limiter::Scope::Account,
+                [
+                    limiter::Rate::new(5, time::Duration::from_secs(60)),
+                    limiter::Rate::new(25, time::Duration::from_secs(3600)),
+                ],
+            ),
+        )
+        .ceiling(
+            limiter::Ceiling::new(
+                "posts",
+                limiter::Scope::Account,
+                [
+                    limiter::Rate::new(5, time::Duration::from_secs(60)),
+                    limiter::Rate::new(25, time::Duration::from_secs(3600)),
+                ],
+            ),
+        )
+}
 
 const AUTH_ACCESS_TOKEN: table::Credential = table::Credential::bearer("access_token");
 
@@ -921,75 +983,50 @@ const AUTH_REFRESH_TOKEN: table::Credential = table::Credential::in_header(
     )
     .prefix("refresh_token=");
 
-static BUCKETS: &[table::Bucket] = &[
-    table::Bucket::new("default", 150),
-    table::Bucket::new("auth", 35),
-    table::Bucket::new("auth.refresh", 25),
-    table::Bucket::new("auth.qr", 40),
-    table::Bucket::new("auth.qrClaim", 300),
-    table::Bucket::new("users", 40),
-    table::Bucket::new("users.updateMe", 3),
-    table::Bucket::new("users.follow", 7),
-    table::Bucket::new("feed", 90),
-    table::Bucket::new("posts.create", 5),
-    table::Bucket::new("posts.like", 85),
-    table::Bucket::new("posts.repost", 7),
-    table::Bucket::new("posts.stats", 180),
-    table::Bucket::new("posts.comments", 80),
-    table::Bucket::new("posts.comment", 14),
-    table::Bucket::new("comments.like", 22),
-    table::Bucket::new("files.get", 40),
-    table::Bucket::new("files.upload", 15).concurrency(1),
-    table::Bucket::new("files.remove", 15),
-    table::Bucket::new("notifications", 40),
-    table::Bucket::new("hashtags", 50),
-    table::Bucket::new("hashtags.trending", 13),
-    table::Bucket::new("search", 25),
-    table::Bucket::new("verification.status", 6),
-    table::Bucket::new("verification.submit", 3),
-    table::Bucket::new("reports.create", 3),
-    table::Bucket::new("shop", 150),
-    table::Bucket::new("shop.delivery.cities", 60),
-    table::Bucket::new("shop.delivery.calculate", 45),
-    table::Bucket::new("shop.delivery.points", 30),
-    table::Bucket::new("shop.consents.record", 15),
-    table::Bucket::new("shop.orders.pay", 13),
-    table::Bucket::new("shop.orders.verifyAccessCode", 13),
-    table::Bucket::new("shop.orders.create", 12),
-    table::Bucket::new("shop.orders.requestAccessCode", 4),
-    table::Bucket::new("chats", 150),
-    table::Bucket::new("chats.send", 30)
-        .burst(5)
-        .per(
-            &[
-                table::KeyPart::Credential("access_token"),
-                table::KeyPart::Param("chatId"),
-            ],
-        ),
-    table::Bucket::new("chats.edit", 10)
-        .burst(5)
-        .per(
-            &[
-                table::KeyPart::Credential("access_token"),
-                table::KeyPart::Param("chatId"),
-            ],
-        ),
-    table::Bucket::new("chats.reactions", 60)
-        .burst(21)
-        .per(
-            &[
-                table::KeyPart::Credential("access_token"),
-                table::KeyPart::Param("chatId"),
-            ],
-        ),
-    table::Bucket::new("chats.deleteForMe", 20)
-        .burst(10)
-        .per(
-            &[
-                table::KeyPart::Credential("access_token"),
-                table::KeyPart::Param("chatId"),
-            ],
-        ),
+static BUCKETS: &[(&str, limiter::Rate)] = &[
+    ("default", limiter::Rate::new(150, time::Duration::from_secs(60))),
+    ("auth", limiter::Rate::new(35, time::Duration::from_secs(60))),
+    ("auth.refresh", limiter::Rate::new(25, time::Duration::from_secs(60))),
+    ("auth.qr", limiter::Rate::new(40, time::Duration::from_secs(60))),
+    ("auth.qrClaim", limiter::Rate::new(300, time::Duration::from_secs(60))),
+    ("users", limiter::Rate::new(40, time::Duration::from_secs(60))),
+    ("users.updateMe", limiter::Rate::new(3, time::Duration::from_secs(60))),
+    ("users.follow", limiter::Rate::new(7, time::Duration::from_secs(60))),
+    ("feed", limiter::Rate::new(90, time::Duration::from_secs(60))),
+    ("posts.create", limiter::Rate::new(5, time::Duration::from_secs(60))),
+    ("posts.like", limiter::Rate::new(85, time::Duration::from_secs(60))),
+    ("posts.repost", limiter::Rate::new(7, time::Duration::from_secs(60))),
+    ("posts.stats", limiter::Rate::new(180, time::Duration::from_secs(60))),
+    ("posts.comments", limiter::Rate::new(80, time::Duration::from_secs(60))),
+    ("posts.comment", limiter::Rate::new(14, time::Duration::from_secs(60))),
+    ("comments.like", limiter::Rate::new(22, time::Duration::from_secs(60))),
+    ("files.get", limiter::Rate::new(40, time::Duration::from_secs(60))),
+    ("files.upload", limiter::Rate::new(15, time::Duration::from_secs(60))),
+    ("files.remove", limiter::Rate::new(15, time::Duration::from_secs(60))),
+    ("notifications", limiter::Rate::new(40, time::Duration::from_secs(60))),
+    ("hashtags", limiter::Rate::new(50, time::Duration::from_secs(60))),
+    ("hashtags.trending", limiter::Rate::new(13, time::Duration::from_secs(60))),
+    ("search", limiter::Rate::new(25, time::Duration::from_secs(60))),
+    ("verification.status", limiter::Rate::new(6, time::Duration::from_secs(60))),
+    ("verification.submit", limiter::Rate::new(3, time::Duration::from_secs(60))),
+    ("reports.create", limiter::Rate::new(3, time::Duration::from_secs(60))),
+    ("shop", limiter::Rate::new(150, time::Duration::from_secs(60))),
+    ("shop.consents.record", limiter::Rate::new(15, time::Duration::from_secs(60))),
+    ("shop.orders.pay", limiter::Rate::new(13, time::Duration::from_secs(60))),
+    (
+        "shop.orders.verifyAccessCode",
+        limiter::Rate::new(13, time::Duration::from_secs(60)),
+    ),
+    ("shop.orders.create", limiter::Rate::new(12, time::Duration::from_secs(60))),
+    (
+        "shop.orders.requestAccessCode",
+        limiter::Rate::new(4, time::Duration::from_secs(60)),
+    ),
+    ("chats", limiter::Rate::new(150, time::Duration::from_secs(60))),
+    ("chats.send", limiter::Rate::new(30, time::Duration::from_secs(60))),
+    ("chats.edit", limiter::Rate::new(10, time::Duration::from_secs(60))),
+    ("chats.reactions", limiter::Rate::new(60, time::Duration::from_secs(60))),
+    ("chats.deleteForMe", limiter::Rate::new(20, time::Duration::from_secs(60))),
 ];
 
 static ENDPOINTS: &[table::Endpoint] = &[
@@ -1129,7 +1166,7 @@ static ENDPOINTS: &[table::Endpoint] = &[
         .auth(&[AUTH_ACCESS_TOKEN]),
     table::Endpoint::new("users.follow", table::Method::Post, "/api/users/{user}/follow")
         .bucket("users.follow")
-        .ceilings(&["follows"])
+        .charged(|route| route.ceiling("follows"))
         .auth(&[AUTH_ACCESS_TOKEN]),
     table::Endpoint::new(
             "users.unfollow",
@@ -1194,7 +1231,7 @@ static ENDPOINTS: &[table::Endpoint] = &[
         .auth(&[AUTH_ACCESS_TOKEN]),
     table::Endpoint::new("posts.create", table::Method::Post, "/api/posts")
         .bucket("posts.create")
-        .ceilings(&["posts"])
+        .charged(|route| route.ceiling("posts"))
         .auth(&[AUTH_ACCESS_TOKEN]),
     table::Endpoint::new("posts.get", table::Method::Get, "/api/posts/{postId}")
         .auth(&[AUTH_ACCESS_TOKEN]),
@@ -1211,7 +1248,7 @@ static ENDPOINTS: &[table::Endpoint] = &[
         .auth(&[AUTH_ACCESS_TOKEN]),
     table::Endpoint::new("posts.like", table::Method::Post, "/api/posts/{postId}/like")
         .bucket("posts.like")
-        .ceilings(&["likes"])
+        .charged(|route| route.ceiling("likes"))
         .auth(&[AUTH_ACCESS_TOKEN]),
     table::Endpoint::new(
             "posts.unlike",
@@ -1226,7 +1263,7 @@ static ENDPOINTS: &[table::Endpoint] = &[
             "/api/posts/{postId}/repost",
         )
         .bucket("posts.repost")
-        .ceilings(&["reposts"])
+        .charged(|route| route.ceiling("reposts"))
         .auth(&[AUTH_ACCESS_TOKEN]),
     table::Endpoint::new(
             "posts.unrepost",
@@ -1270,7 +1307,7 @@ static ENDPOINTS: &[table::Endpoint] = &[
             "/api/posts/{postId}/comments",
         )
         .bucket("posts.comment")
-        .ceilings(&["comments"])
+        .charged(|route| route.ceiling("comments"))
         .auth(&[AUTH_ACCESS_TOKEN]),
     table::Endpoint::new(
             "comments.replies",
@@ -1283,7 +1320,7 @@ static ENDPOINTS: &[table::Endpoint] = &[
             table::Method::Post,
             "/api/comments/{commentId}/replies",
         )
-        .ceilings(&["comments"])
+        .charged(|route| route.ceiling("comments"))
         .auth(&[AUTH_ACCESS_TOKEN]),
     table::Endpoint::new(
             "comments.update",
@@ -1310,7 +1347,7 @@ static ENDPOINTS: &[table::Endpoint] = &[
             "/api/comments/{commentId}/like",
         )
         .bucket("comments.like")
-        .ceilings(&["likes"])
+        .charged(|route| route.ceiling("likes"))
         .auth(&[AUTH_ACCESS_TOKEN]),
     table::Endpoint::new(
             "comments.unlike",
@@ -1721,8 +1758,8 @@ static ENDPOINTS: &[table::Endpoint] = &[
             "/api/v1/messenger/users/{userId}/messages",
         )
         .bucket("chats.send")
+        .charged(|route| route.per("chatId", "userId"))
         .auth(&[AUTH_ACCESS_TOKEN])
-        .per(&[("chatId", "userId")])
         .generated(&[table::Generated::uuid_v7("client_message_id")]),
     table::Endpoint::new(
             "chats.editMessage",
@@ -1738,7 +1775,7 @@ static ENDPOINTS: &[table::Endpoint] = &[
             "/api/v1/messenger/chats/{chatId}/messages/forward",
         )
         .bucket("chats.send")
-        .cost(table::Cost::Items("message_ids"))
+        .charged(|route| route.cost(limiter::Cost::units(1).items("message_ids")))
         .auth(&[AUTH_ACCESS_TOKEN])
         .generated(
             &[table::Generated::uuid_v7("client_message_ids").for_each("message_ids")],

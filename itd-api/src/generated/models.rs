@@ -6,6 +6,7 @@ use itd_runtime as rt;
 use itd_runtime::typed;
 use serde::Deserialize;
 use serde::Serialize;
+use serde::de::MapAccess;
 
 /// The id of a login.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -20,40 +21,105 @@ pub struct QrId(String);
 rt::string_id!(QrId);
 
 /// Who the server takes the caller for.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct AuthState {
     /// Whether the caller is signed in.
-    #[serde(deserialize_with = "typed::or_default")]
     pub authenticated: bool,
     /// None when signed out, and for an account with no profile yet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub user: Option<AuthUser>,
     /// Whether the account is banned.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub banned: bool,
     /// What the server says about a ban.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     /// Whether `users.createProfile` is still to be called.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub profile_required: bool,
     /// Given while there is no profile.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub user_id: Option<UserId>,
     /// Given while there is no profile.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub roles: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub roles: Option<Vec<String>>,
     /// Whether the account has been deleted.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub deleted: bool,
     /// Whether `users.restore` can still bring it back.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub can_restore: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub can_restore: Option<bool>,
     /// Until when it can be restored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restore_deadline: Option<typed::Timestamp>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for AuthState {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for AuthState {
+    const KEYS: &'static [&'static str] = &[
+        "authenticated",
+        "user",
+        "banned",
+        "message",
+        "profileRequired",
+        "userId",
+        "roles",
+        "deleted",
+        "canRestore",
+        "restoreDeadline",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut authenticated = None;
+        let mut user = None;
+        let mut banned = None;
+        let mut message = None;
+        let mut profile_required = None;
+        let mut user_id = None;
+        let mut roles = None;
+        let mut deleted = None;
+        let mut can_restore = None;
+        let mut restore_deadline = None;
+        while object.advance()? {
+            match object.key() {
+                "authenticated" => authenticated = Some(object.value()?),
+                "user" => user = object.detail()?,
+                "banned" => banned = object.detail()?,
+                "message" => message = object.detail()?,
+                "profileRequired" => profile_required = object.detail()?,
+                "userId" => user_id = object.detail()?,
+                "roles" => roles = object.detail()?,
+                "deleted" => deleted = object.detail()?,
+                "canRestore" => can_restore = object.detail()?,
+                "restoreDeadline" => restore_deadline = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            authenticated: object.require(authenticated, "authenticated")?,
+            user,
+            banned: banned.unwrap_or_default(),
+            message,
+            profile_required: profile_required.unwrap_or_default(),
+            user_id,
+            roles,
+            deleted: deleted.unwrap_or_default(),
+            can_restore,
+            restore_deadline,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The signed-in user.
@@ -74,35 +140,78 @@ pub struct AuthUser {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bio: Option<String>,
     /// Whether the site has verified the account.
-    pub verified: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verified: Option<bool>,
     /// Whether a phone number has been confirmed.
-    pub is_phone_verified: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_phone_verified: Option<bool>,
     /// Such as `user` and `admin`.
     pub roles: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
 }
 
 impl<'de> Deserialize<'de> for AuthUser {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(remote = "AuthUser", rename_all = "camelCase")]
-        struct Wire {
-            id: UserId,
-            username: Option<String>,
-            display_name: String,
-            avatar: Option<String>,
-            bio: Option<String>,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            verified: bool,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            is_phone_verified: bool,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            roles: Vec<String>,
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for AuthUser {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "username",
+        "displayName",
+        "avatar",
+        "bio",
+        "verified",
+        "isPhoneVerified",
+        "roles",
+        "isVerified",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut username = None;
+        let mut display_name = None;
+        let mut avatar = None;
+        let mut bio = None;
+        let mut verified = None;
+        let mut is_phone_verified = None;
+        let mut roles = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "username" => username = object.detail()?,
+                "displayName" => display_name = Some(object.value()?),
+                "avatar" => avatar = object.detail()?,
+                "bio" => bio = object.detail()?,
+                "verified" => verified = object.detail()?,
+                "isPhoneVerified" => is_phone_verified = object.detail()?,
+                "roles" => roles = object.detail()?,
+                "isVerified" => object.keep()?,
+                _ => object.skip()?,
+            }
         }
-        Wire::deserialize(
-            typed::Respell::new(deserializer, &[("verified", &["isVerified"])]),
-        )
+        if object.recall("verified", &["isVerified"]) && verified.is_none() {
+            verified = object.detail()?;
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            username,
+            display_name: object.require(display_name, "displayName")?,
+            avatar,
+            bio,
+            verified,
+            is_phone_verified,
+            roles: roles.unwrap_or_default(),
+            unreadable_fields: object.unreadable_fields(),
+        })
     }
 }
 
@@ -120,27 +229,56 @@ pub struct SignInResult {
     /// The server's name for the next step. Its values are not on record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_step: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
 }
 
 impl<'de> Deserialize<'de> for SignInResult {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(remote = "SignInResult", rename_all = "camelCase")]
-        struct Wire {
-            access_token: Option<rt::Secret>,
-            flow_token: Option<rt::Secret>,
-            next_step: Option<String>,
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for SignInResult {
+    const KEYS: &'static [&'static str] = &[
+        "accessToken",
+        "flowToken",
+        "nextStep",
+        "token",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut access_token = None;
+        let mut flow_token = None;
+        let mut next_step = None;
+        while object.advance()? {
+            match object.key() {
+                "accessToken" => access_token = object.detail()?,
+                "flowToken" => flow_token = object.detail()?,
+                "nextStep" => next_step = object.detail()?,
+                "token" => object.keep()?,
+                _ => object.skip()?,
+            }
         }
-        Wire::deserialize(
-            typed::Respell::new(deserializer, &[("accessToken", &["token"])]),
-        )
+        if object.recall("accessToken", &["token"]) && access_token.is_none() {
+            access_token = object.detail()?;
+        }
+        Ok(Self {
+            access_token,
+            flow_token,
+            next_step,
+            unreadable_fields: object.unreadable_fields(),
+        })
     }
 }
 
 /// A flow that goes on with a mailed code.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct OtpFlow {
@@ -155,10 +293,50 @@ pub struct OtpFlow {
     /// Where the code was sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub email: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for OtpFlow {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for OtpFlow {
+    const KEYS: &'static [&'static str] = &["flowToken", "nextStep", "message", "email"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut flow_token = None;
+        let mut next_step = None;
+        let mut message = None;
+        let mut email = None;
+        while object.advance()? {
+            match object.key() {
+                "flowToken" => flow_token = Some(object.value()?),
+                "nextStep" => next_step = object.detail()?,
+                "message" => message = object.detail()?,
+                "email" => email = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            flow_token: object.require(flow_token, "flowToken")?,
+            next_step,
+            message,
+            email,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The server's confirmation of a step.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct AuthMessage {
     /// What the server says, for display.
@@ -167,6 +345,40 @@ pub struct AuthMessage {
     /// Where a code was sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub email: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for AuthMessage {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for AuthMessage {
+    const KEYS: &'static [&'static str] = &["message", "email"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut message = None;
+        let mut email = None;
+        while object.advance()? {
+            match object.key() {
+                "message" => message = object.detail()?,
+                "email" => email = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            message,
+            email,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// Whose captcha is in use.
@@ -183,7 +395,7 @@ pub enum CaptchaKind {
 rt::string_enum!(CaptchaKind { Itd = "itd", Cloudflare = "cloudflare" });
 
 /// The captcha that signing in needs.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct CaptchaProvider {
     /// Whose captcha it is.
@@ -192,8 +404,38 @@ pub struct CaptchaProvider {
     pub field: String,
 }
 
+impl<'de> Deserialize<'de> for CaptchaProvider {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for CaptchaProvider {
+    const KEYS: &'static [&'static str] = &["provider", "field"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut provider = None;
+        let mut field = None;
+        while object.advance()? {
+            match object.key() {
+                "provider" => provider = Some(object.value()?),
+                "field" => field = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            provider: object.require(provider, "provider")?,
+            field: object.require(field, "field")?,
+        })
+    }
+}
+
 /// A page on which a person solves the captcha.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct CaptchaPage {
     /// Whose captcha it is.
@@ -202,6 +444,39 @@ pub struct CaptchaPage {
     pub field: String,
     /// The address of the page.
     pub url: String,
+}
+
+impl<'de> Deserialize<'de> for CaptchaPage {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for CaptchaPage {
+    const KEYS: &'static [&'static str] = &["provider", "field", "url"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut provider = None;
+        let mut field = None;
+        let mut url = None;
+        while object.advance()? {
+            match object.key() {
+                "provider" => provider = Some(object.value()?),
+                "field" => field = Some(object.value()?),
+                "url" => url = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            provider: object.require(provider, "provider")?,
+            field: object.require(field, "field")?,
+            url: object.require(url, "url")?,
+        })
+    }
 }
 
 /// A kind of device.
@@ -245,15 +520,15 @@ impl<'de> Deserialize<'de> for Version {
 }
 
 /// One login to the account.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Session {
     /// The `id` field.
     pub id: SessionId,
     /// Whether it is the caller's.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub is_current: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_current: Option<bool>,
     /// When it began.
     pub created_at: typed::Timestamp,
     /// When it was last used.
@@ -287,20 +562,136 @@ pub struct Session {
     /// The `deviceModel` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub device_model: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for Session {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Session {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "isCurrent",
+        "createdAt",
+        "lastUsedAt",
+        "expiresAt",
+        "ipAddress",
+        "ipCountry",
+        "ipCity",
+        "deviceType",
+        "osName",
+        "osVersion",
+        "clientName",
+        "clientVersion",
+        "deviceModel",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut is_current = None;
+        let mut created_at = None;
+        let mut last_used_at = None;
+        let mut expires_at = None;
+        let mut ip_address = None;
+        let mut ip_country = None;
+        let mut ip_city = None;
+        let mut device_type = None;
+        let mut os_name = None;
+        let mut os_version = None;
+        let mut client_name = None;
+        let mut client_version = None;
+        let mut device_model = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "isCurrent" => is_current = object.detail()?,
+                "createdAt" => created_at = Some(object.value()?),
+                "lastUsedAt" => last_used_at = Some(object.value()?),
+                "expiresAt" => expires_at = Some(object.value()?),
+                "ipAddress" => ip_address = object.detail()?,
+                "ipCountry" => ip_country = object.detail()?,
+                "ipCity" => ip_city = object.detail()?,
+                "deviceType" => device_type = object.detail()?,
+                "osName" => os_name = object.detail()?,
+                "osVersion" => os_version = object.detail()?,
+                "clientName" => client_name = object.detail()?,
+                "clientVersion" => client_version = object.detail()?,
+                "deviceModel" => device_model = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            is_current,
+            created_at: object.require(created_at, "createdAt")?,
+            last_used_at: object.require(last_used_at, "lastUsedAt")?,
+            expires_at: object.require(expires_at, "expiresAt")?,
+            ip_address,
+            ip_country,
+            ip_city,
+            device_type,
+            os_name,
+            os_version,
+            client_name,
+            client_version,
+            device_model,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The outcome of ending the other logins.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RevokeSessionsResult {
     /// How many were ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub revoked_count: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for RevokeSessionsResult {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for RevokeSessionsResult {
+    const KEYS: &'static [&'static str] = &["revokedCount"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut revoked_count = None;
+        while object.advance()? {
+            match object.key() {
+                "revokedCount" => revoked_count = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            revoked_count,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A new sign-in by QR code.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct QrLoginStart {
@@ -314,8 +705,56 @@ pub struct QrLoginStart {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_in: Option<i64>,
     /// Whether the claim will need a captcha token.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub captcha_required: bool,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for QrLoginStart {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for QrLoginStart {
+    const KEYS: &'static [&'static str] = &[
+        "qrId",
+        "claimToken",
+        "payload",
+        "expiresIn",
+        "captchaRequired",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut qr_id = None;
+        let mut claim_token = None;
+        let mut payload = None;
+        let mut expires_in = None;
+        let mut captcha_required = None;
+        while object.advance()? {
+            match object.key() {
+                "qrId" => qr_id = Some(object.value()?),
+                "claimToken" => claim_token = Some(object.value()?),
+                "payload" => payload = Some(object.value()?),
+                "expiresIn" => expires_in = object.detail()?,
+                "captchaRequired" => captcha_required = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            qr_id: object.require(qr_id, "qrId")?,
+            claim_token: object.require(claim_token, "claimToken")?,
+            payload: object.require(payload, "payload")?,
+            expires_in,
+            captcha_required: captcha_required.unwrap_or_default(),
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// How a sign-in by QR code stands. The stream says `approved`; a claim then says `authorized`.
@@ -344,7 +783,7 @@ rt::string_enum!(
 );
 
 /// The state of a sign-in by QR code, with the token once it is authorized.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct QrLoginClaim {
@@ -356,10 +795,47 @@ pub struct QrLoginClaim {
     /// Seconds left.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_in: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for QrLoginClaim {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for QrLoginClaim {
+    const KEYS: &'static [&'static str] = &["status", "accessToken", "expiresIn"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut status = None;
+        let mut access_token = None;
+        let mut expires_in = None;
+        while object.advance()? {
+            match object.key() {
+                "status" => status = Some(object.value()?),
+                "accessToken" => access_token = object.detail()?,
+                "expiresIn" => expires_in = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            status: object.require(status, "status")?,
+            access_token,
+            expires_in,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A change in a sign-in by QR code.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct QrLoginStreamEvent {
@@ -368,6 +844,40 @@ pub struct QrLoginStreamEvent {
     /// Seconds left.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_in: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for QrLoginStreamEvent {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for QrLoginStreamEvent {
+    const KEYS: &'static [&'static str] = &["status", "expiresIn"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut status = None;
+        let mut expires_in = None;
+        while object.advance()? {
+            match object.key() {
+                "status" => status = Some(object.value()?),
+                "expiresIn" => expires_in = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            status: object.require(status, "status")?,
+            expires_in,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// How closely a device was located.
@@ -384,12 +894,13 @@ pub enum LocationPrecision {
 rt::string_enum!(LocationPrecision { City = "city", Country = "country" });
 
 /// The device that asks to be let in.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct QrLoginTarget {
     /// When it asked.
-    pub requested_at: typed::Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requested_at: Option<typed::Timestamp>,
     /// Its app or browser.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client: Option<String>,
@@ -435,10 +946,87 @@ pub struct QrLoginTarget {
         serialize_with = "typed::Numbers::whole"
     )]
     pub accuracy_km: Option<f64>,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for QrLoginTarget {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for QrLoginTarget {
+    const KEYS: &'static [&'static str] = &[
+        "requestedAt",
+        "client",
+        "clientVersion",
+        "os",
+        "osVersion",
+        "deviceType",
+        "ipAddress",
+        "ipCountry",
+        "ipCity",
+        "precision",
+        "latitude",
+        "longitude",
+        "accuracyKm",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut requested_at = None;
+        let mut client = None;
+        let mut client_version = None;
+        let mut os = None;
+        let mut os_version = None;
+        let mut device_type = None;
+        let mut ip_address = None;
+        let mut ip_country = None;
+        let mut ip_city = None;
+        let mut precision = None;
+        let mut latitude = None;
+        let mut longitude = None;
+        let mut accuracy_km = None;
+        while object.advance()? {
+            match object.key() {
+                "requestedAt" => requested_at = object.detail()?,
+                "client" => client = object.detail()?,
+                "clientVersion" => client_version = object.detail()?,
+                "os" => os = object.detail()?,
+                "osVersion" => os_version = object.detail()?,
+                "deviceType" => device_type = object.detail()?,
+                "ipAddress" => ip_address = object.detail()?,
+                "ipCountry" => ip_country = object.detail()?,
+                "ipCity" => ip_city = object.detail()?,
+                "precision" => precision = object.detail()?,
+                "latitude" => latitude = object.detail()?,
+                "longitude" => longitude = object.detail()?,
+                "accuracyKm" => accuracy_km = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            requested_at,
+            client,
+            client_version,
+            os,
+            os_version,
+            device_type,
+            ip_address,
+            ip_country,
+            ip_city,
+            precision,
+            latitude,
+            longitude,
+            accuracy_km,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The id of a user.
@@ -469,39 +1057,80 @@ pub struct Author {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub avatar: Option<String>,
     /// Whether the site has verified the account.
-    pub verified: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verified: Option<bool>,
     /// The badge beside the name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pin: Option<Pin>,
     /// Whether the user has the paid subscription.
-    pub has_nuksta: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub has_nuksta: Option<bool>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
 }
 
 impl<'de> Deserialize<'de> for Author {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(remote = "Author", rename_all = "camelCase")]
-        struct Wire {
-            id: Option<UserId>,
-            username: Option<String>,
-            display_name: String,
-            avatar: Option<String>,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            verified: bool,
-            pin: Option<Pin>,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            has_nuksta: bool,
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Author {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "username",
+        "displayName",
+        "avatar",
+        "verified",
+        "pin",
+        "hasNuksta",
+        "isVerified",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut username = None;
+        let mut display_name = None;
+        let mut avatar = None;
+        let mut verified = None;
+        let mut pin = None;
+        let mut has_nuksta = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = object.detail()?,
+                "username" => username = object.detail()?,
+                "displayName" => display_name = Some(object.value()?),
+                "avatar" => avatar = object.detail()?,
+                "verified" => verified = object.detail()?,
+                "pin" => pin = object.detail()?,
+                "hasNuksta" => has_nuksta = object.detail()?,
+                "isVerified" => object.keep()?,
+                _ => object.skip()?,
+            }
         }
-        Wire::deserialize(
-            typed::Respell::new(deserializer, &[("verified", &["isVerified"])]),
-        )
+        if object.recall("verified", &["isVerified"]) && verified.is_none() {
+            verified = object.detail()?;
+        }
+        Ok(Self {
+            id,
+            username,
+            display_name: object.require(display_name, "displayName")?,
+            avatar,
+            verified,
+            pin,
+            has_nuksta,
+            unreadable_fields: object.unreadable_fields(),
+        })
     }
 }
 
 /// Who caused a notification.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Actor {
@@ -515,14 +1144,71 @@ pub struct Actor {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub avatar: Option<String>,
     /// Whether the user has the paid subscription.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub has_nuksta: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub has_nuksta: Option<bool>,
     /// Whether you follow the user.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub is_following: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_following: Option<bool>,
     /// Whether the user follows you.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub is_followed_by: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_followed_by: Option<bool>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for Actor {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Actor {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "username",
+        "displayName",
+        "avatar",
+        "hasNuksta",
+        "isFollowing",
+        "isFollowedBy",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut username = None;
+        let mut display_name = None;
+        let mut avatar = None;
+        let mut has_nuksta = None;
+        let mut is_following = None;
+        let mut is_followed_by = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "username" => username = object.detail()?,
+                "displayName" => display_name = Some(object.value()?),
+                "avatar" => avatar = object.detail()?,
+                "hasNuksta" => has_nuksta = object.detail()?,
+                "isFollowing" => is_following = object.detail()?,
+                "isFollowedBy" => is_followed_by = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            username,
+            display_name: object.require(display_name, "displayName")?,
+            avatar,
+            has_nuksta,
+            is_following,
+            is_followed_by,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A user in a list.
@@ -540,46 +1226,96 @@ pub struct UserSummary {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub avatar: Option<String>,
     /// Whether the site has verified the account.
-    pub verified: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verified: Option<bool>,
     /// Whether the user has the paid subscription.
-    pub has_nuksta: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub has_nuksta: Option<bool>,
     /// Whether you follow the user.
-    pub is_following: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_following: Option<bool>,
     /// Whether the user follows you.
-    pub is_followed_by: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_followed_by: Option<bool>,
     /// Given in search results and suggestions.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub followers_count: Option<i64>,
     /// Given in the list of blocked users.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub blocked_at: Option<typed::Timestamp>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
 }
 
 impl<'de> Deserialize<'de> for UserSummary {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(remote = "UserSummary", rename_all = "camelCase")]
-        struct Wire {
-            id: UserId,
-            username: Option<String>,
-            display_name: String,
-            avatar: Option<String>,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            verified: bool,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            has_nuksta: bool,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            is_following: bool,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            is_followed_by: bool,
-            followers_count: Option<i64>,
-            blocked_at: Option<typed::Timestamp>,
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for UserSummary {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "username",
+        "displayName",
+        "avatar",
+        "verified",
+        "hasNuksta",
+        "isFollowing",
+        "isFollowedBy",
+        "followersCount",
+        "blockedAt",
+        "isVerified",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut username = None;
+        let mut display_name = None;
+        let mut avatar = None;
+        let mut verified = None;
+        let mut has_nuksta = None;
+        let mut is_following = None;
+        let mut is_followed_by = None;
+        let mut followers_count = None;
+        let mut blocked_at = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "username" => username = object.detail()?,
+                "displayName" => display_name = Some(object.value()?),
+                "avatar" => avatar = object.detail()?,
+                "verified" => verified = object.detail()?,
+                "hasNuksta" => has_nuksta = object.detail()?,
+                "isFollowing" => is_following = object.detail()?,
+                "isFollowedBy" => is_followed_by = object.detail()?,
+                "followersCount" => followers_count = object.detail()?,
+                "blockedAt" => blocked_at = object.detail()?,
+                "isVerified" => object.keep()?,
+                _ => object.skip()?,
+            }
         }
-        Wire::deserialize(
-            typed::Respell::new(deserializer, &[("verified", &["isVerified"])]),
-        )
+        if object.recall("verified", &["isVerified"]) && verified.is_none() {
+            verified = object.detail()?;
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            username,
+            display_name: object.require(display_name, "displayName")?,
+            avatar,
+            verified,
+            has_nuksta,
+            is_following,
+            is_followed_by,
+            followers_count,
+            blocked_at,
+            unreadable_fields: object.unreadable_fields(),
+        })
     }
 }
 
@@ -630,7 +1366,8 @@ pub struct MyProfile {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub avatar: Option<String>,
     /// Whether the site has verified the account.
-    pub verified: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verified: Option<bool>,
     /// The badge beside the name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pin: Option<Pin>,
@@ -659,59 +1396,128 @@ pub struct MyProfile {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created_at: Option<typed::Timestamp>,
     /// Whether followers need your approval.
-    pub is_private: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_private: Option<bool>,
     /// Whether a phone number has been confirmed.
-    pub is_phone_verified: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_phone_verified: Option<bool>,
     /// The paid subscription.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subscription: Option<SubscriptionState>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
 }
 
 impl<'de> Deserialize<'de> for MyProfile {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(remote = "MyProfile", rename_all = "camelCase")]
-        struct Wire {
-            id: UserId,
-            username: Option<String>,
-            display_name: String,
-            avatar: Option<String>,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            verified: bool,
-            pin: Option<Pin>,
-            banner: Option<String>,
-            bio: Option<String>,
-            wall_access: Option<AccessType>,
-            likes_visibility: Option<AccessType>,
-            followers_count: Option<i64>,
-            following_count: Option<i64>,
-            posts_count: Option<i64>,
-            created_at: Option<typed::Timestamp>,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            is_private: bool,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            is_phone_verified: bool,
-            subscription: Option<SubscriptionState>,
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for MyProfile {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "username",
+        "displayName",
+        "avatar",
+        "verified",
+        "pin",
+        "banner",
+        "bio",
+        "wallAccess",
+        "likesVisibility",
+        "followersCount",
+        "followingCount",
+        "postsCount",
+        "createdAt",
+        "isPrivate",
+        "isPhoneVerified",
+        "subscription",
+        "isVerified",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut username = None;
+        let mut display_name = None;
+        let mut avatar = None;
+        let mut verified = None;
+        let mut pin = None;
+        let mut banner = None;
+        let mut bio = None;
+        let mut wall_access = None;
+        let mut likes_visibility = None;
+        let mut followers_count = None;
+        let mut following_count = None;
+        let mut posts_count = None;
+        let mut created_at = None;
+        let mut is_private = None;
+        let mut is_phone_verified = None;
+        let mut subscription = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "username" => username = object.detail()?,
+                "displayName" => display_name = Some(object.value()?),
+                "avatar" => avatar = object.detail()?,
+                "verified" => verified = object.detail()?,
+                "pin" => pin = object.detail()?,
+                "banner" => banner = object.detail()?,
+                "bio" => bio = object.detail()?,
+                "wallAccess" => wall_access = object.detail()?,
+                "likesVisibility" => likes_visibility = object.detail()?,
+                "followersCount" => followers_count = object.detail()?,
+                "followingCount" => following_count = object.detail()?,
+                "postsCount" => posts_count = object.detail()?,
+                "createdAt" => created_at = object.detail()?,
+                "isPrivate" => is_private = object.detail()?,
+                "isPhoneVerified" => is_phone_verified = object.detail()?,
+                "subscription" => subscription = object.detail()?,
+                "isVerified" => object.keep()?,
+                _ => object.skip()?,
+            }
         }
-        Wire::deserialize(
-            typed::Respell::new(deserializer, &[("verified", &["isVerified"])]),
-        )
+        if object.recall("verified", &["isVerified"]) && verified.is_none() {
+            verified = object.detail()?;
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            username,
+            display_name: object.require(display_name, "displayName")?,
+            avatar,
+            verified,
+            pin,
+            banner,
+            bio,
+            wall_access,
+            likes_visibility,
+            followers_count,
+            following_count,
+            posts_count,
+            created_at,
+            is_private,
+            is_phone_verified,
+            subscription,
+            unreadable_fields: object.unreadable_fields(),
+        })
     }
 }
 
 /// What is left of a deleted account.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct DeletedAccount {
     /// Always true.
-    #[serde(deserialize_with = "typed::or_default")]
     pub is_deleted: bool,
     /// Whether `users.restore` can still bring it back.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub can_restore: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub can_restore: Option<bool>,
     /// Until when it can be restored.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restore_deadline: Option<typed::Timestamp>,
@@ -721,6 +1527,55 @@ pub struct DeletedAccount {
     /// The `username` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub username: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for DeletedAccount {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for DeletedAccount {
+    const KEYS: &'static [&'static str] = &[
+        "isDeleted",
+        "canRestore",
+        "restoreDeadline",
+        "id",
+        "username",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut is_deleted = None;
+        let mut can_restore = None;
+        let mut restore_deadline = None;
+        let mut id = None;
+        let mut username = None;
+        while object.advance()? {
+            match object.key() {
+                "isDeleted" => is_deleted = Some(object.value()?),
+                "canRestore" => can_restore = object.detail()?,
+                "restoreDeadline" => restore_deadline = object.detail()?,
+                "id" => id = object.detail()?,
+                "username" => username = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            is_deleted: object.require(is_deleted, "isDeleted")?,
+            can_restore,
+            restore_deadline,
+            id,
+            username,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// Someone's profile. A private profile or a block, either way round, hides most of it.
@@ -738,12 +1593,14 @@ pub struct PublicProfile {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub avatar: Option<String>,
     /// Whether the site has verified the account.
-    pub verified: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verified: Option<bool>,
     /// The badge beside the name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pin: Option<Pin>,
     /// Whether the user has the paid subscription.
-    pub has_nuksta: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub has_nuksta: Option<bool>,
     /// The address of an image.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub banner: Option<String>,
@@ -771,69 +1628,158 @@ pub struct PublicProfile {
     /// The post at the top of the wall.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pinned_post_id: Option<PostId>,
-    /// Whether the profile is closed to you.
-    pub is_private: bool,
+    /// Given when the profile is closed to you.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_private: Option<bool>,
     /// Whether you follow the user.
-    pub is_following: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_following: Option<bool>,
     /// Whether the user follows you.
-    pub is_followed_by: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_followed_by: Option<bool>,
     /// Whether you may write to the user.
-    pub can_message: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub can_message: Option<bool>,
     /// Whether the user is online now.
-    pub online: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub online: Option<bool>,
     /// None when the user hides it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_seen: Option<LastSeen>,
     /// Whether you block the user. Little else is given then.
     pub is_blocked_by_me: bool,
     /// Not given if you block the user too.
-    pub is_blocked_by_them: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_blocked_by_them: Option<bool>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
 }
 
 impl<'de> Deserialize<'de> for PublicProfile {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(remote = "PublicProfile", rename_all = "camelCase")]
-        struct Wire {
-            id: UserId,
-            username: Option<String>,
-            display_name: String,
-            avatar: Option<String>,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            verified: bool,
-            pin: Option<Pin>,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            has_nuksta: bool,
-            banner: Option<String>,
-            bio: Option<String>,
-            wall_access: Option<AccessType>,
-            likes_visibility: Option<AccessType>,
-            followers_count: Option<i64>,
-            following_count: Option<i64>,
-            posts_count: Option<i64>,
-            created_at: Option<typed::Timestamp>,
-            pinned_post_id: Option<PostId>,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            is_private: bool,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            is_following: bool,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            is_followed_by: bool,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            can_message: bool,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            online: bool,
-            last_seen: Option<LastSeen>,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            is_blocked_by_me: bool,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            is_blocked_by_them: bool,
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for PublicProfile {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "username",
+        "displayName",
+        "avatar",
+        "verified",
+        "pin",
+        "hasNuksta",
+        "banner",
+        "bio",
+        "wallAccess",
+        "likesVisibility",
+        "followersCount",
+        "followingCount",
+        "postsCount",
+        "createdAt",
+        "pinnedPostId",
+        "isPrivate",
+        "isFollowing",
+        "isFollowedBy",
+        "canMessage",
+        "online",
+        "lastSeen",
+        "isBlockedByMe",
+        "isBlockedByThem",
+        "isVerified",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut username = None;
+        let mut display_name = None;
+        let mut avatar = None;
+        let mut verified = None;
+        let mut pin = None;
+        let mut has_nuksta = None;
+        let mut banner = None;
+        let mut bio = None;
+        let mut wall_access = None;
+        let mut likes_visibility = None;
+        let mut followers_count = None;
+        let mut following_count = None;
+        let mut posts_count = None;
+        let mut created_at = None;
+        let mut pinned_post_id = None;
+        let mut is_private = None;
+        let mut is_following = None;
+        let mut is_followed_by = None;
+        let mut can_message = None;
+        let mut online = None;
+        let mut last_seen = None;
+        let mut is_blocked_by_me = None;
+        let mut is_blocked_by_them = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "username" => username = object.detail()?,
+                "displayName" => display_name = Some(object.value()?),
+                "avatar" => avatar = object.detail()?,
+                "verified" => verified = object.detail()?,
+                "pin" => pin = object.detail()?,
+                "hasNuksta" => has_nuksta = object.detail()?,
+                "banner" => banner = object.detail()?,
+                "bio" => bio = object.detail()?,
+                "wallAccess" => wall_access = object.detail()?,
+                "likesVisibility" => likes_visibility = object.detail()?,
+                "followersCount" => followers_count = object.detail()?,
+                "followingCount" => following_count = object.detail()?,
+                "postsCount" => posts_count = object.detail()?,
+                "createdAt" => created_at = object.detail()?,
+                "pinnedPostId" => pinned_post_id = object.detail()?,
+                "isPrivate" => is_private = object.detail()?,
+                "isFollowing" => is_following = object.detail()?,
+                "isFollowedBy" => is_followed_by = object.detail()?,
+                "canMessage" => can_message = object.detail()?,
+                "online" => online = object.detail()?,
+                "lastSeen" => last_seen = object.detail()?,
+                "isBlockedByMe" => is_blocked_by_me = object.detail()?,
+                "isBlockedByThem" => is_blocked_by_them = object.detail()?,
+                "isVerified" => object.keep()?,
+                _ => object.skip()?,
+            }
         }
-        Wire::deserialize(
-            typed::Respell::new(deserializer, &[("verified", &["isVerified"])]),
-        )
+        if object.recall("verified", &["isVerified"]) && verified.is_none() {
+            verified = object.detail()?;
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            username,
+            display_name: object.require(display_name, "displayName")?,
+            avatar,
+            verified,
+            pin,
+            has_nuksta,
+            banner,
+            bio,
+            wall_access,
+            likes_visibility,
+            followers_count,
+            following_count,
+            posts_count,
+            created_at,
+            pinned_post_id,
+            is_private,
+            is_following,
+            is_followed_by,
+            can_message,
+            online,
+            last_seen,
+            is_blocked_by_me: is_blocked_by_me.unwrap_or_default(),
+            is_blocked_by_them,
+            unreadable_fields: object.unreadable_fields(),
+        })
     }
 }
 
@@ -865,7 +1811,7 @@ impl<'de> Deserialize<'de> for LastSeen {
 }
 
 /// Roughly how long ago a user was online.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct LastSeenAgo {
     /// The scale. Only minutes and hours come with a `value`.
@@ -873,6 +1819,40 @@ pub struct LastSeenAgo {
     /// How many minutes or hours.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub value: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for LastSeenAgo {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for LastSeenAgo {
+    const KEYS: &'static [&'static str] = &["unit", "value"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut unit = None;
+        let mut value = None;
+        while object.advance()? {
+            match object.key() {
+                "unit" => unit = Some(object.value()?),
+                "value" => value = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            unit: object.require(unit, "unit")?,
+            value,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The scale of the time since a user was online.
@@ -902,34 +1882,84 @@ rt::string_enum!(
 );
 
 /// The part of your profile that an update returns.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct UpdatedProfile {
     /// The `id` field.
-    pub id: UserId,
-    /// Some accounts have none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<UserId>,
+    /// The `username` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub username: Option<String>,
     /// The name that is shown, as opposed to the username.
-    pub display_name: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub display_name: Option<String>,
     /// What you say of yourself.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bio: Option<String>,
     /// The `updatedAt` field.
-    pub updated_at: typed::Timestamp,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub updated_at: Option<typed::Timestamp>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for UpdatedProfile {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for UpdatedProfile {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "username",
+        "displayName",
+        "bio",
+        "updatedAt",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut username = None;
+        let mut display_name = None;
+        let mut bio = None;
+        let mut updated_at = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = object.detail()?,
+                "username" => username = object.detail()?,
+                "displayName" => display_name = object.detail()?,
+                "bio" => bio = object.detail()?,
+                "updatedAt" => updated_at = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id,
+            username,
+            display_name,
+            bio,
+            updated_at,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A profile that has just been made.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct CreatedProfile {
     /// The `id` field.
-    pub id: UserId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<UserId>,
     /// Some accounts have none.
     pub username: Option<String>,
     /// The name that is shown, as opposed to the username.
@@ -938,11 +1968,57 @@ pub struct CreatedProfile {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub avatar: Option<String>,
     /// The `createdAt` field.
-    pub created_at: typed::Timestamp,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<typed::Timestamp>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for CreatedProfile {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for CreatedProfile {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "username",
+        "displayName",
+        "avatar",
+        "createdAt",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut username = None;
+        let mut display_name = None;
+        let mut avatar = None;
+        let mut created_at = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = object.detail()?,
+                "username" => username = object.detail()?,
+                "displayName" => display_name = Some(object.value()?),
+                "avatar" => avatar = object.detail()?,
+                "createdAt" => created_at = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id,
+            username,
+            display_name: object.require(display_name, "displayName")?,
+            avatar,
+            created_at,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The outcome of deleting your account.
@@ -958,29 +2034,51 @@ pub struct DeactivateResult {
     /// Until when `users.restore` can bring it back.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub restore_deadline: Option<typed::Timestamp>,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
 }
 
 impl<'de> Deserialize<'de> for DeactivateResult {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(remote = "DeactivateResult", rename_all = "camelCase")]
-        struct Wire {
-            #[serde(default, deserialize_with = "typed::or_default")]
-            deleted: bool,
-            message: Option<String>,
-            restore_deadline: Option<typed::Timestamp>,
-            #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-            assumed: Vec<String>,
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for DeactivateResult {
+    const KEYS: &'static [&'static str] = &[
+        "deleted",
+        "message",
+        "restoreDeadline",
+        "success",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut deleted = None;
+        let mut message = None;
+        let mut restore_deadline = None;
+        while object.advance()? {
+            match object.key() {
+                "deleted" => deleted = object.detail()?,
+                "message" => message = object.detail()?,
+                "restoreDeadline" => restore_deadline = object.detail()?,
+                "success" => object.keep()?,
+                _ => object.skip()?,
+            }
         }
-        Wire::deserialize(
-            typed::Respell::new(deserializer, &[("deleted", &["success"])]),
-        )
+        if object.recall("deleted", &["success"]) && deleted.is_none() {
+            deleted = object.detail()?;
+        }
+        Ok(Self {
+            deleted: deleted.unwrap_or_default(),
+            message,
+            restore_deadline,
+            unreadable_fields: object.unreadable_fields(),
+        })
     }
 }
 
@@ -993,28 +2091,43 @@ pub struct RestoreResult {
     /// What the server says, for display.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
 }
 
 impl<'de> Deserialize<'de> for RestoreResult {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(remote = "RestoreResult")]
-        struct Wire {
-            #[serde(default, deserialize_with = "typed::or_default")]
-            restored: bool,
-            message: Option<String>,
-            #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-            assumed: Vec<String>,
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for RestoreResult {
+    const KEYS: &'static [&'static str] = &["restored", "message", "success"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut restored = None;
+        let mut message = None;
+        while object.advance()? {
+            match object.key() {
+                "restored" => restored = object.detail()?,
+                "message" => message = object.detail()?,
+                "success" => object.keep()?,
+                _ => object.skip()?,
+            }
         }
-        Wire::deserialize(
-            typed::Respell::new(deserializer, &[("restored", &["success"])]),
-        )
+        if object.recall("restored", &["success"]) && restored.is_none() {
+            restored = object.detail()?;
+        }
+        Ok(Self {
+            restored: restored.unwrap_or_default(),
+            message,
+            unreadable_fields: object.unreadable_fields(),
+        })
     }
 }
 
@@ -1039,19 +2152,19 @@ rt::string_enum!(
 );
 
 /// Who may see and do what on your profile.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PrivacySettings {
     /// Whether followers need your approval.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub is_private: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_private: Option<bool>,
     /// Who may write on your wall. Older replies have `wallClosed` instead.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wall_access: Option<AccessType>,
     /// What older replies have in place of `wallAccess`.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub wall_closed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wall_closed: Option<bool>,
     /// Who may see what you liked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub likes_visibility: Option<AccessType>,
@@ -1059,16 +2172,65 @@ pub struct PrivacySettings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message_access: Option<AccessType>,
     /// Whether others see when you were online.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub show_last_seen: bool,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub show_last_seen: Option<bool>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for PrivacySettings {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for PrivacySettings {
+    const KEYS: &'static [&'static str] = &[
+        "isPrivate",
+        "wallAccess",
+        "wallClosed",
+        "likesVisibility",
+        "messageAccess",
+        "showLastSeen",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut is_private = None;
+        let mut wall_access = None;
+        let mut wall_closed = None;
+        let mut likes_visibility = None;
+        let mut message_access = None;
+        let mut show_last_seen = None;
+        while object.advance()? {
+            match object.key() {
+                "isPrivate" => is_private = object.detail()?,
+                "wallAccess" => wall_access = object.detail()?,
+                "wallClosed" => wall_closed = object.detail()?,
+                "likesVisibility" => likes_visibility = object.detail()?,
+                "messageAccess" => message_access = object.detail()?,
+                "showLastSeen" => show_last_seen = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            is_private,
+            wall_access,
+            wall_closed,
+            likes_visibility,
+            message_access,
+            show_last_seen,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A badge.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Pin {
@@ -1085,32 +2247,145 @@ pub struct Pin {
     /// Given in your own list.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub granted_at: Option<typed::Timestamp>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for Pin {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Pin {
+    const KEYS: &'static [&'static str] = &[
+        "slug",
+        "name",
+        "description",
+        "url",
+        "grantedAt",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut slug = None;
+        let mut name = None;
+        let mut description = None;
+        let mut url = None;
+        let mut granted_at = None;
+        while object.advance()? {
+            match object.key() {
+                "slug" => slug = Some(object.value()?),
+                "name" => name = Some(object.value()?),
+                "description" => description = object.detail()?,
+                "url" => url = object.detail()?,
+                "grantedAt" => granted_at = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            slug: object.require(slug, "slug")?,
+            name: object.require(name, "name")?,
+            description,
+            url,
+            granted_at,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// Your badges.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PinsResult {
     /// All that you have earned.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub pins: Vec<Pin>,
     /// The slug of the one on show.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub active_pin: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for PinsResult {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for PinsResult {
+    const KEYS: &'static [&'static str] = &["pins", "activePin"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut pins = None;
+        let mut active_pin = None;
+        while object.advance()? {
+            match object.key() {
+                "pins" => pins = object.value()?,
+                "activePin" => active_pin = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            pins: pins.unwrap_or_default(),
+            active_pin,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The outcome of choosing a badge.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct SetPinResult {
     /// Its slug.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pin: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for SetPinResult {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for SetPinResult {
+    const KEYS: &'static [&'static str] = &["pin"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut pin = None;
+        while object.advance()? {
+            match object.key() {
+                "pin" => pin = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            pin,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The users who share an avatar.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Clan {
@@ -1119,6 +2394,40 @@ pub struct Clan {
     pub avatar: Option<String>,
     /// How many users have this avatar.
     pub member_count: i64,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for Clan {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Clan {
+    const KEYS: &'static [&'static str] = &["avatar", "memberCount"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut avatar = None;
+        let mut member_count = None;
+        while object.advance()? {
+            match object.key() {
+                "avatar" => avatar = object.detail()?,
+                "memberCount" => member_count = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            avatar,
+            member_count: object.require(member_count, "memberCount")?,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// Whether a follow has taken effect or awaits approval.
@@ -1135,35 +2444,96 @@ pub enum FollowStatus {
 rt::string_enum!(FollowStatus { Following = "following", Requested = "requested" });
 
 /// The outcome of following or unfollowing.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct FollowResult {
     /// False while a request awaits approval.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub following: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub following: Option<bool>,
     /// How many follow the user now.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub followers_count: Option<i64>,
     /// Whether the follow awaits approval.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<FollowStatus>,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for FollowResult {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for FollowResult {
+    const KEYS: &'static [&'static str] = &["following", "followersCount", "status"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut following = None;
+        let mut followers_count = None;
+        let mut status = None;
+        while object.advance()? {
+            match object.key() {
+                "following" => following = object.detail()?,
+                "followersCount" => followers_count = object.detail()?,
+                "status" => status = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            following,
+            followers_count,
+            status,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// What a search found.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct SearchResult {
     /// The `users` field.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub users: Vec<UserSummary>,
     /// The `hashtags` field.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub hashtags: Vec<Hashtag>,
+}
+
+impl<'de> Deserialize<'de> for SearchResult {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for SearchResult {
+    const KEYS: &'static [&'static str] = &["users", "hashtags"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut users = None;
+        let mut hashtags = None;
+        while object.advance()? {
+            match object.key() {
+                "users" => users = object.value()?,
+                "hashtags" => hashtags = object.value()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            users: users.unwrap_or_default(),
+            hashtags: hashtags.unwrap_or_default(),
+        })
+    }
 }
 
 /// The id of a post.
@@ -1249,20 +2619,19 @@ rt::string_enum!(
     CommentSort { Newest = "newest", Oldest = "oldest", Popular = "popular" }
 );
 
-/// A post. Each route leaves some fields out; a missing counter is unknown, not zero.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+/// A post. Each route leaves some fields out; a missing counter or flag is unknown, not zero or
+/// false.
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Post {
     /// The `id` field.
     pub id: PostId,
     /// The text, with no markup. It may be empty.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub content: String,
     /// Formatting over the text.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub spans: Vec<Span>,
-    /// Who wrote it. A post that you have just made lacks the author's id.
+    /// The `author` field.
     pub author: Author,
     /// Given in some feeds; the same as the id of `author`.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1273,7 +2642,6 @@ pub struct Post {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edited_at: Option<typed::Timestamp>,
     /// Its images or video.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub attachments: Vec<Attachment>,
     /// Its poll. The posts of a hashtag come without one.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1294,22 +2662,21 @@ pub struct Post {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub views_count: Option<i64>,
     /// Whether you liked it.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub is_liked: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_liked: Option<bool>,
     /// Whether you reposted it.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub is_reposted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_reposted: Option<bool>,
     /// Whether it is yours.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub is_owner: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_owner: Option<bool>,
     /// Whether you have seen it.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub is_viewed: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_viewed: Option<bool>,
     /// Whether it is at the top of the wall. Only walls say.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub is_pinned: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_pinned: Option<bool>,
     /// Set on the original of a repost.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub is_deleted: bool,
     /// The owner of the wall it was written on.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1324,24 +2691,302 @@ pub struct Post {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub vs: Option<String>,
     /// The top comments, on some routes.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub comments: Vec<Comment>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comments: Option<Vec<Comment>>,
     /// A seasonal decoration.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub notebook: Option<Notebook>,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for Post {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Post {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "content",
+        "spans",
+        "author",
+        "authorId",
+        "createdAt",
+        "editedAt",
+        "attachments",
+        "poll",
+        "originalPost",
+        "likesCount",
+        "commentsCount",
+        "repostsCount",
+        "viewsCount",
+        "isLiked",
+        "isReposted",
+        "isOwner",
+        "isViewed",
+        "isPinned",
+        "isDeleted",
+        "wallRecipientId",
+        "wallRecipient",
+        "dominantEmoji",
+        "vs",
+        "comments",
+        "notebook",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut content = None;
+        let mut spans = None;
+        let mut author = None;
+        let mut author_id = None;
+        let mut created_at = None;
+        let mut edited_at = None;
+        let mut attachments = None;
+        let mut poll = None;
+        let mut original_post = None;
+        let mut likes_count = None;
+        let mut comments_count = None;
+        let mut reposts_count = None;
+        let mut views_count = None;
+        let mut is_liked = None;
+        let mut is_reposted = None;
+        let mut is_owner = None;
+        let mut is_viewed = None;
+        let mut is_pinned = None;
+        let mut is_deleted = None;
+        let mut wall_recipient_id = None;
+        let mut wall_recipient = None;
+        let mut dominant_emoji = None;
+        let mut vs = None;
+        let mut comments = None;
+        let mut notebook = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "content" => content = object.detail()?,
+                "spans" => spans = object.details()?,
+                "author" => author = Some(object.value()?),
+                "authorId" => author_id = object.detail()?,
+                "createdAt" => created_at = Some(object.value()?),
+                "editedAt" => edited_at = object.detail()?,
+                "attachments" => attachments = object.details()?,
+                "poll" => poll = object.detail()?,
+                "originalPost" => original_post = object.detail()?,
+                "likesCount" => likes_count = object.detail()?,
+                "commentsCount" => comments_count = object.detail()?,
+                "repostsCount" => reposts_count = object.detail()?,
+                "viewsCount" => views_count = object.detail()?,
+                "isLiked" => is_liked = object.detail()?,
+                "isReposted" => is_reposted = object.detail()?,
+                "isOwner" => is_owner = object.detail()?,
+                "isViewed" => is_viewed = object.detail()?,
+                "isPinned" => is_pinned = object.detail()?,
+                "isDeleted" => is_deleted = object.detail()?,
+                "wallRecipientId" => wall_recipient_id = object.detail()?,
+                "wallRecipient" => wall_recipient = object.detail()?,
+                "dominantEmoji" => dominant_emoji = object.detail()?,
+                "vs" => vs = object.detail()?,
+                "comments" => comments = object.details()?,
+                "notebook" => notebook = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            content: content.unwrap_or_default(),
+            spans: spans.unwrap_or_default(),
+            author: object.require(author, "author")?,
+            author_id,
+            created_at: object.require(created_at, "createdAt")?,
+            edited_at,
+            attachments: attachments.unwrap_or_default(),
+            poll,
+            original_post,
+            likes_count,
+            comments_count,
+            reposts_count,
+            views_count,
+            is_liked,
+            is_reposted,
+            is_owner,
+            is_viewed,
+            is_pinned,
+            is_deleted: is_deleted.unwrap_or_default(),
+            wall_recipient_id,
+            wall_recipient,
+            dominant_emoji,
+            vs,
+            comments,
+            notebook,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
+}
+
+/// A post that you have just made. It is there even if the server tells no more than its id.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct NewPost {
+    /// The `id` field.
+    pub id: PostId,
+    /// The text, with no markup. It may be empty.
+    pub content: String,
+    /// Formatting over the text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spans: Option<Vec<Span>>,
+    /// You, without your id.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<Author>,
+    /// The `createdAt` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<typed::Timestamp>,
+    /// Its images or video.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attachments: Option<Vec<Attachment>>,
+    /// The `poll` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub poll: Option<Poll>,
+    /// What this one reposts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub original_post: Option<Post>,
+    /// The owner of the wall it was written on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wall_recipient_id: Option<UserId>,
+    /// The same owner; either field can come without the other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wall_recipient: Option<Author>,
+    /// The token to quote when reporting a view.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub vs: Option<String>,
+    /// A seasonal decoration.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notebook: Option<Notebook>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for NewPost {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for NewPost {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "content",
+        "spans",
+        "author",
+        "createdAt",
+        "attachments",
+        "poll",
+        "originalPost",
+        "wallRecipientId",
+        "wallRecipient",
+        "vs",
+        "notebook",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut content = None;
+        let mut spans = None;
+        let mut author = None;
+        let mut created_at = None;
+        let mut attachments = None;
+        let mut poll = None;
+        let mut original_post = None;
+        let mut wall_recipient_id = None;
+        let mut wall_recipient = None;
+        let mut vs = None;
+        let mut notebook = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "content" => content = object.detail()?,
+                "spans" => spans = object.details()?,
+                "author" => author = object.detail()?,
+                "createdAt" => created_at = object.detail()?,
+                "attachments" => attachments = object.details()?,
+                "poll" => poll = object.detail()?,
+                "originalPost" => original_post = object.detail()?,
+                "wallRecipientId" => wall_recipient_id = object.detail()?,
+                "wallRecipient" => wall_recipient = object.detail()?,
+                "vs" => vs = object.detail()?,
+                "notebook" => notebook = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            content: content.unwrap_or_default(),
+            spans,
+            author,
+            created_at,
+            attachments,
+            poll,
+            original_post,
+            wall_recipient_id,
+            wall_recipient,
+            vs,
+            notebook,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The paper that a post is drawn on.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Notebook {
     /// The `style` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub style: Option<NotebookStyle>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for Notebook {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Notebook {
+    const KEYS: &'static [&'static str] = &["style"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut style = None;
+        while object.advance()? {
+            match object.key() {
+                "style" => style = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            style,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A kind of notebook paper.
@@ -1358,17 +3003,15 @@ pub enum NotebookStyle {
 rt::string_enum!(NotebookStyle { Grid = "grid", Ruled = "ruled" });
 
 /// A comment or a reply.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Comment {
     /// The `id` field.
     pub id: CommentId,
     /// Empty for a voice comment.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub content: String,
     /// Formatting over the text.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub spans: Vec<Span>,
     /// The `author` field.
     pub author: Author,
@@ -1378,7 +3021,6 @@ pub struct Comment {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edited_at: Option<typed::Timestamp>,
     /// Its images, videos or voice recording.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub attachments: Vec<Attachment>,
     /// None where the route leaves it out, which does not mean zero.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -1387,28 +3029,200 @@ pub struct Comment {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replies_count: Option<i64>,
     /// Whether you liked it.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub is_liked: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_liked: Option<bool>,
     /// Whether it is yours.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub is_owner: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_owner: Option<bool>,
     /// The first few.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub replies: Vec<Comment>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replies: Option<Vec<Comment>>,
     /// The user whom it answers, if it is a reply.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reply_to: Option<CommentReplyTo>,
     /// The post that holds it, if the server says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub post_id: Option<PostId>,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for Comment {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Comment {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "content",
+        "spans",
+        "author",
+        "createdAt",
+        "editedAt",
+        "attachments",
+        "likesCount",
+        "repliesCount",
+        "isLiked",
+        "isOwner",
+        "replies",
+        "replyTo",
+        "postId",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut content = None;
+        let mut spans = None;
+        let mut author = None;
+        let mut created_at = None;
+        let mut edited_at = None;
+        let mut attachments = None;
+        let mut likes_count = None;
+        let mut replies_count = None;
+        let mut is_liked = None;
+        let mut is_owner = None;
+        let mut replies = None;
+        let mut reply_to = None;
+        let mut post_id = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "content" => content = object.detail()?,
+                "spans" => spans = object.details()?,
+                "author" => author = Some(object.value()?),
+                "createdAt" => created_at = Some(object.value()?),
+                "editedAt" => edited_at = object.detail()?,
+                "attachments" => attachments = object.details()?,
+                "likesCount" => likes_count = object.detail()?,
+                "repliesCount" => replies_count = object.detail()?,
+                "isLiked" => is_liked = object.detail()?,
+                "isOwner" => is_owner = object.detail()?,
+                "replies" => replies = object.details()?,
+                "replyTo" => reply_to = object.detail()?,
+                "postId" => post_id = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            content: content.unwrap_or_default(),
+            spans: spans.unwrap_or_default(),
+            author: object.require(author, "author")?,
+            created_at: object.require(created_at, "createdAt")?,
+            edited_at,
+            attachments: attachments.unwrap_or_default(),
+            likes_count,
+            replies_count,
+            is_liked,
+            is_owner,
+            replies,
+            reply_to,
+            post_id,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
+}
+
+/// A comment or a reply that you have just made. It is there even if the server tells no more
+/// than its id.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct NewComment {
+    /// The `id` field.
+    pub id: CommentId,
+    /// Empty for a voice comment.
+    pub content: String,
+    /// Formatting over the text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spans: Option<Vec<Span>>,
+    /// You.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub author: Option<Author>,
+    /// The `createdAt` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<typed::Timestamp>,
+    /// Its images, videos or voice recording.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attachments: Option<Vec<Attachment>>,
+    /// The user whom it answers, if it is a reply.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reply_to: Option<CommentReplyTo>,
+    /// The post that holds it, if the server says.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub post_id: Option<PostId>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for NewComment {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for NewComment {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "content",
+        "spans",
+        "author",
+        "createdAt",
+        "attachments",
+        "replyTo",
+        "postId",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut content = None;
+        let mut spans = None;
+        let mut author = None;
+        let mut created_at = None;
+        let mut attachments = None;
+        let mut reply_to = None;
+        let mut post_id = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "content" => content = object.detail()?,
+                "spans" => spans = object.details()?,
+                "author" => author = object.detail()?,
+                "createdAt" => created_at = object.detail()?,
+                "attachments" => attachments = object.details()?,
+                "replyTo" => reply_to = object.detail()?,
+                "postId" => post_id = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            content: content.unwrap_or_default(),
+            spans,
+            author,
+            created_at,
+            attachments,
+            reply_to,
+            post_id,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The user whom a reply answers.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct CommentReplyTo {
@@ -1418,6 +3232,43 @@ pub struct CommentReplyTo {
     pub username: Option<String>,
     /// The name that is shown, as opposed to the username.
     pub display_name: String,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for CommentReplyTo {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for CommentReplyTo {
+    const KEYS: &'static [&'static str] = &["id", "username", "displayName"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut username = None;
+        let mut display_name = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "username" => username = object.detail()?,
+                "displayName" => display_name = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            username,
+            display_name: object.require(display_name, "displayName")?,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// What an attachment holds.
@@ -1443,7 +3294,7 @@ rt::string_enum!(
 );
 
 /// A file on a post or a comment.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Attachment {
@@ -1481,17 +3332,91 @@ pub struct Attachment {
     /// Its place among the attachments.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub order: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for Attachment {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Attachment {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "type",
+        "url",
+        "thumbnailUrl",
+        "width",
+        "height",
+        "filename",
+        "mimeType",
+        "size",
+        "duration",
+        "order",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut kind = None;
+        let mut url = None;
+        let mut thumbnail_url = None;
+        let mut width = None;
+        let mut height = None;
+        let mut filename = None;
+        let mut mime_type = None;
+        let mut size = None;
+        let mut duration = None;
+        let mut order = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "type" => kind = Some(object.value()?),
+                "url" => url = Some(object.value()?),
+                "thumbnailUrl" => thumbnail_url = object.detail()?,
+                "width" => width = object.detail()?,
+                "height" => height = object.detail()?,
+                "filename" => filename = object.detail()?,
+                "mimeType" => mime_type = object.detail()?,
+                "size" => size = object.detail()?,
+                "duration" => duration = object.detail()?,
+                "order" => order = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            kind: object.require(kind, "type")?,
+            url: object.require(url, "url")?,
+            thumbnail_url,
+            width,
+            height,
+            filename,
+            mime_type,
+            size,
+            duration,
+            order,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A file on the server.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct UploadedFile {
     /// What a post, a comment or a profile takes to attach it.
     pub id: FileId,
     /// The address of the file.
-    pub url: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
     /// As its sender named it, so it is not safe to use as a path.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub filename: Option<String>,
@@ -1504,10 +3429,59 @@ pub struct UploadedFile {
     /// Only `files.get` says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created_at: Option<typed::Timestamp>,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for UploadedFile {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for UploadedFile {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "url",
+        "filename",
+        "mimeType",
+        "size",
+        "createdAt",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut url = None;
+        let mut filename = None;
+        let mut mime_type = None;
+        let mut size = None;
+        let mut created_at = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "url" => url = object.detail()?,
+                "filename" => filename = object.detail()?,
+                "mimeType" => mime_type = object.detail()?,
+                "size" => size = object.detail()?,
+                "createdAt" => created_at = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            url,
+            filename,
+            mime_type,
+            size,
+            created_at,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// What a span does to its text. The last four are other spellings of link, strike and
@@ -1554,7 +3528,7 @@ rt::string_enum!(
 );
 
 /// A formatted stretch of text. Spans may nest and overlap.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Span {
     /// What it does to its text.
@@ -1576,6 +3550,10 @@ pub struct Span {
     /// The id of the user mentioned.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<UserId>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "typed::skips_unreadable")]
+    #[serde(serialize_with = "typed::refuse_unreadable")]
+    pub unreadable_fields: Vec<String>,
 }
 
 impl Span {
@@ -1589,6 +3567,7 @@ impl Span {
             tag: None,
             username: None,
             id: None,
+            unreadable_fields: Vec::new(),
         }
     }
 
@@ -1617,8 +3596,62 @@ impl Span {
     }
 }
 
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Span {
+    const KEYS: &'static [&'static str] = &[
+        "type",
+        "offset",
+        "length",
+        "url",
+        "tag",
+        "username",
+        "id",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut kind = None;
+        let mut offset = None;
+        let mut length = None;
+        let mut url = None;
+        let mut tag = None;
+        let mut username = None;
+        let mut id = None;
+        while object.advance()? {
+            match object.key() {
+                "type" => kind = Some(object.value()?),
+                "offset" => offset = Some(object.value()?),
+                "length" => length = Some(object.value()?),
+                "url" => url = object.detail()?,
+                "tag" => tag = object.detail()?,
+                "username" => username = object.detail()?,
+                "id" => id = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            kind: object.require(kind, "type")?,
+            offset: object.require(offset, "offset")?,
+            length: object.require(length, "length")?,
+            url,
+            tag,
+            username,
+            id,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
+}
+
 /// A poll on a post.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Poll {
@@ -1629,26 +3662,181 @@ pub struct Poll {
     /// The `question` field.
     pub question: String,
     /// The answers.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub options: Vec<PollOption>,
     /// Whether a user may choose several answers.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub multiple_choice: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub multiple_choice: Option<bool>,
     /// How many votes it has had.
     pub total_votes: i64,
     /// Whether you voted.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub has_voted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub has_voted: Option<bool>,
     /// What you voted for.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub voted_option_ids: Vec<PollOptionId>,
     /// The `createdAt` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created_at: Option<typed::Timestamp>,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for Poll {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Poll {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "postId",
+        "question",
+        "options",
+        "multipleChoice",
+        "totalVotes",
+        "hasVoted",
+        "votedOptionIds",
+        "createdAt",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut post_id = None;
+        let mut question = None;
+        let mut options = None;
+        let mut multiple_choice = None;
+        let mut total_votes = None;
+        let mut has_voted = None;
+        let mut voted_option_ids = None;
+        let mut created_at = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "postId" => post_id = Some(object.value()?),
+                "question" => question = Some(object.value()?),
+                "options" => options = object.details()?,
+                "multipleChoice" => multiple_choice = object.detail()?,
+                "totalVotes" => total_votes = Some(object.value()?),
+                "hasVoted" => has_voted = object.detail()?,
+                "votedOptionIds" => voted_option_ids = object.details()?,
+                "createdAt" => created_at = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            post_id: object.require(post_id, "postId")?,
+            question: object.require(question, "question")?,
+            options: options.unwrap_or_default(),
+            multiple_choice,
+            total_votes: object.require(total_votes, "totalVotes")?,
+            has_voted,
+            voted_option_ids: voted_option_ids.unwrap_or_default(),
+            created_at,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
+}
+
+/// A poll after your vote.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct VotedPoll {
+    /// The `id` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<PollId>,
+    /// The post that holds it.
+    pub post_id: PostId,
+    /// The `question` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub question: Option<String>,
+    /// The answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub options: Option<Vec<PollOption>>,
+    /// Whether a user may choose several answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub multiple_choice: Option<bool>,
+    /// How many votes it has had.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_votes: Option<i64>,
+    /// Whether you voted.
+    pub has_voted: bool,
+    /// What you voted for.
+    pub voted_option_ids: Vec<PollOptionId>,
+    /// The `createdAt` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<typed::Timestamp>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for VotedPoll {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for VotedPoll {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "postId",
+        "question",
+        "options",
+        "multipleChoice",
+        "totalVotes",
+        "hasVoted",
+        "votedOptionIds",
+        "createdAt",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut post_id = None;
+        let mut question = None;
+        let mut options = None;
+        let mut multiple_choice = None;
+        let mut total_votes = None;
+        let mut has_voted = None;
+        let mut voted_option_ids = None;
+        let mut created_at = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = object.detail()?,
+                "postId" => post_id = Some(object.value()?),
+                "question" => question = object.detail()?,
+                "options" => options = object.details()?,
+                "multipleChoice" => multiple_choice = object.detail()?,
+                "totalVotes" => total_votes = object.detail()?,
+                "hasVoted" => has_voted = Some(object.value()?),
+                "votedOptionIds" => voted_option_ids = object.details()?,
+                "createdAt" => created_at = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id,
+            post_id: object.require(post_id, "postId")?,
+            question,
+            options,
+            multiple_choice,
+            total_votes,
+            has_voted: object.require(has_voted, "hasVoted")?,
+            voted_option_ids: voted_option_ids.unwrap_or_default(),
+            created_at,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// An answer in a poll.
@@ -1670,17 +3858,47 @@ impl<'de> Deserialize<'de> for PollOption {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(remote = "PollOption", rename_all = "camelCase")]
-        struct Wire {
-            id: PollOptionId,
-            text: String,
-            position: i64,
-            votes_count: i64,
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for PollOption {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "text",
+        "position",
+        "votesCount",
+        "voteCount",
+        "votes",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut text = None;
+        let mut position = None;
+        let mut votes_count = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "text" => text = Some(object.value()?),
+                "position" => position = Some(object.value()?),
+                "votesCount" => votes_count = Some(object.value()?),
+                "voteCount" | "votes" => object.keep()?,
+                _ => object.skip()?,
+            }
         }
-        Wire::deserialize(
-            typed::Respell::new(deserializer, &[("votesCount", &["voteCount", "votes"])]),
-        )
+        if object.recall("votesCount", &["voteCount", "votes"]) && votes_count.is_none()
+        {
+            votes_count = Some(object.value()?);
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            text: object.require(text, "text")?,
+            position: object.require(position, "position")?,
+            votes_count: object.require(votes_count, "votesCount")?,
+        })
     }
 }
 
@@ -1692,7 +3910,6 @@ pub struct CreatePollInput {
     /// Up to 200 characters.
     pub question: String,
     /// From 2 to 10 different answers.
-    #[serde(deserialize_with = "typed::or_default")]
     pub options: Vec<CreatePollOption>,
     /// Whether a user may choose several answers.
     #[serde(default, deserialize_with = "typed::or_default")]
@@ -1736,46 +3953,113 @@ impl CreatePollOption {
 }
 
 /// A post's text after an edit.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PostUpdateResult {
     /// The `id` field.
     pub id: PostId,
     /// The new text, with no markup.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub content: String,
     /// Formatting over the text.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub spans: Vec<Span>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub spans: Option<Vec<Span>>,
     /// The time of the edit.
     pub updated_at: Option<typed::Timestamp>,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for PostUpdateResult {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for PostUpdateResult {
+    const KEYS: &'static [&'static str] = &["id", "content", "spans", "updatedAt"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut content = None;
+        let mut spans = None;
+        let mut updated_at = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "content" => content = object.detail()?,
+                "spans" => spans = object.details()?,
+                "updatedAt" => updated_at = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            content: content.unwrap_or_default(),
+            spans,
+            updated_at,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A comment's text after an edit.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct CommentUpdateResult {
     /// The `id` field.
     pub id: CommentId,
     /// The new text.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub content: String,
     /// The time of the edit.
     pub edited_at: Option<typed::Timestamp>,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for CommentUpdateResult {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for CommentUpdateResult {
+    const KEYS: &'static [&'static str] = &["id", "content", "editedAt"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut content = None;
+        let mut edited_at = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "content" => content = object.detail()?,
+                "editedAt" => edited_at = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            content: content.unwrap_or_default(),
+            edited_at,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The counters of a post.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PostStats {
@@ -1792,43 +4076,155 @@ pub struct PostStats {
     /// The leading reaction.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dominant_emoji: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for PostStats {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for PostStats {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "likesCount",
+        "commentsCount",
+        "repostsCount",
+        "viewsCount",
+        "dominantEmoji",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut likes_count = None;
+        let mut comments_count = None;
+        let mut reposts_count = None;
+        let mut views_count = None;
+        let mut dominant_emoji = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "likesCount" => likes_count = Some(object.value()?),
+                "commentsCount" => comments_count = Some(object.value()?),
+                "repostsCount" => reposts_count = Some(object.value()?),
+                "viewsCount" => views_count = Some(object.value()?),
+                "dominantEmoji" => dominant_emoji = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            likes_count: object.require(likes_count, "likesCount")?,
+            comments_count: object.require(comments_count, "commentsCount")?,
+            reposts_count: object.require(reposts_count, "repostsCount")?,
+            views_count: object.require(views_count, "viewsCount")?,
+            dominant_emoji,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The likes after yours was added or removed.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct LikeResult {
     /// Whether you like it now.
-    #[serde(deserialize_with = "typed::or_default")]
     pub liked: bool,
     /// How many like it now.
-    pub likes_count: i64,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub likes_count: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for LikeResult {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for LikeResult {
+    const KEYS: &'static [&'static str] = &["liked", "likesCount"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut liked = None;
+        let mut likes_count = None;
+        while object.advance()? {
+            match object.key() {
+                "liked" => liked = Some(object.value()?),
+                "likesCount" => likes_count = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            liked: object.require(liked, "liked")?,
+            likes_count,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The outcome of pinning or unpinning a post.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PinPostResult {
     /// The `success` field.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub success: bool,
     /// None after unpinning.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pinned_post_id: Option<PostId>,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for PinPostResult {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for PinPostResult {
+    const KEYS: &'static [&'static str] = &["success", "pinnedPostId"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut success = None;
+        let mut pinned_post_id = None;
+        while object.advance()? {
+            match object.key() {
+                "success" => success = object.detail()?,
+                "pinnedPostId" => pinned_post_id = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            success: success.unwrap_or_default(),
+            pinned_post_id,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A hashtag.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Hashtag {
@@ -1839,15 +4235,83 @@ pub struct Hashtag {
     /// How many posts carry it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub posts_count: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for Hashtag {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Hashtag {
+    const KEYS: &'static [&'static str] = &["id", "name", "postsCount"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut name = None;
+        let mut posts_count = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "name" => name = Some(object.value()?),
+                "postsCount" => posts_count = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            name: object.require(name, "name")?,
+            posts_count,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// What comes with each page of a hashtag's posts.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct HashtagContext {
     /// None if the server does not know it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hashtag: Option<Hashtag>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for HashtagContext {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for HashtagContext {
+    const KEYS: &'static [&'static str] = &["hashtag"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut hashtag = None;
+        while object.advance()? {
+            match object.key() {
+                "hashtag" => hashtag = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            hashtag,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The id of a report.
@@ -1902,18 +4366,50 @@ rt::string_enum!(
 );
 
 /// A report that the moderators have received.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Report {
     /// The `id` field.
-    pub id: ReportId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<ReportId>,
     /// The `createdAt` field.
-    pub created_at: typed::Timestamp,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<typed::Timestamp>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for Report {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Report {
+    const KEYS: &'static [&'static str] = &["id", "createdAt"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut created_at = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = object.detail()?,
+                "createdAt" => created_at = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id,
+            created_at,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// Why a post left the screen.
@@ -2238,7 +4734,8 @@ pub struct Notification {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     /// Whether it has been marked as read.
-    pub read: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub read: Option<bool>,
     /// When it was marked. The stream may leave it out.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub read_at: Option<typed::Timestamp>,
@@ -2264,70 +4761,190 @@ pub struct Notification {
     /// When a grouped notification last grew.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub updated_at: Option<typed::Timestamp>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
 }
 
 impl<'de> Deserialize<'de> for Notification {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(remote = "Notification", rename_all = "camelCase")]
-        struct Wire {
-            id: NotificationId,
-            #[serde(rename = "type")]
-            kind: NotificationType,
-            created_at: typed::Timestamp,
-            actor: Option<Actor>,
-            target_type: Option<EntityType>,
-            target_id: Option<String>,
-            subject_type: Option<EntityType>,
-            subject_id: Option<String>,
-            preview: Option<String>,
-            title: Option<String>,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            read: bool,
-            read_at: Option<typed::Timestamp>,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            sound: bool,
-            user_id: Option<UserId>,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            actors: Vec<Actor>,
-            count: Option<i64>,
-            entity_id: Option<String>,
-            parent_entity_id: Option<String>,
-            click_url: Option<String>,
-            updated_at: Option<typed::Timestamp>,
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Notification {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "type",
+        "createdAt",
+        "actor",
+        "targetType",
+        "targetId",
+        "subjectType",
+        "subjectId",
+        "preview",
+        "title",
+        "read",
+        "readAt",
+        "sound",
+        "userId",
+        "actors",
+        "count",
+        "entityId",
+        "parentEntityId",
+        "clickUrl",
+        "updatedAt",
+        "payload",
+        "entityPreview",
+        "isRead",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut kind = None;
+        let mut created_at = None;
+        let mut actor = None;
+        let mut target_type = None;
+        let mut target_id = None;
+        let mut subject_type = None;
+        let mut subject_id = None;
+        let mut preview = None;
+        let mut title = None;
+        let mut read = None;
+        let mut read_at = None;
+        let mut sound = None;
+        let mut user_id = None;
+        let mut actors = None;
+        let mut count = None;
+        let mut entity_id = None;
+        let mut parent_entity_id = None;
+        let mut click_url = None;
+        let mut updated_at = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "type" => kind = Some(object.value()?),
+                "createdAt" => created_at = Some(object.value()?),
+                "actor" => actor = object.detail()?,
+                "targetType" => target_type = object.detail()?,
+                "targetId" => target_id = object.detail()?,
+                "subjectType" => subject_type = object.detail()?,
+                "subjectId" => subject_id = object.detail()?,
+                "preview" => preview = object.detail()?,
+                "title" => title = object.detail()?,
+                "read" => read = object.detail()?,
+                "readAt" => read_at = object.detail()?,
+                "sound" => sound = object.detail()?,
+                "userId" => user_id = object.detail()?,
+                "actors" => actors = object.details()?,
+                "count" => count = object.detail()?,
+                "entityId" => entity_id = object.detail()?,
+                "parentEntityId" => parent_entity_id = object.detail()?,
+                "clickUrl" => click_url = object.detail()?,
+                "updatedAt" => updated_at = object.detail()?,
+                "payload" | "entityPreview" | "isRead" => object.keep()?,
+                _ => object.skip()?,
+            }
         }
-        Wire::deserialize(
-            typed::Respell::new(
-                deserializer,
-                &[
-                    ("id", &["payload.id"]),
-                    ("type", &["payload.type"]),
-                    ("createdAt", &["payload.createdAt"]),
-                    ("actor", &["payload.actor"]),
-                    ("targetType", &["payload.targetType"]),
-                    ("targetId", &["payload.targetId"]),
-                    ("subjectType", &["payload.subjectType"]),
-                    ("subjectId", &["payload.subjectId"]),
-                    (
-                        "preview",
-                        &["entityPreview", "payload.preview", "payload.entityPreview"],
-                    ),
-                    ("title", &["payload.title"]),
-                    ("read", &["isRead", "payload.read", "payload.isRead"]),
-                    ("readAt", &["payload.readAt"]),
-                    ("sound", &["payload.sound"]),
-                    ("userId", &["payload.userId"]),
-                    ("actors", &["payload.actors"]),
-                    ("count", &["payload.count"]),
-                    ("entityId", &["payload.entityId"]),
-                    ("parentEntityId", &["payload.parentEntityId"]),
-                    ("clickUrl", &["payload.clickUrl"]),
-                    ("updatedAt", &["payload.updatedAt"]),
-                ],
-            ),
-        )
+        if object.recall("id", &["payload.id"]) && id.is_none() {
+            id = Some(object.value()?);
+        }
+        if object.recall("type", &["payload.type"]) && kind.is_none() {
+            kind = Some(object.value()?);
+        }
+        if object.recall("createdAt", &["payload.createdAt"]) && created_at.is_none() {
+            created_at = Some(object.value()?);
+        }
+        if object.recall("actor", &["payload.actor"]) && actor.is_none() {
+            actor = object.detail()?;
+        }
+        if object.recall("targetType", &["payload.targetType"]) && target_type.is_none()
+        {
+            target_type = object.detail()?;
+        }
+        if object.recall("targetId", &["payload.targetId"]) && target_id.is_none() {
+            target_id = object.detail()?;
+        }
+        if object.recall("subjectType", &["payload.subjectType"])
+            && subject_type.is_none()
+        {
+            subject_type = object.detail()?;
+        }
+        if object.recall("subjectId", &["payload.subjectId"]) && subject_id.is_none() {
+            subject_id = object.detail()?;
+        }
+        if object
+            .recall(
+                "preview",
+                &["entityPreview", "payload.preview", "payload.entityPreview"],
+            ) && preview.is_none()
+        {
+            preview = object.detail()?;
+        }
+        if object.recall("title", &["payload.title"]) && title.is_none() {
+            title = object.detail()?;
+        }
+        if object.recall("read", &["isRead", "payload.read", "payload.isRead"])
+            && read.is_none()
+        {
+            read = object.detail()?;
+        }
+        if object.recall("readAt", &["payload.readAt"]) && read_at.is_none() {
+            read_at = object.detail()?;
+        }
+        if object.recall("sound", &["payload.sound"]) && sound.is_none() {
+            sound = object.detail()?;
+        }
+        if object.recall("userId", &["payload.userId"]) && user_id.is_none() {
+            user_id = object.detail()?;
+        }
+        if object.recall("actors", &["payload.actors"]) && actors.is_none() {
+            actors = object.details()?;
+        }
+        if object.recall("count", &["payload.count"]) && count.is_none() {
+            count = object.detail()?;
+        }
+        if object.recall("entityId", &["payload.entityId"]) && entity_id.is_none() {
+            entity_id = object.detail()?;
+        }
+        if object.recall("parentEntityId", &["payload.parentEntityId"])
+            && parent_entity_id.is_none()
+        {
+            parent_entity_id = object.detail()?;
+        }
+        if object.recall("clickUrl", &["payload.clickUrl"]) && click_url.is_none() {
+            click_url = object.detail()?;
+        }
+        if object.recall("updatedAt", &["payload.updatedAt"]) && updated_at.is_none() {
+            updated_at = object.detail()?;
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            kind: object.require(kind, "type")?,
+            created_at: object.require(created_at, "createdAt")?,
+            actor,
+            target_type,
+            target_id,
+            subject_type,
+            subject_id,
+            preview,
+            title,
+            read,
+            read_at,
+            sound: sound.unwrap_or_default(),
+            user_id,
+            actors: actors.unwrap_or_default(),
+            count,
+            entity_id,
+            parent_entity_id,
+            click_url,
+            updated_at,
+            unreadable_fields: object.unreadable_fields(),
+        })
     }
 }
 
@@ -2336,27 +4953,49 @@ impl<'de> Deserialize<'de> for Notification {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct MarkReadResult {
-    /// It can be false although the call succeeded.
+    /// The server's own verdict, if it gives one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub success: Option<bool>,
     /// How many were marked.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub marked_count: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
 }
 
 impl<'de> Deserialize<'de> for MarkReadResult {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(remote = "MarkReadResult", rename_all = "camelCase")]
-        struct Wire {
-            success: Option<bool>,
-            marked_count: Option<i64>,
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for MarkReadResult {
+    const KEYS: &'static [&'static str] = &["success", "markedCount", "count", "marked"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut success = None;
+        let mut marked_count = None;
+        while object.advance()? {
+            match object.key() {
+                "success" => success = object.detail()?,
+                "markedCount" => marked_count = object.detail()?,
+                "count" | "marked" => object.keep()?,
+                _ => object.skip()?,
+            }
         }
-        Wire::deserialize(
-            typed::Respell::new(deserializer, &[("markedCount", &["count", "marked"])]),
-        )
+        if object.recall("markedCount", &["count", "marked"]) && marked_count.is_none() {
+            marked_count = object.detail()?;
+        }
+        Ok(Self {
+            success,
+            marked_count,
+            unreadable_fields: object.unreadable_fields(),
+        })
     }
 }
 
@@ -2366,79 +5005,131 @@ impl<'de> Deserialize<'de> for MarkReadResult {
 #[non_exhaustive]
 pub struct NotificationSettings {
     /// The switch over all the others.
-    pub enabled: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub enabled: Option<bool>,
     /// Whether they play a sound.
-    pub sound: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sound: Option<bool>,
     /// Those about followers.
-    pub follows: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub follows: Option<bool>,
     /// Those about posts on your wall.
-    pub wall_posts: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wall_posts: Option<bool>,
     /// Those about likes.
-    pub likes: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub likes: Option<bool>,
     /// Those about comments.
-    pub comments: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub comments: Option<bool>,
     /// Those about mentions of you.
-    pub mentions: bool,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mentions: Option<bool>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
 }
 
 impl<'de> Deserialize<'de> for NotificationSettings {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(remote = "NotificationSettings", rename_all = "camelCase")]
-        struct Wire {
-            #[serde(default = "typed::yes", deserialize_with = "typed::or_true")]
-            enabled: bool,
-            #[serde(default = "typed::yes", deserialize_with = "typed::or_true")]
-            sound: bool,
-            #[serde(default = "typed::yes", deserialize_with = "typed::or_true")]
-            follows: bool,
-            #[serde(default = "typed::yes", deserialize_with = "typed::or_true")]
-            wall_posts: bool,
-            #[serde(default = "typed::yes", deserialize_with = "typed::or_true")]
-            likes: bool,
-            #[serde(default = "typed::yes", deserialize_with = "typed::or_true")]
-            comments: bool,
-            #[serde(default = "typed::yes", deserialize_with = "typed::or_true")]
-            mentions: bool,
-            #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-            assumed: Vec<String>,
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for NotificationSettings {
+    const KEYS: &'static [&'static str] = &[
+        "enabled",
+        "sound",
+        "follows",
+        "wallPosts",
+        "likes",
+        "comments",
+        "mentions",
+        "webEnabled",
+        "preferences",
+        "soundEnabled",
+        "reactions",
+        "replies",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut enabled = None;
+        let mut sound = None;
+        let mut follows = None;
+        let mut wall_posts = None;
+        let mut likes = None;
+        let mut comments = None;
+        let mut mentions = None;
+        while object.advance()? {
+            match object.key() {
+                "enabled" => enabled = object.detail()?,
+                "sound" => sound = object.detail()?,
+                "follows" => follows = object.detail()?,
+                "wallPosts" => wall_posts = object.detail()?,
+                "likes" => likes = object.detail()?,
+                "comments" => comments = object.detail()?,
+                "mentions" => mentions = object.detail()?,
+                "webEnabled" | "preferences" | "soundEnabled" | "reactions"
+                | "replies" => object.keep()?,
+                _ => object.skip()?,
+            }
         }
-        Wire::deserialize(
-            typed::Respell::new(
-                deserializer,
-                &[
-                    (
-                        "enabled",
-                        &["webEnabled", "preferences.enabled", "preferences.webEnabled"],
-                    ),
-                    (
-                        "sound",
-                        &[
-                            "soundEnabled",
-                            "preferences.sound",
-                            "preferences.soundEnabled",
-                        ],
-                    ),
-                    ("follows", &["preferences.follows"]),
-                    ("wallPosts", &["preferences.wallPosts"]),
-                    (
-                        "likes",
-                        &["reactions", "preferences.likes", "preferences.reactions"],
-                    ),
-                    (
-                        "comments",
-                        &["replies", "preferences.comments", "preferences.replies"],
-                    ),
-                    ("mentions", &["preferences.mentions"]),
-                ],
-            ),
-        )
+        if object
+            .recall(
+                "enabled",
+                &["webEnabled", "preferences.enabled", "preferences.webEnabled"],
+            ) && enabled.is_none()
+        {
+            enabled = object.detail()?;
+        }
+        if object
+            .recall(
+                "sound",
+                &["soundEnabled", "preferences.sound", "preferences.soundEnabled"],
+            ) && sound.is_none()
+        {
+            sound = object.detail()?;
+        }
+        if object.recall("follows", &["preferences.follows"]) && follows.is_none() {
+            follows = object.detail()?;
+        }
+        if object.recall("wallPosts", &["preferences.wallPosts"]) && wall_posts.is_none()
+        {
+            wall_posts = object.detail()?;
+        }
+        if object
+            .recall(
+                "likes",
+                &["reactions", "preferences.likes", "preferences.reactions"],
+            ) && likes.is_none()
+        {
+            likes = object.detail()?;
+        }
+        if object
+            .recall(
+                "comments",
+                &["replies", "preferences.comments", "preferences.replies"],
+            ) && comments.is_none()
+        {
+            comments = object.detail()?;
+        }
+        if object.recall("mentions", &["preferences.mentions"]) && mentions.is_none() {
+            mentions = object.detail()?;
+        }
+        Ok(Self {
+            enabled,
+            sound,
+            follows,
+            wall_posts,
+            likes,
+            comments,
+            mentions,
+            unreadable_fields: object.unreadable_fields(),
+        })
     }
 }
 
@@ -2449,19 +5140,56 @@ pub struct PaymentMethodId(String);
 rt::string_id!(PaymentMethodId);
 
 /// The paid subscription, as your profile shows it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct SubscriptionState {
     /// Whether you have it now.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub is_active: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_active: Option<bool>,
     /// When it ends.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<typed::Timestamp>,
     /// Whether it renews itself.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub auto_renewal: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub auto_renewal: Option<bool>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for SubscriptionState {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for SubscriptionState {
+    const KEYS: &'static [&'static str] = &["isActive", "expiresAt", "autoRenewal"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut is_active = None;
+        let mut expires_at = None;
+        let mut auto_renewal = None;
+        while object.advance()? {
+            match object.key() {
+                "isActive" => is_active = object.detail()?,
+                "expiresAt" => expires_at = object.detail()?,
+                "autoRenewal" => auto_renewal = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            is_active,
+            expires_at,
+            auto_renewal,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The paid subscription.
@@ -2470,9 +5198,11 @@ pub struct SubscriptionState {
 #[non_exhaustive]
 pub struct Subscription {
     /// Whether you have it now.
-    pub active: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub active: Option<bool>,
     /// Whether it renews itself.
-    pub recurring_enabled: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recurring_enabled: Option<bool>,
     /// In roubles.
     #[serde(
         skip_serializing_if = "Option::is_none",
@@ -2482,53 +5212,117 @@ pub struct Subscription {
     /// When it ends.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<typed::Timestamp>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
 }
 
 impl<'de> Deserialize<'de> for Subscription {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(remote = "Subscription", rename_all = "camelCase")]
-        struct Wire {
-            #[serde(default, deserialize_with = "typed::or_default")]
-            active: bool,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            recurring_enabled: bool,
-            price: Option<f64>,
-            expires_at: Option<typed::Timestamp>,
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Subscription {
+    const KEYS: &'static [&'static str] = &[
+        "active",
+        "recurringEnabled",
+        "price",
+        "expiresAt",
+        "isActive",
+        "autoRenewal",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut active = None;
+        let mut recurring_enabled = None;
+        let mut price = None;
+        let mut expires_at = None;
+        while object.advance()? {
+            match object.key() {
+                "active" => active = object.detail()?,
+                "recurringEnabled" => recurring_enabled = object.detail()?,
+                "price" => price = object.detail()?,
+                "expiresAt" => expires_at = object.detail()?,
+                "isActive" | "autoRenewal" => object.keep()?,
+                _ => object.skip()?,
+            }
         }
-        Wire::deserialize(
-            typed::Respell::new(
-                deserializer,
-                &[("active", &["isActive"]), ("recurringEnabled", &["autoRenewal"])],
-            ),
-        )
+        if object.recall("active", &["isActive"]) && active.is_none() {
+            active = object.detail()?;
+        }
+        if object.recall("recurringEnabled", &["autoRenewal"])
+            && recurring_enabled.is_none()
+        {
+            recurring_enabled = object.detail()?;
+        }
+        Ok(Self {
+            active,
+            recurring_enabled,
+            price,
+            expires_at,
+            unreadable_fields: object.unreadable_fields(),
+        })
     }
 }
 
 /// A payment that waits for the user.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PaymentStart {
     /// The payment page.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confirmation_url: Option<String>,
-    /// The server's own verdict, if it gives one. See `error` too.
+    /// The server's own verdict, if it gives one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub success: Option<bool>,
-    /// Why it failed; the call itself may still succeed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub error: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for PaymentStart {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for PaymentStart {
+    const KEYS: &'static [&'static str] = &["confirmationUrl", "success"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut confirmation_url = None;
+        let mut success = None;
+        while object.advance()? {
+            match object.key() {
+                "confirmationUrl" => confirmation_url = object.detail()?,
+                "success" => success = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            confirmation_url,
+            success,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The outcome of switching automatic renewal.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct AutoRenewalResult {
-    /// The server's own verdict, if it gives one. See `error` too.
+    /// The server's own verdict, if it gives one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub success: Option<bool>,
     /// Whether it now renews itself.
@@ -2540,9 +5334,51 @@ pub struct AutoRenewalResult {
     /// What it stands for is not on record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub renewed: Option<bool>,
-    /// Why it failed; the call itself may still succeed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub error: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for AutoRenewalResult {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for AutoRenewalResult {
+    const KEYS: &'static [&'static str] = &[
+        "success",
+        "autoRenewal",
+        "expiresAt",
+        "renewed",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut success = None;
+        let mut auto_renewal = None;
+        let mut expires_at = None;
+        let mut renewed = None;
+        while object.advance()? {
+            match object.key() {
+                "success" => success = object.detail()?,
+                "autoRenewal" => auto_renewal = object.detail()?,
+                "expiresAt" => expires_at = object.detail()?,
+                "renewed" => renewed = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            success,
+            auto_renewal,
+            expires_at,
+            renewed,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A saved way to pay.
@@ -2556,7 +5392,8 @@ pub struct PaymentMethod {
     #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
     /// Whether it is the one chosen for renewals.
-    pub is_default: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_default: Option<bool>,
     /// The last four digits of the card.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub card_last4: Option<String>,
@@ -2572,49 +5409,124 @@ pub struct PaymentMethod {
     /// Whether renewals can be paid with it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub can_auto_renew: Option<bool>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
 }
 
 impl<'de> Deserialize<'de> for PaymentMethod {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(remote = "PaymentMethod", rename_all = "camelCase")]
-        struct Wire {
-            id: PaymentMethodId,
-            #[serde(rename = "type")]
-            kind: Option<String>,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            is_default: bool,
-            card_last4: Option<String>,
-            card_brand: Option<String>,
-            created_at: Option<typed::Timestamp>,
-            expires_at: Option<typed::Timestamp>,
-            can_auto_renew: Option<bool>,
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for PaymentMethod {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "type",
+        "isDefault",
+        "cardLast4",
+        "cardBrand",
+        "createdAt",
+        "expiresAt",
+        "canAutoRenew",
+        "last4",
+        "lastFour",
+        "brand",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut kind = None;
+        let mut is_default = None;
+        let mut card_last4 = None;
+        let mut card_brand = None;
+        let mut created_at = None;
+        let mut expires_at = None;
+        let mut can_auto_renew = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "type" => kind = object.detail()?,
+                "isDefault" => is_default = object.detail()?,
+                "cardLast4" => card_last4 = object.detail()?,
+                "cardBrand" => card_brand = object.detail()?,
+                "createdAt" => created_at = object.detail()?,
+                "expiresAt" => expires_at = object.detail()?,
+                "canAutoRenew" => can_auto_renew = object.detail()?,
+                "last4" | "lastFour" | "brand" => object.keep()?,
+                _ => object.skip()?,
+            }
         }
-        Wire::deserialize(
-            typed::Respell::new(
-                deserializer,
-                &[("cardLast4", &["last4", "lastFour"]), ("cardBrand", &["brand"])],
-            ),
-        )
+        if object.recall("cardLast4", &["last4", "lastFour"]) && card_last4.is_none() {
+            card_last4 = object.detail()?;
+        }
+        if object.recall("cardBrand", &["brand"]) && card_brand.is_none() {
+            card_brand = object.detail()?;
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            kind,
+            is_default,
+            card_last4,
+            card_brand,
+            created_at,
+            expires_at,
+            can_auto_renew,
+            unreadable_fields: object.unreadable_fields(),
+        })
     }
 }
 
 /// The outcome of choosing or removing a payment method.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PaymentMethodResult {
-    /// The server's own verdict, if it gives one. See `error` too.
+    /// The server's own verdict, if it gives one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub success: Option<bool>,
     /// Whether removing it also ended automatic renewal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub auto_renewal_disabled: Option<bool>,
-    /// Why it failed; the call itself may still succeed.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub error: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for PaymentMethodResult {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for PaymentMethodResult {
+    const KEYS: &'static [&'static str] = &["success", "autoRenewalDisabled"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut success = None;
+        let mut auto_renewal_disabled = None;
+        while object.advance()? {
+            match object.key() {
+                "success" => success = object.detail()?,
+                "autoRenewalDisabled" => auto_renewal_disabled = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            success,
+            auto_renewal_disabled,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// How a request to be verified stands.
@@ -2638,7 +5550,7 @@ rt::string_enum!(
 );
 
 /// Whether your account is verified.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct VerificationStatus {
@@ -2650,10 +5562,47 @@ pub struct VerificationStatus {
     /// The request itself, if the server gives it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub request: Option<VerificationRequest>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for VerificationStatus {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for VerificationStatus {
+    const KEYS: &'static [&'static str] = &["status", "isVerified", "request"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut status = None;
+        let mut is_verified = None;
+        let mut request = None;
+        while object.advance()? {
+            match object.key() {
+                "status" => status = Some(object.value()?),
+                "isVerified" => is_verified = object.detail()?,
+                "request" => request = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            status: object.require(status, "status")?,
+            is_verified,
+            request,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A request to be verified.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct VerificationRequest {
@@ -2675,25 +5624,120 @@ pub struct VerificationRequest {
     pub created_at: typed::Timestamp,
     /// The `updatedAt` field.
     pub updated_at: typed::Timestamp,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for VerificationRequest {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for VerificationRequest {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "userId",
+        "videoUrl",
+        "status",
+        "rejectionReason",
+        "reviewedBy",
+        "reviewedAt",
+        "createdAt",
+        "updatedAt",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut user_id = None;
+        let mut video_url = None;
+        let mut status = None;
+        let mut rejection_reason = None;
+        let mut reviewed_by = None;
+        let mut reviewed_at = None;
+        let mut created_at = None;
+        let mut updated_at = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "userId" => user_id = Some(object.value()?),
+                "videoUrl" => video_url = Some(object.value()?),
+                "status" => status = Some(object.value()?),
+                "rejectionReason" => rejection_reason = object.detail()?,
+                "reviewedBy" => reviewed_by = object.detail()?,
+                "reviewedAt" => reviewed_at = object.detail()?,
+                "createdAt" => created_at = Some(object.value()?),
+                "updatedAt" => updated_at = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            user_id: object.require(user_id, "userId")?,
+            video_url: object.require(video_url, "videoUrl")?,
+            status: object.require(status, "status")?,
+            rejection_reason,
+            reviewed_by,
+            reviewed_at,
+            created_at: object.require(created_at, "createdAt")?,
+            updated_at: object.require(updated_at, "updatedAt")?,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The outcome of asking to be verified.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct VerificationSubmission {
     /// The `success` field.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub success: bool,
-    /// The `request` field.
-    pub request: VerificationRequest,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The request itself, if the server gives it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub request: Option<VerificationRequest>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for VerificationSubmission {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for VerificationSubmission {
+    const KEYS: &'static [&'static str] = &["success", "request"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut success = None;
+        let mut request = None;
+        while object.advance()? {
+            match object.key() {
+                "success" => success = object.detail()?,
+                "request" => request = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            success: success.unwrap_or_default(),
+            request,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The versions of one official app.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PlatformClientVersion {
@@ -2705,8 +5749,41 @@ pub struct PlatformClientVersion {
     pub update_url: String,
 }
 
+impl<'de> Deserialize<'de> for PlatformClientVersion {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for PlatformClientVersion {
+    const KEYS: &'static [&'static str] = &["minVersion", "latestVersion", "updateUrl"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut min_version = None;
+        let mut latest_version = None;
+        let mut update_url = None;
+        while object.advance()? {
+            match object.key() {
+                "minVersion" => min_version = Some(object.value()?),
+                "latestVersion" => latest_version = Some(object.value()?),
+                "updateUrl" => update_url = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            min_version: object.require(min_version, "minVersion")?,
+            latest_version: object.require(latest_version, "latestVersion")?,
+            update_url: object.require(update_url, "updateUrl")?,
+        })
+    }
+}
+
 /// A release of the site.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChangelogEntry {
     /// The `version` field.
@@ -2714,12 +5791,48 @@ pub struct ChangelogEntry {
     /// A day and a month in Russian, for display.
     pub date: String,
     /// What changed, one line each.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub changes: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChangelogEntry {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChangelogEntry {
+    const KEYS: &'static [&'static str] = &["version", "date", "changes"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut version = None;
+        let mut date = None;
+        let mut changes = None;
+        while object.advance()? {
+            match object.key() {
+                "version" => version = Some(object.value()?),
+                "date" => date = Some(object.value()?),
+                "changes" => changes = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            version: object.require(version, "version")?,
+            date: object.require(date, "date")?,
+            changes: changes.unwrap_or_default(),
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A notice to all users.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Announcement {
     /// The `id` field.
@@ -2739,12 +5852,68 @@ pub struct Announcement {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub image: Option<AnnouncementImage>,
     /// The `buttons` field.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub buttons: Vec<AnnouncementButton>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for Announcement {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Announcement {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "title",
+        "description",
+        "additional_text",
+        "badge",
+        "image",
+        "buttons",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut title = None;
+        let mut description = None;
+        let mut additional_text = None;
+        let mut badge = None;
+        let mut image = None;
+        let mut buttons = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "title" => title = Some(object.value()?),
+                "description" => description = object.detail()?,
+                "additional_text" => additional_text = object.detail()?,
+                "badge" => badge = object.detail()?,
+                "image" => image = object.detail()?,
+                "buttons" => buttons = object.details()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            title: object.require(title, "title")?,
+            description,
+            additional_text,
+            badge,
+            image,
+            buttons: buttons.unwrap_or_default(),
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The picture on an announcement.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct AnnouncementImage {
     /// The address of the image.
@@ -2755,10 +5924,47 @@ pub struct AnnouncementImage {
     /// In pixels.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub height: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for AnnouncementImage {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for AnnouncementImage {
+    const KEYS: &'static [&'static str] = &["url", "width", "height"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut url = None;
+        let mut width = None;
+        let mut height = None;
+        while object.advance()? {
+            match object.key() {
+                "url" => url = Some(object.value()?),
+                "width" => width = object.detail()?,
+                "height" => height = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            url: object.require(url, "url")?,
+            width,
+            height,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A button under an announcement.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct AnnouncementButton {
     /// The words on it.
@@ -2769,6 +5975,43 @@ pub struct AnnouncementButton {
     /// What pressing it does.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub action: Option<AnnouncementAction>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for AnnouncementButton {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for AnnouncementButton {
+    const KEYS: &'static [&'static str] = &["title", "style", "action"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut title = None;
+        let mut style = None;
+        let mut action = None;
+        while object.advance()? {
+            match object.key() {
+                "title" => title = Some(object.value()?),
+                "style" => style = object.detail()?,
+                "action" => action = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            title: object.require(title, "title")?,
+            style,
+            action,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// How prominent a button is.
@@ -2800,7 +6043,7 @@ pub enum AnnouncementActionType {
 rt::string_enum!(AnnouncementActionType { Dismiss = "dismiss", Link = "link" });
 
 /// What a button does.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct AnnouncementAction {
     /// The `type` field.
@@ -2809,19 +6052,54 @@ pub struct AnnouncementAction {
     /// Where a `link` leads.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub url: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
     /// The keys that the spec does not name.
     #[serde(flatten)]
     pub unknown: serde_json::Map<String, serde_json::Value>,
 }
 
+impl<'de> Deserialize<'de> for AnnouncementAction {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for AnnouncementAction {
+    const KEYS: &'static [&'static str] = &["type", "url"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut kind = None;
+        let mut url = None;
+        while object.advance()? {
+            match object.key() {
+                "type" => kind = Some(object.value()?),
+                "url" => url = object.detail()?,
+                _ => object.keep()?,
+            }
+        }
+        Ok(Self {
+            kind: object.require(kind, "type")?,
+            url,
+            unreadable_fields: object.unreadable_fields(),
+            unknown: object.unknown(),
+        })
+    }
+}
+
 /// The entrance to a seasonal event.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Portal {
     /// Whether an event is on.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub active: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub active: Option<bool>,
     /// The name of the event.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
@@ -2846,10 +6124,75 @@ pub struct Portal {
     /// The SHA-256 of that list.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub asset_manifest_hash: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for Portal {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Portal {
+    const KEYS: &'static [&'static str] = &[
+        "active",
+        "title",
+        "url",
+        "event",
+        "serverTime",
+        "revision",
+        "releaseId",
+        "assetManifestUrl",
+        "assetManifestHash",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut active = None;
+        let mut title = None;
+        let mut url = None;
+        let mut event = None;
+        let mut server_time = None;
+        let mut revision = None;
+        let mut release_id = None;
+        let mut asset_manifest_url = None;
+        let mut asset_manifest_hash = None;
+        while object.advance()? {
+            match object.key() {
+                "active" => active = object.detail()?,
+                "title" => title = object.detail()?,
+                "url" => url = object.detail()?,
+                "event" => event = object.detail()?,
+                "serverTime" => server_time = object.detail()?,
+                "revision" => revision = object.detail()?,
+                "releaseId" => release_id = object.detail()?,
+                "assetManifestUrl" => asset_manifest_url = object.detail()?,
+                "assetManifestHash" => asset_manifest_hash = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            active,
+            title,
+            url,
+            event,
+            server_time,
+            revision,
+            release_id,
+            asset_manifest_url,
+            asset_manifest_hash,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A seasonal event.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PortalEvent {
@@ -2871,9 +6214,63 @@ pub struct PortalEvent {
     /// The `endsAt` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ends_at: Option<typed::Timestamp>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
     /// The keys that the spec does not name.
     #[serde(flatten)]
     pub unknown: serde_json::Map<String, serde_json::Value>,
+}
+
+impl<'de> Deserialize<'de> for PortalEvent {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for PortalEvent {
+    const KEYS: &'static [&'static str] = &[
+        "eventId",
+        "slug",
+        "title",
+        "phase",
+        "startsAt",
+        "endsAt",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut event_id = None;
+        let mut slug = None;
+        let mut title = None;
+        let mut phase = None;
+        let mut starts_at = None;
+        let mut ends_at = None;
+        while object.advance()? {
+            match object.key() {
+                "eventId" => event_id = object.detail()?,
+                "slug" => slug = object.detail()?,
+                "title" => title = object.detail()?,
+                "phase" => phase = object.detail()?,
+                "startsAt" => starts_at = object.detail()?,
+                "endsAt" => ends_at = object.detail()?,
+                _ => object.keep()?,
+            }
+        }
+        Ok(Self {
+            event_id,
+            slug,
+            title,
+            phase,
+            starts_at,
+            ends_at,
+            unreadable_fields: object.unreadable_fields(),
+            unknown: object.unknown(),
+        })
+    }
 }
 
 /// How well a service works.
@@ -2908,7 +6305,7 @@ pub enum IncidentKind {
 rt::string_enum!(IncidentKind { Down = "down", Degraded = "deg" });
 
 /// The health of the site.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct PlatformStatus {
     /// The state of all services together.
@@ -2916,12 +6313,44 @@ pub struct PlatformStatus {
     /// The `updated_at` field.
     pub updated_at: typed::Timestamp,
     /// The `services` field.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub services: Vec<ServiceStatus>,
 }
 
+impl<'de> Deserialize<'de> for PlatformStatus {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for PlatformStatus {
+    const KEYS: &'static [&'static str] = &["overall_status", "updated_at", "services"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut overall_status = None;
+        let mut updated_at = None;
+        let mut services = None;
+        while object.advance()? {
+            match object.key() {
+                "overall_status" => overall_status = Some(object.value()?),
+                "updated_at" => updated_at = Some(object.value()?),
+                "services" => services = object.value()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            overall_status: object.require(overall_status, "overall_status")?,
+            updated_at: object.require(updated_at, "updated_at")?,
+            services: services.unwrap_or_default(),
+        })
+    }
+}
+
 /// The health of one service.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ServiceStatus {
     /// Such as `auth`, `main` or `media`.
@@ -2941,12 +6370,72 @@ pub struct ServiceStatus {
     #[serde(serialize_with = "typed::Numbers::whole")]
     pub uptime_90d: f64,
     /// The last 90 days, with gaps, by how many days ago; `0` is today.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub days: std::collections::BTreeMap<String, StatusDay>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ServiceStatus {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ServiceStatus {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "name",
+        "current_status",
+        "current_message",
+        "latency_ms",
+        "last_checked",
+        "uptime_90d",
+        "days",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut name = None;
+        let mut current_status = None;
+        let mut current_message = None;
+        let mut latency_ms = None;
+        let mut last_checked = None;
+        let mut uptime_90d = None;
+        let mut days = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "name" => name = Some(object.value()?),
+                "current_status" => current_status = Some(object.value()?),
+                "current_message" => current_message = Some(object.value()?),
+                "latency_ms" => latency_ms = Some(object.value()?),
+                "last_checked" => last_checked = Some(object.value()?),
+                "uptime_90d" => uptime_90d = Some(object.value()?),
+                "days" => days = object.details()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            name: object.require(name, "name")?,
+            current_status: object.require(current_status, "current_status")?,
+            current_message: object.require(current_message, "current_message")?,
+            latency_ms: object.require(latency_ms, "latency_ms")?,
+            last_checked: object.require(last_checked, "last_checked")?,
+            uptime_90d: object.require(uptime_90d, "uptime_90d")?,
+            days: days.unwrap_or_default(),
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// One day in the life of a service.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct StatusDay {
     /// How well it worked that day.
@@ -2958,12 +6447,51 @@ pub struct StatusDay {
     #[serde(serialize_with = "typed::Numbers::whole")]
     pub uptime: f64,
     /// The incidents of the day.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub lines: Vec<StatusIncidentLine>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for StatusDay {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for StatusDay {
+    const KEYS: &'static [&'static str] = &["type", "date_key", "uptime", "lines"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut state = None;
+        let mut date_key = None;
+        let mut uptime = None;
+        let mut lines = None;
+        while object.advance()? {
+            match object.key() {
+                "type" => state = Some(object.value()?),
+                "date_key" => date_key = Some(object.value()?),
+                "uptime" => uptime = Some(object.value()?),
+                "lines" => lines = object.details()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            state: object.require(state, "type")?,
+            date_key: object.require(date_key, "date_key")?,
+            uptime: object.require(uptime, "uptime")?,
+            lines: lines.unwrap_or_default(),
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// One incident.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct StatusIncidentLine {
     /// Whether the service was down or degraded.
@@ -2971,6 +6499,36 @@ pub struct StatusIncidentLine {
     pub kind: IncidentKind,
     /// For display; its times are Moscow's.
     pub text: String,
+}
+
+impl<'de> Deserialize<'de> for StatusIncidentLine {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for StatusIncidentLine {
+    const KEYS: &'static [&'static str] = &["t", "text"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut kind = None;
+        let mut text = None;
+        while object.advance()? {
+            match object.key() {
+                "t" => kind = Some(object.value()?),
+                "text" => text = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            kind: object.require(kind, "t")?,
+            text: object.require(text, "text")?,
+        })
+    }
 }
 
 /// The id of a product.
@@ -3022,7 +6580,7 @@ rt::string_enum!(
 );
 
 /// A product.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ShopProduct {
@@ -3042,24 +6600,97 @@ pub struct ShopProduct {
     /// How many are left, if the shop says.
     pub stock_left: Option<i64>,
     /// The addresses of its pictures.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub images: Vec<String>,
     /// The sizes to choose from.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub sizes: Vec<String>,
     /// The colours to choose from.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub colors: Vec<ShopProductColor>,
     /// Its details, as labels with values.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub specs: Vec<ShopProductSpec>,
     /// The measurements of its sizes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size_chart: Option<ShopSizeChart>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ShopProduct {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ShopProduct {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "title",
+        "description",
+        "category",
+        "status",
+        "price",
+        "stockLeft",
+        "images",
+        "sizes",
+        "colors",
+        "specs",
+        "sizeChart",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut title = None;
+        let mut description = None;
+        let mut category = None;
+        let mut status = None;
+        let mut price = None;
+        let mut stock_left = None;
+        let mut images = None;
+        let mut sizes = None;
+        let mut colors = None;
+        let mut specs = None;
+        let mut size_chart = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "title" => title = Some(object.value()?),
+                "description" => description = Some(object.value()?),
+                "category" => category = Some(object.value()?),
+                "status" => status = Some(object.value()?),
+                "price" => price = Some(object.value()?),
+                "stockLeft" => stock_left = object.detail()?,
+                "images" => images = object.detail()?,
+                "sizes" => sizes = object.detail()?,
+                "colors" => colors = object.details()?,
+                "specs" => specs = object.details()?,
+                "sizeChart" => size_chart = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            title: object.require(title, "title")?,
+            description: object.require(description, "description")?,
+            category: object.require(category, "category")?,
+            status: object.require(status, "status")?,
+            price: object.require(price, "price")?,
+            stock_left,
+            images: images.unwrap_or_default(),
+            sizes: sizes.unwrap_or_default(),
+            colors: colors.unwrap_or_default(),
+            specs: specs.unwrap_or_default(),
+            size_chart,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A colour that a product comes in.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ShopProductColor {
     /// The `id` field.
@@ -3069,12 +6700,51 @@ pub struct ShopProductColor {
     /// The colour in hexadecimal notation.
     pub hex: String,
     /// The addresses of pictures in this colour.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub images: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ShopProductColor {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ShopProductColor {
+    const KEYS: &'static [&'static str] = &["id", "label", "hex", "images"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut label = None;
+        let mut hex = None;
+        let mut images = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "label" => label = Some(object.value()?),
+                "hex" => hex = Some(object.value()?),
+                "images" => images = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            label: object.require(label, "label")?,
+            hex: object.require(hex, "hex")?,
+            images: images.unwrap_or_default(),
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// One line of a product's details.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ShopProductSpec {
     /// The `label` field.
@@ -3083,34 +6753,132 @@ pub struct ShopProductSpec {
     pub value: String,
 }
 
+impl<'de> Deserialize<'de> for ShopProductSpec {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ShopProductSpec {
+    const KEYS: &'static [&'static str] = &["label", "value"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut label = None;
+        let mut value = None;
+        while object.advance()? {
+            match object.key() {
+                "label" => label = Some(object.value()?),
+                "value" => value = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            label: object.require(label, "label")?,
+            value: object.require(value, "value")?,
+        })
+    }
+}
+
 /// A table of measurements.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ShopSizeChart {
     /// The headings of the measurements.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub columns: Vec<String>,
     /// The `rows` field.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub rows: Vec<ShopSizeChartRow>,
     /// The `note` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ShopSizeChart {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ShopSizeChart {
+    const KEYS: &'static [&'static str] = &["columns", "rows", "note"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut columns = None;
+        let mut rows = None;
+        let mut note = None;
+        while object.advance()? {
+            match object.key() {
+                "columns" => columns = object.detail()?,
+                "rows" => rows = object.details()?,
+                "note" => note = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            columns: columns.unwrap_or_default(),
+            rows: rows.unwrap_or_default(),
+            note,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The measurements of one size.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ShopSizeChartRow {
     /// The `size` field.
     pub size: String,
     /// One for each of the chart's columns.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub values: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ShopSizeChartRow {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ShopSizeChartRow {
+    const KEYS: &'static [&'static str] = &["size", "values"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut size = None;
+        let mut values = None;
+        while object.advance()? {
+            match object.key() {
+                "size" => size = Some(object.value()?),
+                "values" => values = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            size: object.require(size, "size")?,
+            values: values.unwrap_or_default(),
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A country that the shop delivers to.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ShopDeliveryCountry {
     /// Such as `RU`.
@@ -3119,8 +6887,38 @@ pub struct ShopDeliveryCountry {
     pub name: String,
 }
 
+impl<'de> Deserialize<'de> for ShopDeliveryCountry {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ShopDeliveryCountry {
+    const KEYS: &'static [&'static str] = &["code", "name"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut code = None;
+        let mut name = None;
+        while object.advance()? {
+            match object.key() {
+                "code" => code = Some(object.value()?),
+                "name" => name = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            code: object.require(code, "code")?,
+            name: object.require(name, "name")?,
+        })
+    }
+}
+
 /// A city that the shop delivers to.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ShopDeliveryCity {
@@ -3132,8 +6930,41 @@ pub struct ShopDeliveryCity {
     pub country_code: String,
 }
 
+impl<'de> Deserialize<'de> for ShopDeliveryCity {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ShopDeliveryCity {
+    const KEYS: &'static [&'static str] = &["code", "name", "countryCode"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut code = None;
+        let mut name = None;
+        let mut country_code = None;
+        while object.advance()? {
+            match object.key() {
+                "code" => code = Some(object.value()?),
+                "name" => name = Some(object.value()?),
+                "countryCode" => country_code = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            code: object.require(code, "code")?,
+            name: object.require(name, "name")?,
+            country_code: object.require(country_code, "countryCode")?,
+        })
+    }
+}
+
 /// A pick-up point.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ShopDeliveryPoint {
@@ -3167,14 +6998,103 @@ pub struct ShopDeliveryPoint {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
     /// Whether it has a fitting room.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub dressing_room: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dressing_room: Option<bool>,
     /// Whether it takes cards.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub card: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub card: Option<bool>,
     /// Whether it takes cash.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub cash: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cash: Option<bool>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ShopDeliveryPoint {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ShopDeliveryPoint {
+    const KEYS: &'static [&'static str] = &[
+        "code",
+        "name",
+        "city",
+        "cityCode",
+        "countryCode",
+        "postalCode",
+        "address",
+        "latitude",
+        "longitude",
+        "workTime",
+        "metro",
+        "note",
+        "dressingRoom",
+        "card",
+        "cash",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut code = None;
+        let mut name = None;
+        let mut city = None;
+        let mut city_code = None;
+        let mut country_code = None;
+        let mut postal_code = None;
+        let mut address = None;
+        let mut latitude = None;
+        let mut longitude = None;
+        let mut work_time = None;
+        let mut metro = None;
+        let mut note = None;
+        let mut dressing_room = None;
+        let mut card = None;
+        let mut cash = None;
+        while object.advance()? {
+            match object.key() {
+                "code" => code = Some(object.value()?),
+                "name" => name = Some(object.value()?),
+                "city" => city = Some(object.value()?),
+                "cityCode" => city_code = Some(object.value()?),
+                "countryCode" => country_code = Some(object.value()?),
+                "postalCode" => postal_code = Some(object.value()?),
+                "address" => address = Some(object.value()?),
+                "latitude" => latitude = Some(object.value()?),
+                "longitude" => longitude = Some(object.value()?),
+                "workTime" => work_time = object.detail()?,
+                "metro" => metro = object.detail()?,
+                "note" => note = object.detail()?,
+                "dressingRoom" => dressing_room = object.detail()?,
+                "card" => card = object.detail()?,
+                "cash" => cash = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            code: object.require(code, "code")?,
+            name: object.require(name, "name")?,
+            city: object.require(city, "city")?,
+            city_code: object.require(city_code, "cityCode")?,
+            country_code: object.require(country_code, "countryCode")?,
+            postal_code: object.require(postal_code, "postalCode")?,
+            address: object.require(address, "address")?,
+            latitude: object.require(latitude, "latitude")?,
+            longitude: object.require(longitude, "longitude")?,
+            work_time,
+            metro,
+            note,
+            dressing_room,
+            card,
+            cash,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// Where to deliver.
@@ -3199,7 +7119,7 @@ impl ShopDeliveryDestination {
 }
 
 /// The price and time of a delivery.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ShopDeliveryCalculation {
@@ -3222,6 +7142,59 @@ pub struct ShopDeliveryCalculation {
     /// The weight of the parcel, in grams.
     #[serde(serialize_with = "typed::Numbers::whole")]
     pub weight_grams: f64,
+}
+
+impl<'de> Deserialize<'de> for ShopDeliveryCalculation {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ShopDeliveryCalculation {
+    const KEYS: &'static [&'static str] = &[
+        "cost",
+        "costKopecks",
+        "periodMin",
+        "periodMax",
+        "tariffCode",
+        "tariffName",
+        "weightGrams",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut cost = None;
+        let mut cost_kopecks = None;
+        let mut period_min = None;
+        let mut period_max = None;
+        let mut tariff_code = None;
+        let mut tariff_name = None;
+        let mut weight_grams = None;
+        while object.advance()? {
+            match object.key() {
+                "cost" => cost = Some(object.value()?),
+                "costKopecks" => cost_kopecks = Some(object.value()?),
+                "periodMin" => period_min = Some(object.value()?),
+                "periodMax" => period_max = Some(object.value()?),
+                "tariffCode" => tariff_code = Some(object.value()?),
+                "tariffName" => tariff_name = Some(object.value()?),
+                "weightGrams" => weight_grams = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            cost: object.require(cost, "cost")?,
+            cost_kopecks: object.require(cost_kopecks, "costKopecks")?,
+            period_min: object.require(period_min, "periodMin")?,
+            period_max: object.require(period_max, "periodMax")?,
+            tariff_code: object.require(tariff_code, "tariffCode")?,
+            tariff_name: object.require(tariff_name, "tariffName")?,
+            weight_grams: object.require(weight_grams, "weightGrams")?,
+        })
+    }
 }
 
 /// A line of a new order.
@@ -3358,7 +7331,6 @@ pub struct ShopConsent {
     /// The `kind` field.
     pub kind: ShopConsentKind,
     /// Whether the buyer agreed.
-    #[serde(deserialize_with = "typed::or_default")]
     pub accepted: bool,
     /// The name of the document.
     pub doc_slug: String,
@@ -3412,7 +7384,7 @@ impl ShopConsentContext {
 }
 
 /// An order that has just been placed.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ShopCreatedOrder {
     /// What `shop.orders.get` and `shop.orders.pay` take.
@@ -3420,6 +7392,40 @@ pub struct ShopCreatedOrder {
     /// The order token that opens a guest's order.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pass: Option<rt::Secret>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ShopCreatedOrder {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ShopCreatedOrder {
+    const KEYS: &'static [&'static str] = &["number", "pass"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut number = None;
+        let mut pass = None;
+        while object.advance()? {
+            match object.key() {
+                "number" => number = Some(object.value()?),
+                "pass" => pass = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            number: object.require(number, "number")?,
+            pass,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// How far an order has come.
@@ -3449,14 +7455,13 @@ rt::string_enum!(
 );
 
 /// An order in a list.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ShopOrderSummary {
     /// What `shop.orders.get` and `shop.orders.pay` take.
     pub number: OrderNumber,
     /// Those of the products in it.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub titles: Vec<String>,
     /// The `status` field.
     pub status: ShopOrderStatus,
@@ -3465,10 +7470,59 @@ pub struct ShopOrderSummary {
     pub total: f64,
     /// The `createdAt` field.
     pub created_at: typed::Timestamp,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ShopOrderSummary {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ShopOrderSummary {
+    const KEYS: &'static [&'static str] = &[
+        "number",
+        "titles",
+        "status",
+        "total",
+        "createdAt",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut number = None;
+        let mut titles = None;
+        let mut status = None;
+        let mut total = None;
+        let mut created_at = None;
+        while object.advance()? {
+            match object.key() {
+                "number" => number = Some(object.value()?),
+                "titles" => titles = object.detail()?,
+                "status" => status = Some(object.value()?),
+                "total" => total = Some(object.value()?),
+                "createdAt" => created_at = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            number: object.require(number, "number")?,
+            titles: titles.unwrap_or_default(),
+            status: object.require(status, "status")?,
+            total: object.require(total, "total")?,
+            created_at: object.require(created_at, "createdAt")?,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// An order. Its sums are in roubles.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ShopOrder {
@@ -3481,7 +7535,6 @@ pub struct ShopOrder {
     /// The `payment` field.
     pub payment: ShopOrderPayment,
     /// The `items` field.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub items: Vec<ShopOrderItem>,
     /// The price of the items, in roubles.
     #[serde(serialize_with = "typed::Numbers::whole")]
@@ -3503,19 +7556,127 @@ pub struct ShopOrder {
     /// Whom to ask about it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub support: Option<ShopOrderSupport>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ShopOrder {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ShopOrder {
+    const KEYS: &'static [&'static str] = &[
+        "number",
+        "status",
+        "createdAt",
+        "payment",
+        "items",
+        "itemsTotal",
+        "shipping",
+        "total",
+        "delivery",
+        "track",
+        "comment",
+        "support",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut number = None;
+        let mut status = None;
+        let mut created_at = None;
+        let mut payment = None;
+        let mut items = None;
+        let mut items_total = None;
+        let mut shipping = None;
+        let mut total = None;
+        let mut delivery = None;
+        let mut track = None;
+        let mut comment = None;
+        let mut support = None;
+        while object.advance()? {
+            match object.key() {
+                "number" => number = Some(object.value()?),
+                "status" => status = Some(object.value()?),
+                "createdAt" => created_at = Some(object.value()?),
+                "payment" => payment = Some(object.value()?),
+                "items" => items = object.value()?,
+                "itemsTotal" => items_total = Some(object.value()?),
+                "shipping" => shipping = Some(object.value()?),
+                "total" => total = Some(object.value()?),
+                "delivery" => delivery = Some(object.value()?),
+                "track" => track = object.detail()?,
+                "comment" => comment = object.detail()?,
+                "support" => support = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            number: object.require(number, "number")?,
+            status: object.require(status, "status")?,
+            created_at: object.require(created_at, "createdAt")?,
+            payment: object.require(payment, "payment")?,
+            items: items.unwrap_or_default(),
+            items_total: object.require(items_total, "itemsTotal")?,
+            shipping: object.require(shipping, "shipping")?,
+            total: object.require(total, "total")?,
+            delivery: object.require(delivery, "delivery")?,
+            track,
+            comment,
+            support,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// How the payment for an order stands.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ShopOrderPayment {
     /// Whether a payment is under way.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub pending: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pending: Option<bool>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ShopOrderPayment {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ShopOrderPayment {
+    const KEYS: &'static [&'static str] = &["pending"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut pending = None;
+        while object.advance()? {
+            match object.key() {
+                "pending" => pending = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            pending,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A line of an order.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ShopOrderItem {
     /// The product's short name.
@@ -3533,10 +7694,63 @@ pub struct ShopOrderItem {
     /// In roubles.
     #[serde(serialize_with = "typed::Numbers::whole")]
     pub sum: f64,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ShopOrderItem {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ShopOrderItem {
+    const KEYS: &'static [&'static str] = &[
+        "slug",
+        "title",
+        "color",
+        "size",
+        "qty",
+        "sum",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut slug = None;
+        let mut title = None;
+        let mut color = None;
+        let mut size = None;
+        let mut qty = None;
+        let mut sum = None;
+        while object.advance()? {
+            match object.key() {
+                "slug" => slug = Some(object.value()?),
+                "title" => title = Some(object.value()?),
+                "color" => color = object.detail()?,
+                "size" => size = object.detail()?,
+                "qty" => qty = Some(object.value()?),
+                "sum" => sum = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            slug: object.require(slug, "slug")?,
+            title: object.require(title, "title")?,
+            color,
+            size,
+            qty: object.require(qty, "qty")?,
+            sum: object.require(sum, "sum")?,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// Where an order goes.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ShopOrderDelivery {
     /// The `city` field.
@@ -3546,10 +7760,47 @@ pub struct ShopOrderDelivery {
     /// The code of a pick-up point.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub point: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ShopOrderDelivery {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ShopOrderDelivery {
+    const KEYS: &'static [&'static str] = &["city", "address", "point"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut city = None;
+        let mut address = None;
+        let mut point = None;
+        while object.advance()? {
+            match object.key() {
+                "city" => city = Some(object.value()?),
+                "address" => address = Some(object.value()?),
+                "point" => point = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            city: object.require(city, "city")?,
+            address: object.require(address, "address")?,
+            point,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// Whom to ask about an order.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ShopOrderSupport {
     /// The `email` field.
@@ -3557,29 +7808,121 @@ pub struct ShopOrderSupport {
     /// The `telegram` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub telegram: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ShopOrderSupport {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ShopOrderSupport {
+    const KEYS: &'static [&'static str] = &["email", "telegram"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut email = None;
+        let mut telegram = None;
+        while object.advance()? {
+            match object.key() {
+                "email" => email = Some(object.value()?),
+                "telegram" => telegram = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            email: object.require(email, "email")?,
+            telegram,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A payment that waits for the buyer.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ShopPayment {
     /// The payment page.
     pub url: String,
 }
 
+impl<'de> Deserialize<'de> for ShopPayment {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ShopPayment {
+    const KEYS: &'static [&'static str] = &["url"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut url = None;
+        while object.advance()? {
+            match object.key() {
+                "url" => url = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            url: object.require(url, "url")?,
+        })
+    }
+}
+
 /// A guest's access to their orders.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ShopOrderAccessVerification {
     /// The order token.
     pub token: rt::Secret,
     /// How long the token works, in seconds.
-    pub expires_in_sec: i64,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expires_in_sec: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ShopOrderAccessVerification {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ShopOrderAccessVerification {
+    const KEYS: &'static [&'static str] = &["token", "expiresInSec"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut token = None;
+        let mut expires_in_sec = None;
+        while object.advance()? {
+            match object.key() {
+                "token" => token = Some(object.value()?),
+                "expiresInSec" => expires_in_sec = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            token: object.require(token, "token")?,
+            expires_in_sec,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A chat's id.
@@ -3607,17 +7950,17 @@ pub struct ChatUploadId(String);
 rt::string_id!(ChatUploadId);
 
 /// A chat between this account and one other.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Chat {
     /// The `chat_id` field.
     pub chat_id: ChatId,
     /// Only 0 is known, a chat of two.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub chat_type: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chat_type: Option<i64>,
     /// How many of its messages this account has not read.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub unread_count: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unread_count: Option<i64>,
     /// The other side's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
@@ -3628,7 +7971,6 @@ pub struct Chat {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub other_user_id: Option<UserId>,
     /// Whether the other side's account is deleted.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub other_user_deleted: bool,
     /// The last message that the other side has read.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3637,33 +7979,118 @@ pub struct Chat {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub my_read_message_id: Option<ChatMessageId>,
     /// Whether it was marked unread by hand.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub marked_unread: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub marked_unread: Option<bool>,
     /// Whether a stranger opened it and it is not accepted yet.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub is_request: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_request: Option<bool>,
     /// Whether this account has pinned it, as `chats.setPinned` does.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub is_pinned: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_pinned: Option<bool>,
     /// Whether this account has muted it, as `chats.setMuted` does.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub is_muted: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub is_muted: Option<bool>,
     /// The `last_message` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_message: Option<ChatPreview>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
     /// The keys that the spec does not name.
     #[serde(flatten)]
     pub unknown: serde_json::Map<String, serde_json::Value>,
 }
 
+impl<'de> Deserialize<'de> for Chat {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Chat {
+    const KEYS: &'static [&'static str] = &[
+        "chat_id",
+        "chat_type",
+        "unread_count",
+        "title",
+        "avatar",
+        "other_user_id",
+        "other_user_deleted",
+        "other_read_message_id",
+        "my_read_message_id",
+        "marked_unread",
+        "is_request",
+        "is_pinned",
+        "is_muted",
+        "last_message",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut chat_id = None;
+        let mut chat_type = None;
+        let mut unread_count = None;
+        let mut title = None;
+        let mut avatar = None;
+        let mut other_user_id = None;
+        let mut other_user_deleted = None;
+        let mut other_read_message_id = None;
+        let mut my_read_message_id = None;
+        let mut marked_unread = None;
+        let mut is_request = None;
+        let mut is_pinned = None;
+        let mut is_muted = None;
+        let mut last_message = None;
+        while object.advance()? {
+            match object.key() {
+                "chat_id" => chat_id = Some(object.value()?),
+                "chat_type" => chat_type = object.detail()?,
+                "unread_count" => unread_count = object.detail()?,
+                "title" => title = object.detail()?,
+                "avatar" => avatar = object.detail()?,
+                "other_user_id" => other_user_id = object.detail()?,
+                "other_user_deleted" => other_user_deleted = object.detail()?,
+                "other_read_message_id" => other_read_message_id = object.detail()?,
+                "my_read_message_id" => my_read_message_id = object.detail()?,
+                "marked_unread" => marked_unread = object.detail()?,
+                "is_request" => is_request = object.detail()?,
+                "is_pinned" => is_pinned = object.detail()?,
+                "is_muted" => is_muted = object.detail()?,
+                "last_message" => last_message = object.detail()?,
+                _ => object.keep()?,
+            }
+        }
+        Ok(Self {
+            chat_id: object.require(chat_id, "chat_id")?,
+            chat_type,
+            unread_count,
+            title,
+            avatar,
+            other_user_id,
+            other_user_deleted: other_user_deleted.unwrap_or_default(),
+            other_read_message_id,
+            my_read_message_id,
+            marked_unread,
+            is_request,
+            is_pinned,
+            is_muted,
+            last_message,
+            unreadable_fields: object.unreadable_fields(),
+            unknown: object.unknown(),
+        })
+    }
+}
+
 /// A chat's last message, in brief.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatPreview {
     /// The id of the message, not of the chat.
     pub id: ChatMessageId,
     /// The `text` field.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub text: String,
     /// The `sender_id` field.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3678,39 +8105,165 @@ pub struct ChatPreview {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attachment_filename: Option<String>,
     /// How many files the message has.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub attachment_count: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attachment_count: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
     /// The keys that the spec does not name.
     #[serde(flatten)]
     pub unknown: serde_json::Map<String, serde_json::Value>,
 }
 
+impl<'de> Deserialize<'de> for ChatPreview {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatPreview {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "text",
+        "sender_id",
+        "at",
+        "attachment_kind",
+        "attachment_filename",
+        "attachment_count",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut text = None;
+        let mut sender_id = None;
+        let mut at = None;
+        let mut attachment_kind = None;
+        let mut attachment_filename = None;
+        let mut attachment_count = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "text" => text = object.detail()?,
+                "sender_id" => sender_id = object.detail()?,
+                "at" => at = object.detail()?,
+                "attachment_kind" => attachment_kind = object.detail()?,
+                "attachment_filename" => attachment_filename = object.detail()?,
+                "attachment_count" => attachment_count = object.detail()?,
+                _ => object.keep()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            text: text.unwrap_or_default(),
+            sender_id,
+            at,
+            attachment_kind,
+            attachment_filename,
+            attachment_count,
+            unreadable_fields: object.unreadable_fields(),
+            unknown: object.unknown(),
+        })
+    }
+}
+
 /// What comes beside a page of chats.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatListInfo {
     /// The number of the account's latest event.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatListInfo {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatListInfo {
+    const KEYS: &'static [&'static str] = &["event_seq"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut event_seq = None;
+        while object.advance()? {
+            match object.key() {
+                "event_seq" => event_seq = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            event_seq,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// What is unread in all chats.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatUnread {
     /// How many messages are unread.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub total: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total: Option<i64>,
     /// How many chats hold them.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub chats_with_unread: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chats_with_unread: Option<i64>,
     /// The number of the account's latest event.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatUnread {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatUnread {
+    const KEYS: &'static [&'static str] = &["total", "chats_with_unread", "event_seq"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut total = None;
+        let mut chats_with_unread = None;
+        let mut event_seq = None;
+        while object.advance()? {
+            match object.key() {
+                "total" => total = object.detail()?,
+                "chats_with_unread" => chats_with_unread = object.detail()?,
+                "event_seq" => event_seq = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            total,
+            chats_with_unread,
+            event_seq,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A chat that was opened or found.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatOpened {
     /// The `chat_id` field.
@@ -3718,14 +8271,44 @@ pub struct ChatOpened {
     /// False if it existed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created: Option<bool>,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatOpened {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatOpened {
+    const KEYS: &'static [&'static str] = &["chat_id", "created"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut chat_id = None;
+        let mut created = None;
+        while object.advance()? {
+            match object.key() {
+                "chat_id" => chat_id = Some(object.value()?),
+                "created" => created = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            chat_id: object.require(chat_id, "chat_id")?,
+            created,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The numbers that a write took in the account's events.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatChange {
     /// The event's number, or the last of them if it takes several.
@@ -3734,10 +8317,44 @@ pub struct ChatChange {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatChange {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatChange {
+    const KEYS: &'static [&'static str] = &["event_seq", "event_seq_count"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut event_seq = None;
+        let mut event_seq_count = None;
+        while object.advance()? {
+            match object.key() {
+                "event_seq" => event_seq = object.detail()?,
+                "event_seq_count" => event_seq_count = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            event_seq,
+            event_seq_count,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A chat after it was marked as read.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatRead {
     /// The mark. This message counts as read too.
@@ -3752,10 +8369,55 @@ pub struct ChatRead {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatRead {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatRead {
+    const KEYS: &'static [&'static str] = &[
+        "last_read_message",
+        "remaining_unread",
+        "event_seq",
+        "event_seq_count",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut last_read_message = None;
+        let mut remaining_unread = None;
+        let mut event_seq = None;
+        let mut event_seq_count = None;
+        while object.advance()? {
+            match object.key() {
+                "last_read_message" => last_read_message = object.detail()?,
+                "remaining_unread" => remaining_unread = object.detail()?,
+                "event_seq" => event_seq = object.detail()?,
+                "event_seq_count" => event_seq_count = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            last_read_message,
+            remaining_unread,
+            event_seq,
+            event_seq_count,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A message. It names neither its chat nor its sender's name.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatMessage {
     /// The `message_id` field.
@@ -3765,19 +8427,15 @@ pub struct ChatMessage {
     /// The `created_at` field.
     pub created_at: typed::Timestamp,
     /// Plain text. Its formatting is in `entities`.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub text: String,
     /// The `edited_at` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub edited_at: Option<typed::Timestamp>,
     /// The `attachments` field.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub attachments: Vec<ChatAttachment>,
     /// The text's formatting, and cards of posts.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub entities: Vec<ChatEntity>,
     /// Each reaction, with how many chose it.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub reactions: Vec<ChatReactionCount>,
     /// What `chats.setReactions` expects.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3786,10 +8444,8 @@ pub struct ChatMessage {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reply_to: Option<ChatQuote>,
     /// The `is_deleted` field.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub is_deleted: bool,
     /// How this differs from `is_deleted` is not known.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub unavailable: bool,
     /// If it was forwarded, the chat that it came from.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3806,13 +8462,111 @@ pub struct ChatMessage {
     /// The id that its sender's client chose.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub client_message_id: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
     /// The keys that the spec does not name.
     #[serde(flatten)]
     pub unknown: serde_json::Map<String, serde_json::Value>,
 }
 
+impl<'de> Deserialize<'de> for ChatMessage {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatMessage {
+    const KEYS: &'static [&'static str] = &[
+        "message_id",
+        "sender_id",
+        "created_at",
+        "text",
+        "edited_at",
+        "attachments",
+        "entities",
+        "reactions",
+        "reaction_version",
+        "reply_to",
+        "is_deleted",
+        "unavailable",
+        "forwarded_from_chat",
+        "forwarded_from_msg",
+        "forwarded_from_sender_id",
+        "forwarded_from_name",
+        "client_message_id",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut message_id = None;
+        let mut sender_id = None;
+        let mut created_at = None;
+        let mut text = None;
+        let mut edited_at = None;
+        let mut attachments = None;
+        let mut entities = None;
+        let mut reactions = None;
+        let mut reaction_version = None;
+        let mut reply_to = None;
+        let mut is_deleted = None;
+        let mut unavailable = None;
+        let mut forwarded_from_chat = None;
+        let mut forwarded_from_msg = None;
+        let mut forwarded_from_sender_id = None;
+        let mut forwarded_from_name = None;
+        let mut client_message_id = None;
+        while object.advance()? {
+            match object.key() {
+                "message_id" => message_id = Some(object.value()?),
+                "sender_id" => sender_id = Some(object.value()?),
+                "created_at" => created_at = Some(object.value()?),
+                "text" => text = object.detail()?,
+                "edited_at" => edited_at = object.detail()?,
+                "attachments" => attachments = object.details()?,
+                "entities" => entities = object.details()?,
+                "reactions" => reactions = object.details()?,
+                "reaction_version" => reaction_version = object.detail()?,
+                "reply_to" => reply_to = object.detail()?,
+                "is_deleted" => is_deleted = object.detail()?,
+                "unavailable" => unavailable = object.detail()?,
+                "forwarded_from_chat" => forwarded_from_chat = object.detail()?,
+                "forwarded_from_msg" => forwarded_from_msg = object.detail()?,
+                "forwarded_from_sender_id" => forwarded_from_sender_id = object.detail()?,
+                "forwarded_from_name" => forwarded_from_name = object.detail()?,
+                "client_message_id" => client_message_id = object.detail()?,
+                _ => object.keep()?,
+            }
+        }
+        Ok(Self {
+            message_id: object.require(message_id, "message_id")?,
+            sender_id: object.require(sender_id, "sender_id")?,
+            created_at: object.require(created_at, "created_at")?,
+            text: text.unwrap_or_default(),
+            edited_at,
+            attachments: attachments.unwrap_or_default(),
+            entities: entities.unwrap_or_default(),
+            reactions: reactions.unwrap_or_default(),
+            reaction_version,
+            reply_to,
+            is_deleted: is_deleted.unwrap_or_default(),
+            unavailable: unavailable.unwrap_or_default(),
+            forwarded_from_chat,
+            forwarded_from_msg,
+            forwarded_from_sender_id,
+            forwarded_from_name,
+            client_message_id,
+            unreadable_fields: object.unreadable_fields(),
+            unknown: object.unknown(),
+        })
+    }
+}
+
 /// The message that another answers.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatQuote {
     /// The `message_id` field.
@@ -3824,12 +8578,56 @@ pub struct ChatQuote {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sender_name: Option<String>,
     /// The `text` field.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub text: String,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatQuote {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatQuote {
+    const KEYS: &'static [&'static str] = &[
+        "message_id",
+        "sender_id",
+        "sender_name",
+        "text",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut message_id = None;
+        let mut sender_id = None;
+        let mut sender_name = None;
+        let mut text = None;
+        while object.advance()? {
+            match object.key() {
+                "message_id" => message_id = Some(object.value()?),
+                "sender_id" => sender_id = object.detail()?,
+                "sender_name" => sender_name = object.detail()?,
+                "text" => text = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            message_id: object.require(message_id, "message_id")?,
+            sender_id,
+            sender_name,
+            text: text.unwrap_or_default(),
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A style over a piece of a message's text, or a card beside it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatEntity {
     /// The `type` field.
@@ -3850,6 +8648,10 @@ pub struct ChatEntity {
     /// A sticker can be read but not sent.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sticker_id: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "typed::skips_unreadable")]
+    #[serde(serialize_with = "typed::refuse_unreadable")]
+    pub unreadable_fields: Vec<String>,
     /// The keys that the spec does not name.
     #[serde(flatten)]
     pub unknown: serde_json::Map<String, serde_json::Value>,
@@ -3865,6 +8667,7 @@ impl ChatEntity {
             url: None,
             post_id: None,
             sticker_id: None,
+            unreadable_fields: Vec::new(),
             unknown: serde_json::Map::new(),
         }
     }
@@ -3900,6 +8703,57 @@ impl ChatEntity {
     }
 }
 
+impl<'de> Deserialize<'de> for ChatEntity {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatEntity {
+    const KEYS: &'static [&'static str] = &[
+        "type",
+        "offset",
+        "length",
+        "url",
+        "post_id",
+        "sticker_id",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut kind = None;
+        let mut offset = None;
+        let mut length = None;
+        let mut url = None;
+        let mut post_id = None;
+        let mut sticker_id = None;
+        while object.advance()? {
+            match object.key() {
+                "type" => kind = Some(object.value()?),
+                "offset" => offset = object.detail()?,
+                "length" => length = object.detail()?,
+                "url" => url = object.detail()?,
+                "post_id" => post_id = object.detail()?,
+                "sticker_id" => sticker_id = object.detail()?,
+                _ => object.keep()?,
+            }
+        }
+        Ok(Self {
+            kind: object.require(kind, "type")?,
+            offset,
+            length,
+            url,
+            post_id,
+            sticker_id,
+            unreadable_fields: object.unreadable_fields(),
+            unknown: object.unknown(),
+        })
+    }
+}
+
 /// What an entity does.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -3932,11 +8786,10 @@ rt::string_enum!(
 );
 
 /// What comes beside a page of messages.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatHistoryInfo {
     /// How far each side has read.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub read_cursors: std::collections::BTreeMap<UserId, ChatReadMark>,
     /// How far this account has read.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3944,14 +8797,50 @@ pub struct ChatHistoryInfo {
     /// The number of the account's latest event.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatHistoryInfo {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatHistoryInfo {
+    const KEYS: &'static [&'static str] = &["read_cursors", "my_last_read", "event_seq"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut read_cursors = None;
+        let mut my_last_read = None;
+        let mut event_seq = None;
+        while object.advance()? {
+            match object.key() {
+                "read_cursors" => read_cursors = object.details()?,
+                "my_last_read" => my_last_read = object.detail()?,
+                "event_seq" => event_seq = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            read_cursors: read_cursors.unwrap_or_default(),
+            my_last_read,
+            event_seq,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The messages around one.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatExcerpt {
     /// Newest first.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub messages: Vec<ChatMessage>,
     /// The one in the middle.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3963,7 +8852,6 @@ pub struct ChatExcerpt {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub has_newer: Option<bool>,
     /// How far each side has read.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub read_cursors: std::collections::BTreeMap<UserId, ChatReadMark>,
     /// How far this account has read.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -3971,10 +8859,67 @@ pub struct ChatExcerpt {
     /// The number of the account's latest event.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatExcerpt {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatExcerpt {
+    const KEYS: &'static [&'static str] = &[
+        "messages",
+        "target_message_id",
+        "has_older",
+        "has_newer",
+        "read_cursors",
+        "my_last_read",
+        "event_seq",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut messages = None;
+        let mut target_message_id = None;
+        let mut has_older = None;
+        let mut has_newer = None;
+        let mut read_cursors = None;
+        let mut my_last_read = None;
+        let mut event_seq = None;
+        while object.advance()? {
+            match object.key() {
+                "messages" => messages = object.value()?,
+                "target_message_id" => target_message_id = object.detail()?,
+                "has_older" => has_older = object.detail()?,
+                "has_newer" => has_newer = object.detail()?,
+                "read_cursors" => read_cursors = object.details()?,
+                "my_last_read" => my_last_read = object.detail()?,
+                "event_seq" => event_seq = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            messages: messages.unwrap_or_default(),
+            target_message_id,
+            has_older,
+            has_newer,
+            read_cursors: read_cursors.unwrap_or_default(),
+            my_last_read,
+            event_seq,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The last message that someone has read.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatReadMark {
     /// The `message_id` field.
@@ -3982,10 +8927,44 @@ pub struct ChatReadMark {
     /// The `timestamp` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timestamp: Option<typed::Timestamp>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatReadMark {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatReadMark {
+    const KEYS: &'static [&'static str] = &["message_id", "timestamp"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut message_id = None;
+        let mut timestamp = None;
+        while object.advance()? {
+            match object.key() {
+                "message_id" => message_id = Some(object.value()?),
+                "timestamp" => timestamp = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            message_id: object.require(message_id, "message_id")?,
+            timestamp,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// What the server says of a message that was sent. It is not the whole message.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatSent {
     /// The `message_id` field.
@@ -4000,10 +8979,9 @@ pub struct ChatSent {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub created_at: Option<typed::Timestamp>,
     /// The `attachments` field.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub attachments: Vec<ChatAttachment>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attachments: Option<Vec<ChatAttachment>>,
     /// Whether the server knew the `client_message_id`, and sent nothing anew.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub replayed: bool,
     /// The event's number, or the last of them if it takes several.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4011,14 +8989,71 @@ pub struct ChatSent {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatSent {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatSent {
+    const KEYS: &'static [&'static str] = &[
+        "message_id",
+        "chat_id",
+        "client_message_id",
+        "created_at",
+        "attachments",
+        "replayed",
+        "event_seq",
+        "event_seq_count",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut message_id = None;
+        let mut chat_id = None;
+        let mut client_message_id = None;
+        let mut created_at = None;
+        let mut attachments = None;
+        let mut replayed = None;
+        let mut event_seq = None;
+        let mut event_seq_count = None;
+        while object.advance()? {
+            match object.key() {
+                "message_id" => message_id = Some(object.value()?),
+                "chat_id" => chat_id = object.detail()?,
+                "client_message_id" => client_message_id = object.detail()?,
+                "created_at" => created_at = object.detail()?,
+                "attachments" => attachments = object.details()?,
+                "replayed" => replayed = object.detail()?,
+                "event_seq" => event_seq = object.detail()?,
+                "event_seq_count" => event_seq_count = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            message_id: object.require(message_id, "message_id")?,
+            chat_id,
+            client_message_id,
+            created_at,
+            attachments,
+            replayed: replayed.unwrap_or_default(),
+            event_seq,
+            event_seq_count,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// What the server says of a message that was edited.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatEdited {
     /// The `message_id` field.
@@ -4039,21 +9074,68 @@ pub struct ChatEdited {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatEdited {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatEdited {
+    const KEYS: &'static [&'static str] = &[
+        "message_id",
+        "edited_at",
+        "attachments",
+        "entities",
+        "event_seq",
+        "event_seq_count",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut message_id = None;
+        let mut edited_at = None;
+        let mut attachments = None;
+        let mut entities = None;
+        let mut event_seq = None;
+        let mut event_seq_count = None;
+        while object.advance()? {
+            match object.key() {
+                "message_id" => message_id = object.detail()?,
+                "edited_at" => edited_at = object.detail()?,
+                "attachments" => attachments = object.details()?,
+                "entities" => entities = object.details()?,
+                "event_seq" => event_seq = object.detail()?,
+                "event_seq_count" => event_seq_count = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            message_id,
+            edited_at,
+            attachments,
+            entities,
+            event_seq,
+            event_seq_count,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// What became of messages that were forwarded.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatForwarded {
     /// Those that were forwarded. A call can succeed in part, so see `failed` too.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub ok: Vec<ChatForward>,
     /// Those for which it failed. Their form is not known.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub failed: Vec<serde_json::Value>,
     /// The event's number, or the last of them if it takes several.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4061,14 +9143,59 @@ pub struct ChatForwarded {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The items that do not fit their model, and so are missing from their list.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_items: Vec<typed::UnreadableItem>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatForwarded {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatForwarded {
+    const KEYS: &'static [&'static str] = &[
+        "ok",
+        "failed",
+        "event_seq",
+        "event_seq_count",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut ok = None;
+        let mut failed = None;
+        let mut event_seq = None;
+        let mut event_seq_count = None;
+        while object.advance()? {
+            match object.key() {
+                "ok" => ok = object.items()?,
+                "failed" => failed = object.value()?,
+                "event_seq" => event_seq = object.detail()?,
+                "event_seq_count" => event_seq_count = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            ok: ok.unwrap_or_default(),
+            failed: failed.unwrap_or_default(),
+            event_seq,
+            event_seq_count,
+            unreadable_items: object.unreadable_items(),
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// One forwarded message.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatForward {
     /// The original.
@@ -4086,17 +9213,64 @@ pub struct ChatForward {
     /// The name of who wrote the original.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub forwarded_from_name: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatForward {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatForward {
+    const KEYS: &'static [&'static str] = &[
+        "source_message_id",
+        "message_id",
+        "created_at",
+        "forwarded_from_sender_id",
+        "forwarded_from_name",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut source_message_id = None;
+        let mut message_id = None;
+        let mut created_at = None;
+        let mut forwarded_from_sender_id = None;
+        let mut forwarded_from_name = None;
+        while object.advance()? {
+            match object.key() {
+                "source_message_id" => source_message_id = object.detail()?,
+                "message_id" => message_id = object.detail()?,
+                "created_at" => created_at = object.detail()?,
+                "forwarded_from_sender_id" => forwarded_from_sender_id = object.detail()?,
+                "forwarded_from_name" => forwarded_from_name = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            source_message_id,
+            message_id,
+            created_at,
+            forwarded_from_sender_id,
+            forwarded_from_name,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// What became of messages that were to be deleted.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatDeletions {
     /// Those that were deleted. A call can succeed in part, so see `failed` too.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub ok: Vec<ChatMessageId>,
     /// Those for which it failed. Their form is not known.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub failed: Vec<serde_json::Value>,
     /// The event's number, or the last of them if it takes several.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4104,6 +9278,55 @@ pub struct ChatDeletions {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
+    /// The items that do not fit their model, and so are missing from their list.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_items: Vec<typed::UnreadableItem>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatDeletions {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatDeletions {
+    const KEYS: &'static [&'static str] = &[
+        "ok",
+        "failed",
+        "event_seq",
+        "event_seq_count",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut ok = None;
+        let mut failed = None;
+        let mut event_seq = None;
+        let mut event_seq_count = None;
+        while object.advance()? {
+            match object.key() {
+                "ok" => ok = object.items()?,
+                "failed" => failed = object.value()?,
+                "event_seq" => event_seq = object.detail()?,
+                "event_seq_count" => event_seq_count = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            ok: ok.unwrap_or_default(),
+            failed: failed.unwrap_or_default(),
+            event_seq,
+            event_seq_count,
+            unreadable_items: object.unreadable_items(),
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// What someone is doing in a chat.
@@ -4134,7 +9357,7 @@ rt::string_enum!(
 );
 
 /// An emoji or a picture with which to react.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatReaction {
     /// The `type` field.
@@ -4149,6 +9372,10 @@ pub struct ChatReaction {
     /// Only in the catalogue.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "typed::skips_unreadable")]
+    #[serde(serialize_with = "typed::refuse_unreadable")]
+    pub unreadable_fields: Vec<String>,
     /// The keys that the spec does not name.
     #[serde(flatten)]
     pub unknown: serde_json::Map<String, serde_json::Value>,
@@ -4162,6 +9389,7 @@ impl ChatReaction {
             emoji: None,
             file_id: None,
             title: None,
+            unreadable_fields: Vec::new(),
             unknown: serde_json::Map::new(),
         }
     }
@@ -4185,6 +9413,44 @@ impl ChatReaction {
     }
 }
 
+impl<'de> Deserialize<'de> for ChatReaction {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatReaction {
+    const KEYS: &'static [&'static str] = &["type", "emoji", "file_id", "title"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut kind = None;
+        let mut emoji = None;
+        let mut file_id = None;
+        let mut title = None;
+        while object.advance()? {
+            match object.key() {
+                "type" => kind = Some(object.value()?),
+                "emoji" => emoji = object.detail()?,
+                "file_id" => file_id = object.detail()?,
+                "title" => title = object.detail()?,
+                _ => object.keep()?,
+            }
+        }
+        Ok(Self {
+            kind: object.require(kind, "type")?,
+            emoji,
+            file_id,
+            title,
+            unreadable_fields: object.unreadable_fields(),
+            unknown: object.unknown(),
+        })
+    }
+}
+
 /// What a reaction is made of.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -4199,40 +9465,113 @@ pub enum ChatReactionKind {
 rt::string_enum!(ChatReactionKind { Emoji = "emoji", Custom = "custom" });
 
 /// How many chose a reaction.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatReactionCount {
     /// The `reaction` field.
     pub reaction: ChatReaction,
     /// The `count` field.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub count: i64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub count: Option<i64>,
     /// Whether this account did. Do not trust it in an event.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub chosen: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chosen: Option<bool>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatReactionCount {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatReactionCount {
+    const KEYS: &'static [&'static str] = &["reaction", "count", "chosen"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut reaction = None;
+        let mut count = None;
+        let mut chosen = None;
+        while object.advance()? {
+            match object.key() {
+                "reaction" => reaction = Some(object.value()?),
+                "count" => count = object.detail()?,
+                "chosen" => chosen = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            reaction: object.require(reaction, "reaction")?,
+            count,
+            chosen,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The reactions to a message.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatReactions {
     /// The `message_id` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message_id: Option<ChatMessageId>,
     /// The `reactions` field.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub reactions: Vec<ChatReactionCount>,
     /// What the next `chats.setReactions` expects.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reaction_version: Option<String>,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatReactions {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatReactions {
+    const KEYS: &'static [&'static str] = &[
+        "message_id",
+        "reactions",
+        "reaction_version",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut message_id = None;
+        let mut reactions = None;
+        let mut reaction_version = None;
+        while object.advance()? {
+            match object.key() {
+                "message_id" => message_id = object.detail()?,
+                "reactions" => reactions = object.details()?,
+                "reaction_version" => reaction_version = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            message_id,
+            reactions: reactions.unwrap_or_default(),
+            reaction_version,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The reactions that can be chosen.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatReactionCatalog {
     /// Stands for this version of the catalogue.
@@ -4242,20 +9581,56 @@ pub struct ChatReactionCatalog {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub user_max: Option<i64>,
     /// The `reactions` field.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub reactions: Vec<ChatReaction>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatReactionCatalog {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatReactionCatalog {
+    const KEYS: &'static [&'static str] = &["hash", "user_max", "reactions"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut hash = None;
+        let mut user_max = None;
+        let mut reactions = None;
+        while object.advance()? {
+            match object.key() {
+                "hash" => hash = object.detail()?,
+                "user_max" => user_max = object.detail()?,
+                "reactions" => reactions = object.value()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            hash,
+            user_max,
+            reactions: reactions.unwrap_or_default(),
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A file in a message. Its kind shows in `mime`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ChatAttachment {
     /// What `chats.fileLinks` takes to give a new `url`.
     pub file_id: ChatFileId,
     /// It may be relative to the API's host, and it expires.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub url: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
     /// Chosen by the sender, so never use it as a path.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub filename: Option<String>,
@@ -4292,13 +9667,99 @@ pub struct ChatAttachment {
     /// In Base64. A sound file that has one is a voice message.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waveform: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
     /// The keys that the spec does not name.
     #[serde(flatten)]
     pub unknown: serde_json::Map<String, serde_json::Value>,
 }
 
+impl<'de> Deserialize<'de> for ChatAttachment {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatAttachment {
+    const KEYS: &'static [&'static str] = &[
+        "fileId",
+        "url",
+        "filename",
+        "mime",
+        "sizePlain",
+        "width",
+        "height",
+        "durationMs",
+        "expiresIn",
+        "thumbUrl",
+        "thumbWidth",
+        "thumbHeight",
+        "thumbhash",
+        "waveform",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut file_id = None;
+        let mut url = None;
+        let mut filename = None;
+        let mut mime = None;
+        let mut size_plain = None;
+        let mut width = None;
+        let mut height = None;
+        let mut duration_ms = None;
+        let mut expires_in = None;
+        let mut thumb_url = None;
+        let mut thumb_width = None;
+        let mut thumb_height = None;
+        let mut thumbhash = None;
+        let mut waveform = None;
+        while object.advance()? {
+            match object.key() {
+                "fileId" => file_id = Some(object.value()?),
+                "url" => url = object.detail()?,
+                "filename" => filename = object.detail()?,
+                "mime" => mime = object.detail()?,
+                "sizePlain" => size_plain = object.detail()?,
+                "width" => width = object.detail()?,
+                "height" => height = object.detail()?,
+                "durationMs" => duration_ms = object.detail()?,
+                "expiresIn" => expires_in = object.detail()?,
+                "thumbUrl" => thumb_url = object.detail()?,
+                "thumbWidth" => thumb_width = object.detail()?,
+                "thumbHeight" => thumb_height = object.detail()?,
+                "thumbhash" => thumbhash = object.detail()?,
+                "waveform" => waveform = object.detail()?,
+                _ => object.keep()?,
+            }
+        }
+        Ok(Self {
+            file_id: object.require(file_id, "fileId")?,
+            url,
+            filename,
+            mime,
+            size_plain,
+            width,
+            height,
+            duration_ms,
+            expires_in,
+            thumb_url,
+            thumb_width,
+            thumb_height,
+            thumbhash,
+            waveform,
+            unreadable_fields: object.unreadable_fields(),
+            unknown: object.unknown(),
+        })
+    }
+}
+
 /// A new address for a file.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ChatFileLink {
@@ -4312,6 +9773,46 @@ pub struct ChatFileLink {
     /// The address of a small preview.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub thumb_url: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatFileLink {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatFileLink {
+    const KEYS: &'static [&'static str] = &["fileId", "url", "expiresIn", "thumbUrl"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut file_id = None;
+        let mut url = None;
+        let mut expires_in = None;
+        let mut thumb_url = None;
+        while object.advance()? {
+            match object.key() {
+                "fileId" => file_id = Some(object.value()?),
+                "url" => url = Some(object.value()?),
+                "expiresIn" => expires_in = object.detail()?,
+                "thumbUrl" => thumb_url = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            file_id: object.require(file_id, "fileId")?,
+            url: object.require(url, "url")?,
+            expires_in,
+            thumb_url,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A category of a chat's files.
@@ -4334,7 +9835,7 @@ rt::integer_enum!(
 );
 
 /// A file, with the message that it came in.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatMediaItem {
     /// The message that holds the file.
@@ -4347,6 +9848,51 @@ pub struct ChatMediaItem {
     pub created_at: Option<typed::Timestamp>,
     /// The `file` field.
     pub file: ChatAttachment,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatMediaItem {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatMediaItem {
+    const KEYS: &'static [&'static str] = &[
+        "message_id",
+        "sender_id",
+        "created_at",
+        "file",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut message_id = None;
+        let mut sender_id = None;
+        let mut created_at = None;
+        let mut file = None;
+        while object.advance()? {
+            match object.key() {
+                "message_id" => message_id = Some(object.value()?),
+                "sender_id" => sender_id = object.detail()?,
+                "created_at" => created_at = object.detail()?,
+                "file" => file = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            message_id: object.require(message_id, "message_id")?,
+            sender_id,
+            created_at,
+            file: object.require(file, "file")?,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A small picture that stands for a file.
@@ -4374,7 +9920,7 @@ impl ChatThumb {
 }
 
 /// A file that is ready to be sent.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ChatUploaded {
@@ -4383,28 +9929,104 @@ pub struct ChatUploaded {
     /// Its size as stored, in bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub size_cipher: Option<i64>,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatUploaded {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatUploaded {
+    const KEYS: &'static [&'static str] = &["fileId", "sizeCipher"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut file_id = None;
+        let mut size_cipher = None;
+        while object.advance()? {
+            match object.key() {
+                "fileId" => file_id = Some(object.value()?),
+                "sizeCipher" => size_cipher = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            file_id: object.require(file_id, "fileId")?,
+            size_cipher,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A page of the account's events.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatFeed {
     /// Oldest first.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub events: Vec<ChatEvent>,
     /// The next `since`. It may lie beyond the last event.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_event_seq: Option<i64>,
     /// The server can no longer replay from `since`. Look at this first.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub reset_required: bool,
     /// The chats that changed, as they are now.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub chats: Vec<Chat>,
+    /// The items that do not fit their model, and so are missing from their list.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_items: Vec<typed::UnreadableItem>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatFeed {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatFeed {
+    const KEYS: &'static [&'static str] = &[
+        "events",
+        "next_event_seq",
+        "reset_required",
+        "chats",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut events = None;
+        let mut next_event_seq = None;
+        let mut reset_required = None;
+        let mut chats = None;
+        while object.advance()? {
+            match object.key() {
+                "events" => events = object.items()?,
+                "next_event_seq" => next_event_seq = object.detail()?,
+                "reset_required" => reset_required = object.value()?,
+                "chats" => chats = object.details()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            events: events.unwrap_or_default(),
+            next_event_seq,
+            reset_required: reset_required.unwrap_or_default(),
+            chats: chats.unwrap_or_default(),
+            unreadable_items: object.unreadable_items(),
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// Something that happened in one of the account's chats.
@@ -4439,7 +10061,7 @@ pub enum ChatEvent {
     Typing(ChatTyping),
     /// The `Presence` form.
     Presence(ChatPresence),
-    /// An unknown kind, or a known one in a form that does not fit.
+    /// An event of an unknown kind.
     Other(ChatOtherEvent),
 }
 
@@ -4512,13 +10134,13 @@ impl<'de> Deserialize<'de> for ChatEvent {
             .or_tagged(&[("type", "\"chat_settings\"")], Self::ChatSettings)
             .or_tagged(&[("type", "\"typing\"")], Self::Typing)
             .or_tagged(&[("type", "\"presence\"")], Self::Presence)
-            .or(Self::Other)
+            .or_catch_all(Self::Other)
             .finish()
     }
 }
 
 /// A message has come.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatNewMessage {
     /// The `chat_id` field.
@@ -4531,16 +10153,60 @@ pub struct ChatNewMessage {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatNewMessage {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatNewMessage {
+    const KEYS: &'static [&'static str] = &[
+        "chat_id",
+        "message",
+        "event_seq",
+        "event_seq_count",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut chat_id = None;
+        let mut message = None;
+        let mut event_seq = None;
+        let mut event_seq_count = None;
+        while object.advance()? {
+            match object.key() {
+                "chat_id" => chat_id = Some(object.value()?),
+                "message" => message = Some(object.value()?),
+                "event_seq" => event_seq = object.detail()?,
+                "event_seq_count" => event_seq_count = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            chat_id: object.require(chat_id, "chat_id")?,
+            message: object.require(message, "message")?,
+            event_seq,
+            event_seq_count,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// Several messages have come.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatNewMessages {
     /// The `chat_id` field.
     pub chat_id: ChatId,
     /// The `messages` field.
-    #[serde(deserialize_with = "typed::or_default")]
     pub messages: Vec<ChatMessage>,
     /// The event's number, or the last of them if it takes several.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4548,10 +10214,59 @@ pub struct ChatNewMessages {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
+    /// The items that do not fit their model, and so are missing from their list.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_items: Vec<typed::UnreadableItem>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatNewMessages {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatNewMessages {
+    const KEYS: &'static [&'static str] = &[
+        "chat_id",
+        "messages",
+        "event_seq",
+        "event_seq_count",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut chat_id = None;
+        let mut messages = None;
+        let mut event_seq = None;
+        let mut event_seq_count = None;
+        while object.advance()? {
+            match object.key() {
+                "chat_id" => chat_id = Some(object.value()?),
+                "messages" => messages = object.items()?,
+                "event_seq" => event_seq = object.detail()?,
+                "event_seq_count" => event_seq_count = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            chat_id: object.require(chat_id, "chat_id")?,
+            messages: object.require(messages, "messages")?,
+            event_seq,
+            event_seq_count,
+            unreadable_items: object.unreadable_items(),
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A message was edited.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatMessageEdited {
     /// The `chat_id` field.
@@ -4566,10 +10281,59 @@ pub struct ChatMessageEdited {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatMessageEdited {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatMessageEdited {
+    const KEYS: &'static [&'static str] = &[
+        "chat_id",
+        "message_id",
+        "message",
+        "event_seq",
+        "event_seq_count",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut chat_id = None;
+        let mut message_id = None;
+        let mut message = None;
+        let mut event_seq = None;
+        let mut event_seq_count = None;
+        while object.advance()? {
+            match object.key() {
+                "chat_id" => chat_id = Some(object.value()?),
+                "message_id" => message_id = Some(object.value()?),
+                "message" => message = Some(object.value()?),
+                "event_seq" => event_seq = object.detail()?,
+                "event_seq_count" => event_seq_count = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            chat_id: object.require(chat_id, "chat_id")?,
+            message_id: object.require(message_id, "message_id")?,
+            message: object.require(message, "message")?,
+            event_seq,
+            event_seq_count,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A message was deleted.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatMessageDeleted {
     /// The `chat_id` field.
@@ -4585,16 +10349,64 @@ pub struct ChatMessageDeleted {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatMessageDeleted {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatMessageDeleted {
+    const KEYS: &'static [&'static str] = &[
+        "chat_id",
+        "message_id",
+        "new_last_message",
+        "event_seq",
+        "event_seq_count",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut chat_id = None;
+        let mut message_id = None;
+        let mut new_last_message = None;
+        let mut event_seq = None;
+        let mut event_seq_count = None;
+        while object.advance()? {
+            match object.key() {
+                "chat_id" => chat_id = Some(object.value()?),
+                "message_id" => message_id = Some(object.value()?),
+                "new_last_message" => new_last_message = object.detail()?,
+                "event_seq" => event_seq = object.detail()?,
+                "event_seq_count" => event_seq_count = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            chat_id: object.require(chat_id, "chat_id")?,
+            message_id: object.require(message_id, "message_id")?,
+            new_last_message,
+            event_seq,
+            event_seq_count,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// Several messages were deleted.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatMessagesDeleted {
     /// The `chat_id` field.
     pub chat_id: ChatId,
     /// The `message_ids` field.
-    #[serde(deserialize_with = "typed::or_default")]
     pub message_ids: Vec<ChatMessageId>,
     /// The chat's last message now, if the server says.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4605,10 +10417,61 @@ pub struct ChatMessagesDeleted {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatMessagesDeleted {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatMessagesDeleted {
+    const KEYS: &'static [&'static str] = &[
+        "chat_id",
+        "message_ids",
+        "new_last_message",
+        "event_seq",
+        "event_seq_count",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut chat_id = None;
+        let mut message_ids = None;
+        let mut new_last_message = None;
+        let mut event_seq = None;
+        let mut event_seq_count = None;
+        while object.advance()? {
+            match object.key() {
+                "chat_id" => chat_id = Some(object.value()?),
+                "message_ids" => {
+                    message_ids = Some(object.value::<Option<_>>()?.unwrap_or_default());
+                }
+                "new_last_message" => new_last_message = object.detail()?,
+                "event_seq" => event_seq = object.detail()?,
+                "event_seq_count" => event_seq_count = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            chat_id: object.require(chat_id, "chat_id")?,
+            message_ids: object.require(message_ids, "message_ids")?,
+            new_last_message,
+            event_seq,
+            event_seq_count,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// Someone has read up to a message.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatMessagesRead {
     /// The `chat_id` field.
@@ -4623,10 +10486,59 @@ pub struct ChatMessagesRead {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatMessagesRead {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatMessagesRead {
+    const KEYS: &'static [&'static str] = &[
+        "chat_id",
+        "user_id",
+        "last_read_message",
+        "event_seq",
+        "event_seq_count",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut chat_id = None;
+        let mut user_id = None;
+        let mut last_read_message = None;
+        let mut event_seq = None;
+        let mut event_seq_count = None;
+        while object.advance()? {
+            match object.key() {
+                "chat_id" => chat_id = Some(object.value()?),
+                "user_id" => user_id = Some(object.value()?),
+                "last_read_message" => last_read_message = Some(object.value()?),
+                "event_seq" => event_seq = object.detail()?,
+                "event_seq_count" => event_seq_count = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            chat_id: object.require(chat_id, "chat_id")?,
+            user_id: object.require(user_id, "user_id")?,
+            last_read_message: object.require(last_read_message, "last_read_message")?,
+            event_seq,
+            event_seq_count,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The reactions to a message have changed.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatReactionsChanged {
     /// The `chat_id` field.
@@ -4634,7 +10546,6 @@ pub struct ChatReactionsChanged {
     /// The `message_id` field.
     pub message_id: ChatMessageId,
     /// All that it has now.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub reactions: Vec<ChatReactionCount>,
     /// What the next `chats.setReactions` expects.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4645,10 +10556,63 @@ pub struct ChatReactionsChanged {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatReactionsChanged {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatReactionsChanged {
+    const KEYS: &'static [&'static str] = &[
+        "chat_id",
+        "message_id",
+        "reactions",
+        "reaction_version",
+        "event_seq",
+        "event_seq_count",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut chat_id = None;
+        let mut message_id = None;
+        let mut reactions = None;
+        let mut reaction_version = None;
+        let mut event_seq = None;
+        let mut event_seq_count = None;
+        while object.advance()? {
+            match object.key() {
+                "chat_id" => chat_id = Some(object.value()?),
+                "message_id" => message_id = Some(object.value()?),
+                "reactions" => reactions = object.details()?,
+                "reaction_version" => reaction_version = object.detail()?,
+                "event_seq" => event_seq = object.detail()?,
+                "event_seq_count" => event_seq_count = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            chat_id: object.require(chat_id, "chat_id")?,
+            message_id: object.require(message_id, "message_id")?,
+            reactions: reactions.unwrap_or_default(),
+            reaction_version,
+            event_seq,
+            event_seq_count,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A chat was opened.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatCreated {
     /// The `chat_id` field.
@@ -4657,7 +10621,6 @@ pub struct ChatCreated {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub chat: Option<Chat>,
     /// A newcomer's first message may come here and nowhere else.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub messages: Vec<ChatMessage>,
     /// The event's number, or the last of them if it takes several.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -4665,10 +10628,63 @@ pub struct ChatCreated {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
+    /// The items that do not fit their model, and so are missing from their list.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_items: Vec<typed::UnreadableItem>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatCreated {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatCreated {
+    const KEYS: &'static [&'static str] = &[
+        "chat_id",
+        "chat",
+        "messages",
+        "event_seq",
+        "event_seq_count",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut chat_id = None;
+        let mut chat = None;
+        let mut messages = None;
+        let mut event_seq = None;
+        let mut event_seq_count = None;
+        while object.advance()? {
+            match object.key() {
+                "chat_id" => chat_id = Some(object.value()?),
+                "chat" => chat = object.detail()?,
+                "messages" => messages = object.items()?,
+                "event_seq" => event_seq = object.detail()?,
+                "event_seq_count" => event_seq_count = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            chat_id: object.require(chat_id, "chat_id")?,
+            chat,
+            messages: messages.unwrap_or_default(),
+            event_seq,
+            event_seq_count,
+            unreadable_items: object.unreadable_items(),
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A chat or its history is gone.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatCleared {
     /// The `chat_id` field.
@@ -4679,10 +10695,47 @@ pub struct ChatCleared {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatCleared {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatCleared {
+    const KEYS: &'static [&'static str] = &["chat_id", "event_seq", "event_seq_count"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut chat_id = None;
+        let mut event_seq = None;
+        let mut event_seq_count = None;
+        while object.advance()? {
+            match object.key() {
+                "chat_id" => chat_id = Some(object.value()?),
+                "event_seq" => event_seq = object.detail()?,
+                "event_seq_count" => event_seq_count = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            chat_id: object.require(chat_id, "chat_id")?,
+            event_seq,
+            event_seq_count,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// Some of a chat's settings have changed. The others are `None`.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatSettingsChanged {
     /// The `chat_id` field.
@@ -4708,10 +10761,71 @@ pub struct ChatSettingsChanged {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ChatSettingsChanged {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatSettingsChanged {
+    const KEYS: &'static [&'static str] = &[
+        "chat_id",
+        "is_pinned",
+        "is_muted",
+        "marked_unread",
+        "is_request",
+        "unread_count",
+        "event_seq",
+        "event_seq_count",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut chat_id = None;
+        let mut is_pinned = None;
+        let mut is_muted = None;
+        let mut marked_unread = None;
+        let mut is_request = None;
+        let mut unread_count = None;
+        let mut event_seq = None;
+        let mut event_seq_count = None;
+        while object.advance()? {
+            match object.key() {
+                "chat_id" => chat_id = Some(object.value()?),
+                "is_pinned" => is_pinned = object.detail()?,
+                "is_muted" => is_muted = object.detail()?,
+                "marked_unread" => marked_unread = object.detail()?,
+                "is_request" => is_request = object.detail()?,
+                "unread_count" => unread_count = object.detail()?,
+                "event_seq" => event_seq = object.detail()?,
+                "event_seq_count" => event_seq_count = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            chat_id: object.require(chat_id, "chat_id")?,
+            is_pinned,
+            is_muted,
+            marked_unread,
+            is_request,
+            unread_count,
+            event_seq,
+            event_seq_count,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// Someone is typing, recording or uploading. It has no number, so a missed one is gone.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatTyping {
     /// The `chat_id` field.
@@ -4719,10 +10833,6 @@ pub struct ChatTyping {
     /// The `user_id` field.
     pub user_id: UserId,
     /// What the user is doing.
-    #[serde(
-        default = "ChatTyping::_default_action",
-        deserialize_with = "ChatTyping::_read_action"
-    )]
     pub action: ChatAction,
     /// From 0 to 1, for an upload.
     #[serde(
@@ -4730,33 +10840,90 @@ pub struct ChatTyping {
         serialize_with = "typed::Numbers::whole"
     )]
     pub progress: Option<f64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
 }
 
-impl ChatTyping {
-    fn _default_action() -> ChatAction {
-        ChatAction::Typing
-    }
-
-    fn _read_action<'de, D: serde::Deserializer<'de>>(
+impl<'de> Deserialize<'de> for ChatTyping {
+    fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
-    ) -> Result<ChatAction, D::Error> {
-        Ok(Option::deserialize(deserializer)?.unwrap_or_else(Self::_default_action))
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatTyping {
+    const KEYS: &'static [&'static str] = &["chat_id", "user_id", "action", "progress"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut chat_id = None;
+        let mut user_id = None;
+        let mut action = None;
+        let mut progress = None;
+        while object.advance()? {
+            match object.key() {
+                "chat_id" => chat_id = Some(object.value()?),
+                "user_id" => user_id = Some(object.value()?),
+                "action" => action = object.detail()?,
+                "progress" => progress = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            chat_id: object.require(chat_id, "chat_id")?,
+            user_id: object.require(user_id, "user_id")?,
+            action: action.unwrap_or(ChatAction::Typing),
+            progress,
+            unreadable_fields: object.unreadable_fields(),
+        })
     }
 }
 
 /// Someone came online or left. It has no number, so a missed one is gone.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatPresence {
     /// The `user_id` field.
     pub user_id: UserId,
     /// The `online` field.
-    #[serde(deserialize_with = "typed::or_default")]
     pub online: bool,
 }
 
+impl<'de> Deserialize<'de> for ChatPresence {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatPresence {
+    const KEYS: &'static [&'static str] = &["user_id", "online"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut user_id = None;
+        let mut online = None;
+        while object.advance()? {
+            match object.key() {
+                "user_id" => user_id = Some(object.value()?),
+                "online" => online = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            user_id: object.require(user_id, "user_id")?,
+            online: object.require(online, "online")?,
+        })
+    }
+}
+
 /// An event as it came.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ChatOtherEvent {
     /// The server's name for the event.
@@ -4768,9 +10935,47 @@ pub struct ChatOtherEvent {
     /// How many numbers it takes, if more than one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub event_seq_count: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
     /// The keys that the spec does not name.
     #[serde(flatten)]
     pub unknown: serde_json::Map<String, serde_json::Value>,
+}
+
+impl<'de> Deserialize<'de> for ChatOtherEvent {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ChatOtherEvent {
+    const KEYS: &'static [&'static str] = &["type", "event_seq", "event_seq_count"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut kind = None;
+        let mut event_seq = None;
+        let mut event_seq_count = None;
+        while object.advance()? {
+            match object.key() {
+                "type" => kind = object.detail()?,
+                "event_seq" => event_seq = object.detail()?,
+                "event_seq_count" => event_seq_count = object.detail()?,
+                _ => object.keep()?,
+            }
+        }
+        Ok(Self {
+            kind,
+            event_seq,
+            event_seq_count,
+            unreadable_fields: object.unreadable_fields(),
+            unknown: object.unknown(),
+        })
+    }
 }
 
 /// How a number is proved: by a code sent to it, or by a call from it.
@@ -4807,7 +11012,7 @@ rt::string_enum!(
 );
 
 /// Where signing in by phone works.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PhoneConfig {
@@ -4815,12 +11020,45 @@ pub struct PhoneConfig {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub default_region: Option<String>,
     /// Those whose numbers are taken.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub regions: Vec<PhoneRegion>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for PhoneConfig {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for PhoneConfig {
+    const KEYS: &'static [&'static str] = &["defaultRegion", "regions"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut default_region = None;
+        let mut regions = None;
+        while object.advance()? {
+            match object.key() {
+                "defaultRegion" => default_region = object.detail()?,
+                "regions" => regions = object.value()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            default_region,
+            regions: regions.unwrap_or_default(),
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A region whose numbers may sign in.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PhoneRegion {
@@ -4832,8 +11070,52 @@ pub struct PhoneRegion {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub example: Option<String>,
     /// The ways to prove a number there.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub methods: Vec<PhoneMethod>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for PhoneRegion {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for PhoneRegion {
+    const KEYS: &'static [&'static str] = &[
+        "region",
+        "callingCode",
+        "example",
+        "methods",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut region = None;
+        let mut calling_code = None;
+        let mut example = None;
+        let mut methods = None;
+        while object.advance()? {
+            match object.key() {
+                "region" => region = Some(object.value()?),
+                "callingCode" => calling_code = Some(object.value()?),
+                "example" => example = object.detail()?,
+                "methods" => methods = object.details()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            region: object.require(region, "region")?,
+            calling_code: object.require(calling_code, "callingCode")?,
+            example,
+            methods: methods.unwrap_or_default(),
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A captcha that a person has solved.
@@ -4858,7 +11140,7 @@ impl SolvedCaptcha {
 }
 
 /// What a person is asked to accept.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Consent {
@@ -4877,10 +11159,63 @@ pub struct Consent {
     pub expires_at: Option<typed::Timestamp>,
     /// What to show.
     pub bundle: ConsentBundle,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for Consent {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Consent {
+    const KEYS: &'static [&'static str] = &[
+        "protocolVersion",
+        "contextToken",
+        "id",
+        "issuedAt",
+        "expiresAt",
+        "bundle",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut protocol_version = None;
+        let mut context_token = None;
+        let mut id = None;
+        let mut issued_at = None;
+        let mut expires_at = None;
+        let mut bundle = None;
+        while object.advance()? {
+            match object.key() {
+                "protocolVersion" => protocol_version = Some(object.value()?),
+                "contextToken" => context_token = Some(object.value()?),
+                "id" => id = object.detail()?,
+                "issuedAt" => issued_at = object.detail()?,
+                "expiresAt" => expires_at = object.detail()?,
+                "bundle" => bundle = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            protocol_version: object.require(protocol_version, "protocolVersion")?,
+            context_token: object.require(context_token, "contextToken")?,
+            id,
+            issued_at,
+            expires_at,
+            bundle: object.require(bundle, "bundle")?,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The words and documents of a consent.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ConsentBundle {
@@ -4891,24 +11226,78 @@ pub struct ConsentBundle {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flow: Option<String>,
     /// The sentence to show, in pieces.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub text: Vec<ConsentText>,
     /// What is accepted.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub documents: Vec<ConsentDocument>,
     /// The words on the button that accepts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub submit_label: Option<String>,
     /// What it holds is not on record.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub actions: std::collections::BTreeMap<String, String>,
     /// What it stands for is not on record.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub action_version: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ConsentBundle {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ConsentBundle {
+    const KEYS: &'static [&'static str] = &[
+        "id",
+        "flow",
+        "text",
+        "documents",
+        "submitLabel",
+        "actions",
+        "actionVersion",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut flow = None;
+        let mut text = None;
+        let mut documents = None;
+        let mut submit_label = None;
+        let mut actions = None;
+        let mut action_version = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = object.detail()?,
+                "flow" => flow = object.detail()?,
+                "text" => text = object.details()?,
+                "documents" => documents = object.details()?,
+                "submitLabel" => submit_label = object.detail()?,
+                "actions" => actions = object.details()?,
+                "actionVersion" => action_version = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id,
+            flow,
+            text: text.unwrap_or_default(),
+            documents: documents.unwrap_or_default(),
+            submit_label,
+            actions: actions.unwrap_or_default(),
+            action_version,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A piece of a consent's sentence.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct ConsentText {
     /// The `text` field.
@@ -4916,10 +11305,44 @@ pub struct ConsentText {
     /// The document that it links to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub document: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ConsentText {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ConsentText {
+    const KEYS: &'static [&'static str] = &["text", "document"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut text = None;
+        let mut document = None;
+        while object.advance()? {
+            match object.key() {
+                "text" => text = Some(object.value()?),
+                "document" => document = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            text: object.require(text, "text")?,
+            document,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A version of a document that a consent covers. `legal.version` gives its text.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ConsentDocument {
@@ -4934,6 +11357,55 @@ pub struct ConsentDocument {
     /// A checksum of its text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub content_sha256: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ConsentDocument {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ConsentDocument {
+    const KEYS: &'static [&'static str] = &[
+        "scope",
+        "slug",
+        "version",
+        "url",
+        "contentSha256",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut scope = None;
+        let mut slug = None;
+        let mut version = None;
+        let mut url = None;
+        let mut content_sha256 = None;
+        while object.advance()? {
+            match object.key() {
+                "scope" => scope = Some(object.value()?),
+                "slug" => slug = Some(object.value()?),
+                "version" => version = Some(object.value()?),
+                "url" => url = Some(object.value()?),
+                "contentSha256" => content_sha256 = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            scope: object.require(scope, "scope")?,
+            slug: object.require(slug, "slug")?,
+            version: object.require(version, "version")?,
+            url: object.require(url, "url")?,
+            content_sha256,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A person's acceptance of a `Consent`.
@@ -4958,7 +11430,7 @@ impl AcceptedConsent {
 }
 
 /// How a code was sent.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PhoneDelivery {
@@ -4978,15 +11450,71 @@ pub struct PhoneDelivery {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next_channel: Option<PhoneChannel>,
     /// Whether no code is taken, and the user must make a call.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub reverse_only: bool,
     /// Seconds that the flow has left; only `auth.phone.resume` says.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_in: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for PhoneDelivery {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for PhoneDelivery {
+    const KEYS: &'static [&'static str] = &[
+        "flowToken",
+        "channel",
+        "codeLength",
+        "retryIn",
+        "nextChannel",
+        "reverseOnly",
+        "expiresIn",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut flow_token = None;
+        let mut channel = None;
+        let mut code_length = None;
+        let mut retry_in = None;
+        let mut next_channel = None;
+        let mut reverse_only = None;
+        let mut expires_in = None;
+        while object.advance()? {
+            match object.key() {
+                "flowToken" => flow_token = object.detail()?,
+                "channel" => channel = object.detail()?,
+                "codeLength" => code_length = object.detail()?,
+                "retryIn" => retry_in = object.detail()?,
+                "nextChannel" => next_channel = object.detail()?,
+                "reverseOnly" => reverse_only = object.detail()?,
+                "expiresIn" => expires_in = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            flow_token,
+            channel,
+            code_length,
+            retry_in,
+            next_channel,
+            reverse_only: reverse_only.unwrap_or_default(),
+            expires_in,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// An access token, or the step that asks for the account's password.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PhoneSignInResult {
@@ -4999,19 +11527,90 @@ pub struct PhoneSignInResult {
     /// The new token, for the password step.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub flow_token: Option<rt::Secret>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for PhoneSignInResult {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for PhoneSignInResult {
+    const KEYS: &'static [&'static str] = &["accessToken", "step", "flowToken"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut access_token = None;
+        let mut step = None;
+        let mut flow_token = None;
+        while object.advance()? {
+            match object.key() {
+                "accessToken" => access_token = object.detail()?,
+                "step" => step = object.detail()?,
+                "flowToken" => flow_token = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            access_token,
+            step,
+            flow_token,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// Whether a number may be proved by a call from it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PhoneCallOptions {
     /// Whether it may be now.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub available: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub available: Option<bool>,
     /// Seconds until it may.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub available_in: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for PhoneCallOptions {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for PhoneCallOptions {
+    const KEYS: &'static [&'static str] = &["available", "availableIn"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut available = None;
+        let mut available_in = None;
+        while object.advance()? {
+            match object.key() {
+                "available" => available = object.detail()?,
+                "availableIn" => available_in = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            available,
+            available_in,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// How the call that proves a number stands.
@@ -5039,7 +11638,7 @@ rt::string_enum!(
 );
 
 /// The call that a user makes to prove their number.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PhoneCall {
@@ -5054,10 +11653,55 @@ pub struct PhoneCall {
     /// How many more calls may be started.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attempts_left: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for PhoneCall {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for PhoneCall {
+    const KEYS: &'static [&'static str] = &[
+        "state",
+        "phone",
+        "expiresIn",
+        "attemptsLeft",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut state = None;
+        let mut phone = None;
+        let mut expires_in = None;
+        let mut attempts_left = None;
+        while object.advance()? {
+            match object.key() {
+                "state" => state = Some(object.value()?),
+                "phone" => phone = object.detail()?,
+                "expiresIn" => expires_in = object.detail()?,
+                "attemptsLeft" => attempts_left = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            state: object.require(state, "state")?,
+            phone,
+            expires_in,
+            attempts_left,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// What an account can sign in with.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct AccountInfo {
@@ -5068,8 +11712,45 @@ pub struct AccountInfo {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub phone: Option<String>,
     /// Whether it has a password.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub has_password: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub has_password: Option<bool>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for AccountInfo {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for AccountInfo {
+    const KEYS: &'static [&'static str] = &["email", "phone", "hasPassword"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut email = None;
+        let mut phone = None;
+        let mut has_password = None;
+        while object.advance()? {
+            match object.key() {
+                "email" => email = object.detail()?,
+                "phone" => phone = object.detail()?,
+                "hasPassword" => has_password = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            email,
+            phone,
+            has_password,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The id of a change that is waiting.
@@ -5110,7 +11791,7 @@ rt::string_enum!(
 );
 
 /// The outcome of proving a new address or number.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ContactVerification {
@@ -5121,15 +11802,59 @@ pub struct ContactVerification {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub change_token: Option<rt::Secret>,
     /// The ways to finish the change at once.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub proofs: Vec<ContactProof>,
     /// How long it takes with no proof.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait_days: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ContactVerification {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ContactVerification {
+    const KEYS: &'static [&'static str] = &[
+        "success",
+        "changeToken",
+        "proofs",
+        "waitDays",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut success = None;
+        let mut change_token = None;
+        let mut proofs = None;
+        let mut wait_days = None;
+        while object.advance()? {
+            match object.key() {
+                "success" => success = object.detail()?,
+                "changeToken" => change_token = object.detail()?,
+                "proofs" => proofs = object.details()?,
+                "waitDays" => wait_days = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            success,
+            change_token,
+            proofs: proofs.unwrap_or_default(),
+            wait_days,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// Where the code for a change went.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ContactProofDelivery {
@@ -5139,10 +11864,44 @@ pub struct ContactProofDelivery {
     /// How it reaches a phone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delivery: Option<ContactCodeDelivery>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ContactProofDelivery {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ContactProofDelivery {
+    const KEYS: &'static [&'static str] = &["sentTo", "delivery"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut sent_to = None;
+        let mut delivery = None;
+        while object.advance()? {
+            match object.key() {
+                "sentTo" => sent_to = object.detail()?,
+                "delivery" => delivery = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            sent_to,
+            delivery,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// How the code for a change reaches a phone.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ContactCodeDelivery {
@@ -5152,20 +11911,85 @@ pub struct ContactCodeDelivery {
     /// How many digits it has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub code_length: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ContactCodeDelivery {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ContactCodeDelivery {
+    const KEYS: &'static [&'static str] = &["type", "codeLength"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut channel = None;
+        let mut code_length = None;
+        while object.advance()? {
+            match object.key() {
+                "type" => channel = object.detail()?,
+                "codeLength" => code_length = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            channel,
+            code_length,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A change that has begun to wait.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ContactChangeSchedule {
     /// When it takes effect.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub applies_at: Option<typed::Timestamp>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for ContactChangeSchedule {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ContactChangeSchedule {
+    const KEYS: &'static [&'static str] = &["appliesAt"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut applies_at = None;
+        while object.advance()? {
+            match object.key() {
+                "appliesAt" => applies_at = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            applies_at,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A change of address or number that is waiting.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ContactChange {
@@ -5179,22 +12003,95 @@ pub struct ContactChange {
     pub applies_at: typed::Timestamp,
 }
 
+impl<'de> Deserialize<'de> for ContactChange {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for ContactChange {
+    const KEYS: &'static [&'static str] = &["id", "kind", "newIdentifier", "appliesAt"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut kind = None;
+        let mut new_identifier = None;
+        let mut applies_at = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "kind" => kind = Some(object.value()?),
+                "newIdentifier" => new_identifier = Some(object.value()?),
+                "appliesAt" => applies_at = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            kind: object.require(kind, "kind")?,
+            new_identifier: object.require(new_identifier, "newIdentifier")?,
+            applies_at: object.require(applies_at, "appliesAt")?,
+        })
+    }
+}
+
 /// Whether an account has accepted the terms in force.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct TermsAcceptance {
     /// That of the terms.
     pub version: String,
     /// Whether they are still to be accepted.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub required: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub required: Option<bool>,
     /// What to show and accept, if they are.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub consent: Option<Consent>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for TermsAcceptance {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for TermsAcceptance {
+    const KEYS: &'static [&'static str] = &["version", "required", "consent"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut version = None;
+        let mut required = None;
+        let mut consent = None;
+        while object.advance()? {
+            match object.key() {
+                "version" => version = Some(object.value()?),
+                "required" => required = object.detail()?,
+                "consent" => consent = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            version: object.require(version, "version")?,
+            required,
+            consent,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A version of a legal document.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct LegalDocument {
@@ -5228,8 +12125,85 @@ pub struct LegalDocument {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub current: Option<bool>,
     /// Its text. Lists of documents leave it out.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub blocks: Vec<LegalBlock>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub blocks: Option<Vec<LegalBlock>>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for LegalDocument {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for LegalDocument {
+    const KEYS: &'static [&'static str] = &[
+        "scope",
+        "slug",
+        "version",
+        "title",
+        "shortTitle",
+        "summary",
+        "effectiveAt",
+        "documentDate",
+        "publishedAt",
+        "contentSha256",
+        "current",
+        "blocks",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut scope = None;
+        let mut slug = None;
+        let mut version = None;
+        let mut title = None;
+        let mut short_title = None;
+        let mut summary = None;
+        let mut effective_at = None;
+        let mut document_date = None;
+        let mut published_at = None;
+        let mut content_sha256 = None;
+        let mut current = None;
+        let mut blocks = None;
+        while object.advance()? {
+            match object.key() {
+                "scope" => scope = Some(object.value()?),
+                "slug" => slug = Some(object.value()?),
+                "version" => version = Some(object.value()?),
+                "title" => title = Some(object.value()?),
+                "shortTitle" => short_title = object.detail()?,
+                "summary" => summary = object.detail()?,
+                "effectiveAt" => effective_at = object.detail()?,
+                "documentDate" => document_date = object.detail()?,
+                "publishedAt" => published_at = object.detail()?,
+                "contentSha256" => content_sha256 = object.detail()?,
+                "current" => current = object.detail()?,
+                "blocks" => blocks = object.details()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            scope: object.require(scope, "scope")?,
+            slug: object.require(slug, "slug")?,
+            version: object.require(version, "version")?,
+            title: object.require(title, "title")?,
+            short_title,
+            summary,
+            effective_at,
+            document_date,
+            published_at,
+            content_sha256,
+            current,
+            blocks,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A kind of block in a document.
@@ -5248,7 +12222,7 @@ pub enum LegalBlockType {
 rt::string_enum!(LegalBlockType { Heading = "heading", List = "list", Lines = "lines" });
 
 /// A block of a document's text.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct LegalBlock {
     /// The `type` field.
@@ -5261,8 +12235,47 @@ pub struct LegalBlock {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
     /// The points of a list, or the lines.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub items: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for LegalBlock {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for LegalBlock {
+    const KEYS: &'static [&'static str] = &["type", "level", "text", "items"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut kind = None;
+        let mut level = None;
+        let mut text = None;
+        let mut items = None;
+        while object.advance()? {
+            match object.key() {
+                "type" => kind = Some(object.value()?),
+                "level" => level = object.detail()?,
+                "text" => text = object.detail()?,
+                "items" => items = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            kind: object.require(kind, "type")?,
+            level,
+            text,
+            items: items.unwrap_or_default(),
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The id of a payment for the subscription.
@@ -5354,11 +12367,14 @@ pub struct CheckoutState {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub confirmation_url: Option<String>,
     /// Whether other terms may still be chosen.
-    pub can_edit_terms: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub can_edit_terms: Option<bool>,
     /// Whether another attempt may begin.
-    pub can_start_new_attempt: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub can_start_new_attempt: Option<bool>,
     /// Whether `subscription.releaseCheckout` may end this one.
-    pub can_release_attempt: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub can_release_attempt: Option<bool>,
     /// When the subscription ends.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub actual_expires_at: Option<typed::Timestamp>,
@@ -5368,46 +12384,106 @@ pub struct CheckoutState {
     /// When the reminder of that comes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reminder_at: Option<typed::Timestamp>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
 }
 
 impl<'de> Deserialize<'de> for CheckoutState {
     fn deserialize<D: serde::Deserializer<'de>>(
         deserializer: D,
     ) -> Result<Self, D::Error> {
-        #[derive(Deserialize)]
-        #[serde(remote = "CheckoutState", rename_all = "camelCase")]
-        struct Wire {
-            kind: Option<CheckoutKind>,
-            state: CheckoutStatus,
-            reason_code: Option<String>,
-            recipient_user_id: Option<UserId>,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            offers: Vec<CheckoutOffer>,
-            agreement: Option<RenewalAgreement>,
-            attempt_id: Option<CheckoutAttemptId>,
-            quote: Option<CheckoutOffer>,
-            confirmation_url: Option<String>,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            can_edit_terms: bool,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            can_start_new_attempt: bool,
-            #[serde(default, deserialize_with = "typed::or_default")]
-            can_release_attempt: bool,
-            actual_expires_at: Option<typed::Timestamp>,
-            next_charge_at: Option<typed::Timestamp>,
-            reminder_at: Option<typed::Timestamp>,
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for CheckoutState {
+    const KEYS: &'static [&'static str] = &[
+        "kind",
+        "state",
+        "reasonCode",
+        "recipientUserId",
+        "offers",
+        "agreement",
+        "attemptId",
+        "quote",
+        "confirmationUrl",
+        "canEditTerms",
+        "canStartNewAttempt",
+        "canReleaseAttempt",
+        "actualExpiresAt",
+        "nextChargeAt",
+        "reminderAt",
+        "subject",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut kind = None;
+        let mut state = None;
+        let mut reason_code = None;
+        let mut recipient_user_id = None;
+        let mut offers = None;
+        let mut agreement = None;
+        let mut attempt_id = None;
+        let mut quote = None;
+        let mut confirmation_url = None;
+        let mut can_edit_terms = None;
+        let mut can_start_new_attempt = None;
+        let mut can_release_attempt = None;
+        let mut actual_expires_at = None;
+        let mut next_charge_at = None;
+        let mut reminder_at = None;
+        while object.advance()? {
+            match object.key() {
+                "kind" => kind = object.detail()?,
+                "state" => state = Some(object.value()?),
+                "reasonCode" => reason_code = object.detail()?,
+                "recipientUserId" => recipient_user_id = object.detail()?,
+                "offers" => offers = object.value()?,
+                "agreement" => agreement = object.detail()?,
+                "attemptId" => attempt_id = object.detail()?,
+                "quote" => quote = object.detail()?,
+                "confirmationUrl" => confirmation_url = object.detail()?,
+                "canEditTerms" => can_edit_terms = object.detail()?,
+                "canStartNewAttempt" => can_start_new_attempt = object.detail()?,
+                "canReleaseAttempt" => can_release_attempt = object.detail()?,
+                "actualExpiresAt" => actual_expires_at = object.detail()?,
+                "nextChargeAt" => next_charge_at = object.detail()?,
+                "reminderAt" => reminder_at = object.detail()?,
+                "subject" => object.keep()?,
+                _ => object.skip()?,
+            }
         }
-        Wire::deserialize(
-            typed::Respell::new(
-                deserializer,
-                &[("recipientUserId", &["subject.recipientUserId"])],
-            ),
-        )
+        if object.recall("recipientUserId", &["subject.recipientUserId"])
+            && recipient_user_id.is_none()
+        {
+            recipient_user_id = object.detail()?;
+        }
+        Ok(Self {
+            kind,
+            state: object.require(state, "state")?,
+            reason_code,
+            recipient_user_id,
+            offers: offers.unwrap_or_default(),
+            agreement,
+            attempt_id,
+            quote,
+            confirmation_url,
+            can_edit_terms,
+            can_start_new_attempt,
+            can_release_attempt,
+            actual_expires_at,
+            next_charge_at,
+            reminder_at,
+            unreadable_fields: object.unreadable_fields(),
+        })
     }
 }
 
 /// A length and price of the subscription. Amounts are in minor units, such as kopecks.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct CheckoutOffer {
@@ -5443,16 +12519,94 @@ pub struct CheckoutOffer {
     /// Who gets a gift.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recipient_user_id: Option<UserId>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for CheckoutOffer {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for CheckoutOffer {
+    const KEYS: &'static [&'static str] = &[
+        "months",
+        "initialAmountMinor",
+        "currency",
+        "quoteVersion",
+        "renewalMonths",
+        "renewalAmountMinor",
+        "renewalCurrency",
+        "provider",
+        "autoRenewal",
+        "consentVersion",
+        "fingerprint",
+        "recipientUserId",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut months = None;
+        let mut initial_amount_minor = None;
+        let mut currency = None;
+        let mut quote_version = None;
+        let mut renewal_months = None;
+        let mut renewal_amount_minor = None;
+        let mut renewal_currency = None;
+        let mut provider = None;
+        let mut auto_renewal = None;
+        let mut consent_version = None;
+        let mut fingerprint = None;
+        let mut recipient_user_id = None;
+        while object.advance()? {
+            match object.key() {
+                "months" => months = Some(object.value()?),
+                "initialAmountMinor" => initial_amount_minor = Some(object.value()?),
+                "currency" => currency = Some(object.value()?),
+                "quoteVersion" => quote_version = Some(object.value()?),
+                "renewalMonths" => renewal_months = object.detail()?,
+                "renewalAmountMinor" => renewal_amount_minor = object.detail()?,
+                "renewalCurrency" => renewal_currency = object.detail()?,
+                "provider" => provider = object.detail()?,
+                "autoRenewal" => auto_renewal = object.detail()?,
+                "consentVersion" => consent_version = object.detail()?,
+                "fingerprint" => fingerprint = object.detail()?,
+                "recipientUserId" => recipient_user_id = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            months: object.require(months, "months")?,
+            initial_amount_minor: object
+                .require(initial_amount_minor, "initialAmountMinor")?,
+            currency: object.require(currency, "currency")?,
+            quote_version: object.require(quote_version, "quoteVersion")?,
+            renewal_months,
+            renewal_amount_minor,
+            renewal_currency,
+            provider,
+            auto_renewal,
+            consent_version,
+            fingerprint,
+            recipient_user_id,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The terms on which a subscription renews itself.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RenewalAgreement {
     /// Whether it does.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub enabled: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub enabled: Option<bool>,
     /// The payment service.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub provider: Option<String>,
@@ -5460,14 +12614,14 @@ pub struct RenewalAgreement {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub owner: Option<String>,
     /// Whether renewal may be offered.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub can_offer: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub can_offer: Option<bool>,
     /// Whether the buyer has accepted the terms.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub has_accepted_consent: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub has_accepted_consent: Option<bool>,
     /// Whether there are newer terms to accept.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub requires_new_consent: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub requires_new_consent: Option<bool>,
     /// To be sent back when buying with renewal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub consent_version: Option<String>,
@@ -5486,10 +12640,87 @@ pub struct RenewalAgreement {
     /// The code of its currency.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub renewal_currency: Option<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for RenewalAgreement {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for RenewalAgreement {
+    const KEYS: &'static [&'static str] = &[
+        "enabled",
+        "provider",
+        "owner",
+        "canOffer",
+        "hasAcceptedConsent",
+        "requiresNewConsent",
+        "consentVersion",
+        "nextChargeAt",
+        "reminderAt",
+        "renewalMonths",
+        "renewalAmountMinor",
+        "renewalCurrency",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut enabled = None;
+        let mut provider = None;
+        let mut owner = None;
+        let mut can_offer = None;
+        let mut has_accepted_consent = None;
+        let mut requires_new_consent = None;
+        let mut consent_version = None;
+        let mut next_charge_at = None;
+        let mut reminder_at = None;
+        let mut renewal_months = None;
+        let mut renewal_amount_minor = None;
+        let mut renewal_currency = None;
+        while object.advance()? {
+            match object.key() {
+                "enabled" => enabled = object.detail()?,
+                "provider" => provider = object.detail()?,
+                "owner" => owner = object.detail()?,
+                "canOffer" => can_offer = object.detail()?,
+                "hasAcceptedConsent" => has_accepted_consent = object.detail()?,
+                "requiresNewConsent" => requires_new_consent = object.detail()?,
+                "consentVersion" => consent_version = object.detail()?,
+                "nextChargeAt" => next_charge_at = object.detail()?,
+                "reminderAt" => reminder_at = object.detail()?,
+                "renewalMonths" => renewal_months = object.detail()?,
+                "renewalAmountMinor" => renewal_amount_minor = object.detail()?,
+                "renewalCurrency" => renewal_currency = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            enabled,
+            provider,
+            owner,
+            can_offer,
+            has_accepted_consent,
+            requires_new_consent,
+            consent_version,
+            next_charge_at,
+            reminder_at,
+            renewal_months,
+            renewal_amount_minor,
+            renewal_currency,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A payment for your own subscription or for a gift.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Checkout {
@@ -5523,32 +12754,128 @@ pub struct Checkout {
     /// When the reminder of that comes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reminder_at: Option<typed::Timestamp>,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for Checkout {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Checkout {
+    const KEYS: &'static [&'static str] = &[
+        "paymentId",
+        "giftId",
+        "recipientUserId",
+        "status",
+        "paid",
+        "quote",
+        "confirmationUrl",
+        "actualExpiresAt",
+        "nextChargeAt",
+        "reminderAt",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut payment_id = None;
+        let mut gift_id = None;
+        let mut recipient_user_id = None;
+        let mut status = None;
+        let mut paid = None;
+        let mut quote = None;
+        let mut confirmation_url = None;
+        let mut actual_expires_at = None;
+        let mut next_charge_at = None;
+        let mut reminder_at = None;
+        while object.advance()? {
+            match object.key() {
+                "paymentId" => payment_id = object.detail()?,
+                "giftId" => gift_id = object.detail()?,
+                "recipientUserId" => recipient_user_id = object.detail()?,
+                "status" => status = object.detail()?,
+                "paid" => paid = object.detail()?,
+                "quote" => quote = object.detail()?,
+                "confirmationUrl" => confirmation_url = object.detail()?,
+                "actualExpiresAt" => actual_expires_at = object.detail()?,
+                "nextChargeAt" => next_charge_at = object.detail()?,
+                "reminderAt" => reminder_at = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            payment_id,
+            gift_id,
+            recipient_user_id,
+            status,
+            paid,
+            quote,
+            confirmation_url,
+            actual_expires_at,
+            next_charge_at,
+            reminder_at,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The outcome of giving up an attempt.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct CheckoutRelease {
     /// Whether it has ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub released: Option<bool>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for CheckoutRelease {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for CheckoutRelease {
+    const KEYS: &'static [&'static str] = &["released"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut released = None;
+        while object.advance()? {
+            match object.key() {
+                "released" => released = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            released,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// Whether paying from abroad works.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct InternationalCapability {
     /// Whether it does.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub enabled: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub enabled: Option<bool>,
     /// Whether payments go to a test service.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub test: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub test: Option<bool>,
     /// The `offers` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offers: Option<InternationalOffers>,
@@ -5558,22 +12885,104 @@ pub struct InternationalCapability {
     /// The terms of automatic renewal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub renewal: Option<InternationalRenewal>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for InternationalCapability {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for InternationalCapability {
+    const KEYS: &'static [&'static str] = &[
+        "enabled",
+        "test",
+        "offers",
+        "usdRate",
+        "renewal",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut enabled = None;
+        let mut test = None;
+        let mut offers = None;
+        let mut usd_rate = None;
+        let mut renewal = None;
+        while object.advance()? {
+            match object.key() {
+                "enabled" => enabled = object.detail()?,
+                "test" => test = object.detail()?,
+                "offers" => offers = object.detail()?,
+                "usdRate" => usd_rate = object.detail()?,
+                "renewal" => renewal = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            enabled,
+            test,
+            offers,
+            usd_rate,
+            renewal,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The prices for paying from abroad.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct InternationalOffers {
     /// For yourself.
-    #[serde(rename = "self", default, deserialize_with = "typed::or_default")]
+    #[serde(rename = "self")]
     pub own: Vec<InternationalOffer>,
     /// For a gift.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub gift: Vec<InternationalOffer>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for InternationalOffers {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for InternationalOffers {
+    const KEYS: &'static [&'static str] = &["self", "gift"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut own = None;
+        let mut gift = None;
+        while object.advance()? {
+            match object.key() {
+                "self" => own = object.details()?,
+                "gift" => gift = object.details()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            own: own.unwrap_or_default(),
+            gift: gift.unwrap_or_default(),
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A length and price for paying from abroad.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct InternationalOffer {
@@ -5584,10 +12993,47 @@ pub struct InternationalOffer {
     /// In US cents.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub usd_amount_minor: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for InternationalOffer {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for InternationalOffer {
+    const KEYS: &'static [&'static str] = &["months", "amountMinor", "usdAmountMinor"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut months = None;
+        let mut amount_minor = None;
+        let mut usd_amount_minor = None;
+        while object.advance()? {
+            match object.key() {
+                "months" => months = Some(object.value()?),
+                "amountMinor" => amount_minor = Some(object.value()?),
+                "usdAmountMinor" => usd_amount_minor = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            months: object.require(months, "months")?,
+            amount_minor: object.require(amount_minor, "amountMinor")?,
+            usd_amount_minor,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A rate of exchange.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct InternationalRate {
@@ -5598,8 +13044,38 @@ pub struct InternationalRate {
     pub valid_until: typed::Timestamp,
 }
 
+impl<'de> Deserialize<'de> for InternationalRate {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for InternationalRate {
+    const KEYS: &'static [&'static str] = &["bynPerUsd", "validUntil"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut byn_per_usd = None;
+        let mut valid_until = None;
+        while object.advance()? {
+            match object.key() {
+                "bynPerUsd" => byn_per_usd = Some(object.value()?),
+                "validUntil" => valid_until = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            byn_per_usd: object.require(byn_per_usd, "bynPerUsd")?,
+            valid_until: object.require(valid_until, "validUntil")?,
+        })
+    }
+}
+
 /// The terms of renewing from abroad.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct InternationalRenewal {
@@ -5609,8 +13085,38 @@ pub struct InternationalRenewal {
     pub consent_version: String,
 }
 
+impl<'de> Deserialize<'de> for InternationalRenewal {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for InternationalRenewal {
+    const KEYS: &'static [&'static str] = &["amountMinor", "consentVersion"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut amount_minor = None;
+        let mut consent_version = None;
+        while object.advance()? {
+            match object.key() {
+                "amountMinor" => amount_minor = Some(object.value()?),
+                "consentVersion" => consent_version = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            amount_minor: object.require(amount_minor, "amountMinor")?,
+            consent_version: object.require(consent_version, "consentVersion")?,
+        })
+    }
+}
+
 /// The way to the page for paying from abroad.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct InternationalCheckout {
@@ -5618,8 +13124,8 @@ pub struct InternationalCheckout {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<String>,
     /// Whether the page takes payments.
-    #[serde(default, deserialize_with = "typed::or_default")]
-    pub payments_enabled: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payments_enabled: Option<bool>,
     /// The page.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handoff_url: Option<String>,
@@ -5629,14 +13135,59 @@ pub struct InternationalCheckout {
     /// The form that opens the payment.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub handoff: Option<InternationalHandoff>,
-    /// The keys that the reply to a write lacked or had in another shape.
-    /// Their fields hold stand-ins, not the server's word.
-    #[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]
-    pub assumed: Vec<String>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for InternationalCheckout {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for InternationalCheckout {
+    const KEYS: &'static [&'static str] = &[
+        "mode",
+        "paymentsEnabled",
+        "handoffUrl",
+        "termSelection",
+        "handoff",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut mode = None;
+        let mut payments_enabled = None;
+        let mut handoff_url = None;
+        let mut term_selection = None;
+        let mut handoff = None;
+        while object.advance()? {
+            match object.key() {
+                "mode" => mode = object.detail()?,
+                "paymentsEnabled" => payments_enabled = object.detail()?,
+                "handoffUrl" => handoff_url = object.detail()?,
+                "termSelection" => term_selection = object.detail()?,
+                "handoff" => handoff = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            mode,
+            payments_enabled,
+            handoff_url,
+            term_selection,
+            handoff,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// A form for the buyer's browser to submit.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct InternationalHandoff {
@@ -5645,11 +13196,50 @@ pub struct InternationalHandoff {
     /// Where it goes.
     pub url: String,
     /// What it holds.
-    #[serde(default, deserialize_with = "typed::or_default")]
     pub fields: std::collections::BTreeMap<String, rt::Secret>,
     /// When it stops working.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub expires_at: Option<typed::Timestamp>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for InternationalHandoff {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for InternationalHandoff {
+    const KEYS: &'static [&'static str] = &["method", "url", "fields", "expiresAt"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut method = None;
+        let mut url = None;
+        let mut fields = None;
+        let mut expires_at = None;
+        while object.advance()? {
+            match object.key() {
+                "method" => method = Some(object.value()?),
+                "url" => url = Some(object.value()?),
+                "fields" => fields = object.details()?,
+                "expiresAt" => expires_at = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            method: object.require(method, "method")?,
+            url: object.require(url, "url")?,
+            fields: fields.unwrap_or_default(),
+            expires_at,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// What a stroke is drawn with.
@@ -5683,14 +13273,11 @@ pub struct DrawingStroke {
     pub tool: DrawingTool,
     /// Such as `#000000`.
     pub color: String,
-    /// Of the line, in pixels.
+    /// Of the line, in pixels. The server takes at most 100.
     #[serde(serialize_with = "typed::Numbers::whole")]
     pub width: f64,
     /// Pairs of x and y in pixels. A line, rectangle or circle takes two.
-    #[serde(
-        deserialize_with = "typed::or_default",
-        serialize_with = "typed::Numbers::whole"
-    )]
+    #[serde(serialize_with = "typed::Numbers::whole")]
     pub points: Vec<Vec<f64>>,
 }
 
@@ -5712,7 +13299,7 @@ impl DrawingStroke {
 }
 
 /// The image that the server made of a drawing.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct DrawnBanner {
     /// What `users.updateMe` takes as `bannerId`.
@@ -5726,4 +13313,44 @@ pub struct DrawnBanner {
     /// In pixels.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub height: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for DrawnBanner {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for DrawnBanner {
+    const KEYS: &'static [&'static str] = &["id", "url", "width", "height"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut url = None;
+        let mut width = None;
+        let mut height = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "url" => url = object.detail()?,
+                "width" => width = object.detail()?,
+                "height" => height = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            url,
+            width,
+            height,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }

@@ -160,6 +160,8 @@ impl typed::Paged for List {
         )
         .has_more(&["hasMore"]);
 
+    const FIRST: i64 = 0;
+
     fn position(&mut self) -> typed::Position<'_> {
         typed::Position::Offset(self.offset.get_or_insert(0))
     }
@@ -342,50 +344,42 @@ impl typed::Request for UpdateSettings {
         form.optional("mentions", &self.mentions);
     }
 
-    fn sent(&self) -> typed::Sent {
-        typed::Sent::default()
-            .with("enabled", &self.enabled)
-            .with("sound", &self.sound)
-            .with("follows", &self.follows)
-            .with("wallPosts", &self.wall_posts)
-            .with("likes", &self.likes)
-            .with("comments", &self.comments)
-            .with("mentions", &self.mentions)
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default()
+            .sent(
+                "enabled",
+                &self.enabled,
+                &["webEnabled", "preferences.enabled", "preferences.webEnabled"],
+            )
+            .sent(
+                "sound",
+                &self.sound,
+                &["soundEnabled", "preferences.sound", "preferences.soundEnabled"],
+            )
+            .sent("follows", &self.follows, &["preferences.follows"])
+            .sent("wallPosts", &self.wall_posts, &["preferences.wallPosts"])
+            .sent(
+                "likes",
+                &self.likes,
+                &["reactions", "preferences.likes", "preferences.reactions"],
+            )
+            .sent(
+                "comments",
+                &self.comments,
+                &["replies", "preferences.comments", "preferences.replies"],
+            )
+            .sent("mentions", &self.mentions, &["preferences.mentions"])
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+        typed::Places::BODY.envelope("data").required(reply)
     }
 
-    fn decode_with(
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("enabled", "true")
-                .unless(
-                    &["webEnabled", "preferences.enabled", "preferences.webEnabled"],
-                ),
-            typed::Assumption::new("sound", "true")
-                .unless(
-                    &["soundEnabled", "preferences.sound", "preferences.soundEnabled"],
-                ),
-            typed::Assumption::new("follows", "true").unless(&["preferences.follows"]),
-            typed::Assumption::new("wallPosts", "true")
-                .unless(&["preferences.wallPosts"]),
-            typed::Assumption::new("likes", "true")
-                .unless(&["reactions", "preferences.likes", "preferences.reactions"]),
-            typed::Assumption::new("comments", "true")
-                .unless(&["replies", "preferences.comments", "preferences.replies"]),
-            typed::Assumption::new("mentions", "true").unless(&["preferences.mentions"]),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::NotificationSettings {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 

@@ -383,7 +383,7 @@ impl Call<Create> {
 }
 
 impl typed::Request for Create {
-    type Output = models::Post;
+    type Output = models::NewPost;
     const ENDPOINT: &'static rt::table::Endpoint = Operation::PostsCreate.endpoint();
 
     fn fill(&self, form: &mut typed::Form) {
@@ -394,27 +394,21 @@ impl typed::Request for Create {
         form.optional("poll", &self.poll);
     }
 
-    fn sent(&self) -> typed::Sent {
-        typed::Sent::default().with("content", &self.content)
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default()
+            .sent("content", &self.content, &[])
+            .sent("spans", &self.spans, &[])
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+        typed::Places::BODY.envelope("data").required(reply)
     }
 
-    fn decode_with(
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("content", "\"\""),
-            typed::Assumption::new("author", "{\"displayName\":\"\"}"),
-            typed::Assumption::now("createdAt"),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::Post { assumed, ..value })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 
@@ -467,33 +461,22 @@ impl typed::Request for Update {
         form.optional("spans", &self.spans);
     }
 
-    fn sent(&self) -> typed::Sent {
-        typed::Sent::default()
-            .with("id", &self.post_id)
-            .with("content", &self.content)
-            .with("spans", &self.spans)
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default()
+            .sent("id", &self.post_id, &[])
+            .sent("content", &self.content, &[])
+            .sent("spans", &self.spans, &[])
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+        typed::Places::BODY.envelope("data").required(reply)
     }
 
-    fn decode_with(
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("id", "\"\""),
-            typed::Assumption::new("content", "\"\""),
-            typed::Assumption::new("spans", "[]"),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::PostUpdateResult {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 
@@ -555,25 +538,19 @@ impl typed::Request for Like {
         form.path("postId", &self.post_id);
     }
 
-    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default().fixed("liked", "true", &[])
     }
 
-    fn decode_with(
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("liked", "true").unless(&["error"]),
-            typed::Assumption::new("likesCount", "0"),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::LikeResult {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 
@@ -593,25 +570,19 @@ impl typed::Request for Unlike {
         form.path("postId", &self.post_id);
     }
 
-    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default().fixed("liked", "false", &[])
     }
 
-    fn decode_with(
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("liked", "false").unless(&["error"]),
-            typed::Assumption::new("likesCount", "0"),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::LikeResult {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 
@@ -633,7 +604,7 @@ impl Call<Repost> {
 }
 
 impl typed::Request for Repost {
-    type Output = models::Post;
+    type Output = models::NewPost;
     const ENDPOINT: &'static rt::table::Endpoint = Operation::PostsRepost.endpoint();
 
     fn fill(&self, form: &mut typed::Form) {
@@ -641,27 +612,19 @@ impl typed::Request for Repost {
         form.optional("content", &self.content);
     }
 
-    fn sent(&self) -> typed::Sent {
-        typed::Sent::default().with("content", &self.content)
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default().sent("content", &self.content, &[])
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+        typed::Places::BODY.envelope("data").required(reply)
     }
 
-    fn decode_with(
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("content", "\"\""),
-            typed::Assumption::new("author", "{\"displayName\":\"\"}"),
-            typed::Assumption::now("createdAt"),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::Post { assumed, ..value })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 
@@ -702,22 +665,19 @@ impl typed::Request for Pin {
         form.path("postId", &self.post_id);
     }
 
-    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default().fixed("success", "true", &[])
     }
 
-    fn decode_with(
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [typed::Assumption::new("success", "true").unless(&["error"])];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::PinPostResult {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 
@@ -737,22 +697,19 @@ impl typed::Request for Unpin {
         form.path("postId", &self.post_id);
     }
 
-    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default().fixed("success", "true", &[])
     }
 
-    fn decode_with(
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [typed::Assumption::new("success", "true").unless(&["error"])];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::PinPostResult {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 
@@ -766,7 +723,7 @@ pub struct Vote {
 }
 
 impl typed::Request for Vote {
-    type Output = models::Poll;
+    type Output = models::VotedPoll;
     const ENDPOINT: &'static rt::table::Endpoint = Operation::PostsVote.endpoint();
 
     fn fill(&self, form: &mut typed::Form) {
@@ -774,32 +731,22 @@ impl typed::Request for Vote {
         form.field("optionIds", &self.option_ids);
     }
 
-    fn sent(&self) -> typed::Sent {
-        typed::Sent::default()
-            .with("postId", &self.post_id)
-            .with("votedOptionIds", &self.option_ids)
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default()
+            .sent("postId", &self.post_id, &[])
+            .fixed("hasVoted", "true", &[])
+            .sent("votedOptionIds", &self.option_ids, &[])
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+        typed::Places::BODY.envelope("data").required(reply)
     }
 
-    fn decode_with(
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("id", "\"\""),
-            typed::Assumption::new("postId", "\"\""),
-            typed::Assumption::new("question", "\"\""),
-            typed::Assumption::new("totalVotes", "0"),
-            typed::Assumption::new("hasVoted", "true"),
-            typed::Assumption::new("votedOptionIds", "[]"),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::Poll { assumed, ..value })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 
@@ -1064,7 +1011,7 @@ impl Call<Comment> {
 }
 
 impl typed::Request for Comment {
-    type Output = models::Comment;
+    type Output = models::NewComment;
     const ENDPOINT: &'static rt::table::Endpoint = Operation::PostsComment.endpoint();
 
     fn fill(&self, form: &mut typed::Form) {
@@ -1073,29 +1020,18 @@ impl typed::Request for Comment {
         form.optional("attachmentIds", &self.attachment_ids);
     }
 
-    fn sent(&self) -> typed::Sent {
-        typed::Sent::default().with("content", &self.content)
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default().sent("content", &self.content, &[])
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+        typed::Places::BODY.envelope("data").required(reply)
     }
 
-    fn decode_with(
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("content", "\"\""),
-            typed::Assumption::new("author", "{\"displayName\":\"\"}"),
-            typed::Assumption::now("createdAt"),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::Comment {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }

@@ -70,20 +70,6 @@ impl typed::Request for Create {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
-    }
-
-    fn decode_with(
-        reply: &rt::Reply,
-        sent: &typed::Sent,
-    ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("id", "\"\""),
-            typed::Assumption::now("createdAt"),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::Report { assumed, ..value })
+        typed::Places::BODY.envelope("data").required(reply)
     }
 }

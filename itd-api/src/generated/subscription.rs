@@ -638,21 +638,7 @@ impl typed::Request for PayCheckout {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
-    }
-
-    fn decode_with(
-        reply: &rt::Reply,
-        sent: &typed::Sent,
-    ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::Checkout {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").required(reply)
     }
 }
 
@@ -720,21 +706,7 @@ impl typed::Request for CreateGift {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
-    }
-
-    fn decode_with(
-        reply: &rt::Reply,
-        sent: &typed::Sent,
-    ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::Checkout {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").required(reply)
     }
 }
 
@@ -891,21 +863,7 @@ impl typed::Request for InternationalCheckout {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
-    }
-
-    fn decode_with(
-        reply: &rt::Reply,
-        sent: &typed::Sent,
-    ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::InternationalCheckout {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").required(reply)
     }
 }
 

@@ -351,30 +351,19 @@ impl typed::Request for UpdateMe {
         form.patch("bannerId", &self.banner_id);
     }
 
-    fn sent(&self) -> typed::Sent {
-        typed::Sent::default().with("displayName", &self.display_name)
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default().sent("displayName", &self.display_name, &[])
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+        typed::Places::BODY.envelope("data").required(reply)
     }
 
-    fn decode_with(
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("id", "\"\""),
-            typed::Assumption::new("displayName", "\"\""),
-            typed::Assumption::now("updatedAt"),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::UpdatedProfile {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 
@@ -389,24 +378,19 @@ impl typed::Request for Deactivate {
     type Output = models::DeactivateResult;
     const ENDPOINT: &'static rt::table::Endpoint = Operation::UsersDeactivate.endpoint();
 
-    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default().fixed("deleted", "true", &["success"])
     }
 
-    fn decode_with(
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("deleted", "true").unless(&["success", "error"]),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::DeactivateResult {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 
@@ -421,24 +405,19 @@ impl typed::Request for Restore {
     type Output = models::RestoreResult;
     const ENDPOINT: &'static rt::table::Endpoint = Operation::UsersRestore.endpoint();
 
-    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default().fixed("restored", "true", &["success"])
     }
 
-    fn decode_with(
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("restored", "true").unless(&["success", "error"]),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::RestoreResult {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 
@@ -471,30 +450,19 @@ impl typed::Request for CreateProfile {
         form.optional("avatar", &self.avatar);
     }
 
-    fn sent(&self) -> typed::Sent {
-        typed::Sent::default().with("displayName", &self.display_name)
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default().sent("displayName", &self.display_name, &[])
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+        typed::Places::BODY.envelope("data").required(reply)
     }
 
-    fn decode_with(
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("id", "\"\""),
-            typed::Assumption::new("displayName", "\"\""),
-            typed::Assumption::now("createdAt"),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::CreatedProfile {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 
@@ -618,28 +586,12 @@ impl typed::Request for Follow {
     const ENDPOINT: &'static rt::table::Endpoint = Operation::UsersFollow.endpoint();
 
     fn fill(&self, form: &mut typed::Form) {
-        form.path("user", &self.user);
         form.object();
+        form.path("user", &self.user);
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
-    }
-
-    fn decode_with(
-        reply: &rt::Reply,
-        sent: &typed::Sent,
-    ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("following", "true").unless(&["status", "error"]),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::FollowResult {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").required(reply)
     }
 }
 
@@ -659,22 +611,19 @@ impl typed::Request for Unfollow {
         form.path("user", &self.user);
     }
 
-    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default().fixed("following", "false", &[])
     }
 
-    fn decode_with(
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [typed::Assumption::new("following", "false")];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::FollowResult {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 
@@ -726,6 +675,8 @@ impl typed::Paged for Followers {
         )
         .has_more(&["pagination.hasMore", "hasMore"])
         .total(&["pagination.total", "total"]);
+
+    const FIRST: i64 = 1;
 
     fn position(&mut self) -> typed::Position<'_> {
         typed::Position::Page(self.page.get_or_insert(1))
@@ -785,6 +736,8 @@ impl typed::Paged for Following {
         .has_more(&["pagination.hasMore", "hasMore"])
         .total(&["pagination.total", "total"]);
 
+    const FIRST: i64 = 1;
+
     fn position(&mut self) -> typed::Position<'_> {
         typed::Position::Page(self.page.get_or_insert(1))
     }
@@ -834,8 +787,8 @@ impl typed::Request for Block {
     const ENDPOINT: &'static rt::table::Endpoint = Operation::UsersBlock.endpoint();
 
     fn fill(&self, form: &mut typed::Form) {
-        form.path("user", &self.user);
         form.object();
+        form.path("user", &self.user);
     }
 
     fn decode(_: &rt::Reply) -> Result<Self::Output, rt::Error> {
@@ -910,6 +863,8 @@ impl typed::Paged for Blocked {
         )
         .has_more(&["pagination.hasMore", "hasMore"])
         .total(&["pagination.total", "total"]);
+
+    const FIRST: i64 = 1;
 
     fn position(&mut self) -> typed::Position<'_> {
         typed::Position::Page(self.page.get_or_insert(1))
@@ -999,31 +954,21 @@ impl typed::Request for UpdatePrivacy {
         form.optional("showLastSeen", &self.show_last_seen);
     }
 
-    fn sent(&self) -> typed::Sent {
-        typed::Sent::default()
-            .with("isPrivate", &self.is_private)
-            .with("showLastSeen", &self.show_last_seen)
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default()
+            .sent("isPrivate", &self.is_private, &[])
+            .sent("showLastSeen", &self.show_last_seen, &[])
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+        typed::Places::BODY.envelope("data").required(reply)
     }
 
-    fn decode_with(
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("isPrivate", "false"),
-            typed::Assumption::new("showLastSeen", "false"),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::PrivacySettings {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }
 

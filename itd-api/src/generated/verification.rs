@@ -75,27 +75,18 @@ impl typed::Request for Submit {
         form.field("videoUrl", &self.video_url);
     }
 
-    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+    fn assumptions(&self) -> typed::Assumptions {
+        typed::Assumptions::default().fixed("success", "true", &[])
     }
 
-    fn decode_with(
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        typed::Places::BODY.envelope("data").required(reply)
+    }
+
+    fn decode_assuming(
         reply: &rt::Reply,
-        sent: &typed::Sent,
+        assumptions: &typed::Assumptions,
     ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [
-            typed::Assumption::new("success", "true").unless(&["error"]),
-            typed::Assumption::new(
-                "request",
-                "{\"createdAt\":0,\"id\":\"\",\"status\":\"\",\"updatedAt\":0,\"userId\":\"\",\"videoUrl\":\"\"}",
-            ),
-        ];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::VerificationSubmission {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").assuming(reply, assumptions)
     }
 }

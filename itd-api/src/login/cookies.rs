@@ -3,14 +3,13 @@
 //! A login never leaves its origin, so `Domain` and `Secure` have nothing to decide. General jars
 //! read the system clock and log values, which rules them out.
 
-use http::HeaderMap;
 use http::header::{COOKIE, SET_COOKIE};
+use http::{HeaderMap, HeaderValue};
 use itd_runtime::Secret;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::stored::Unknown;
-use super::token::sensitive;
 
 /// The cookie that carries the refresh token. It is kept apart from the jar, so that only a
 /// logout or a refusal can remove it.
@@ -104,7 +103,9 @@ impl Jar {
                 self.0.retain(|old| {
                     old.is_live(now) && (&old.name, &old.path) != (&cookie.name, &cookie.path)
                 });
-                self.0.extend(cookie.is_live(now).then_some(cookie));
+                if cookie.is_live(now) {
+                    self.0.push(cookie);
+                }
                 self.0.drain(..self.0.len().saturating_sub(MAX_COOKIES));
             } else if !cookie.value.expose().is_empty() && !is_removal(&cookie, now) {
                 refresh_token = Some(cookie.value);
@@ -127,7 +128,8 @@ impl Jar {
             if let Some(given) = headers.get(COOKIE).and_then(|given| given.to_str().ok()) {
                 text.extend(["; ", given]);
             }
-            if let Some(value) = sensitive(text) {
+            if let Ok(mut value) = HeaderValue::try_from(text.into_bytes()) {
+                value.set_sensitive(true);
                 headers.insert(COOKIE, value);
             }
         }

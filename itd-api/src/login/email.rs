@@ -26,7 +26,7 @@ pub enum SignIn {
 #[derive(Debug)]
 #[must_use = "nothing happens until the code is verified"]
 pub struct EmailCode {
-    flow: Flow,
+    flow: EmailFlow,
     password: Secret,
 }
 
@@ -34,11 +34,11 @@ pub struct EmailCode {
 #[derive(Debug)]
 #[must_use = "nothing happens until the reset is finished"]
 pub struct PasswordReset {
-    flow: Flow,
+    flow: EmailFlow,
 }
 
 #[derive(Debug)]
-struct Flow {
+struct EmailFlow {
     login: Login,
     email: String,
     token: Secret,
@@ -107,8 +107,8 @@ impl Login {
         Ok(PasswordReset { flow: self.flow(email, reply.flow_token) })
     }
 
-    fn flow(&self, email: &str, token: Secret) -> Flow {
-        Flow { login: self.clone(), email: email.to_owned(), token }
+    fn flow(&self, email: &str, token: Secret) -> EmailFlow {
+        EmailFlow { login: self.clone(), email: email.to_owned(), token }
     }
 
     /// Makes a call that carries a captcha token. The server names the token's field and may name
@@ -127,12 +127,14 @@ impl Login {
             [(field.as_str(), captcha.trim())].into_iter().chain(fields.iter().copied()).collect();
         let mut draft = Draft::new(R::ENDPOINT);
         draft.json(&body);
-        body.values().for_each(|&value| draft.conceal(&value.into()));
+        for &value in body.values() {
+            draft.conceal(&value.into());
+        }
         R::decode(&self.client.execute(draft, CallOptions::default()).await?)
     }
 }
 
-impl Flow {
+impl EmailFlow {
     async fn resend(&self) -> Result<(), Error> {
         self.login.auth().resend_otp(&self.email, &self.token).await.map(drop)
     }
@@ -146,7 +148,7 @@ impl EmailCode {
     /// After the code `OTP_INVALID`, try another; after `INVALID_FLOW_TOKEN`, start again.
     /// [`ErrorKind::Storage`] if the login cannot be stored.
     pub async fn verify(&self, code: &str) -> Result<(), Error> {
-        let Flow { login, email, token } = &self.flow;
+        let EmailFlow { login, email, token } = &self.flow;
         login.auth().verify_otp(email, &self.password, code.trim(), token).await?;
         login.save().await
     }
@@ -168,7 +170,7 @@ impl PasswordReset {
     ///
     /// After the code `OTP_INVALID`, try another; after `INVALID_FLOW_TOKEN`, start again.
     pub async fn finish(&self, code: &str, new_password: &str) -> Result<(), Error> {
-        let Flow { login, email, token } = &self.flow;
+        let EmailFlow { login, email, token } = &self.flow;
         login.auth().reset_password(email, code.trim(), token, new_password).await.map(drop)
     }
 

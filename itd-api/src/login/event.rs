@@ -8,10 +8,10 @@ use itd_runtime::Error;
 pub enum LoginEvent {
     /// The client traded its refresh token for new tokens.
     Refreshed,
-    /// The server refused the refresh token, and the login is erased. The user must sign in again.
+    /// The server refused the refresh token, and its login is erased. The user must sign in again.
     Ended(Error),
-    /// The builder's refresh token is dead, and the client goes on with a stored login that does
-    /// not descend from it.
+    /// The builder's refresh token is dead, and the client goes on with another stored login of
+    /// the same user.
     TokenIgnored,
     /// The store failed. The login works from memory, and the client keeps trying to save it.
     SaveFailed(Error),

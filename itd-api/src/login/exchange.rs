@@ -1,25 +1,16 @@
 //! The calls that change a login, and what their replies do to it.
 
-use std::future::ready;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-
-use http::header::{AUTHORIZATION, COOKIE, DATE};
-use http::{HeaderMap, StatusCode};
 use itd_runtime::table::Endpoint;
 use itd_runtime::typed::{Request, draft};
-use itd_runtime::{
-    Attempt, Authenticator, BoxFuture, CallOptions, Client, Draft, Error, ErrorKind, Reply, Secret,
-    Signed,
-};
-use jiff::Timestamp;
-use jiff::fmt::rfc2822::DateTimeParser;
+use itd_runtime::{CallOptions, Client, Draft, Error, ErrorKind, Freshness, Reply, Secret};
 
+use super::access_token::{Claims, now};
+use super::cookie_call::{CookieCall, Received};
 use super::cookies::Jar;
-use super::keeper::Turn;
-use super::state::Spend;
-use super::token::{Claims, Expiry, now};
+use super::refresh_token::{Provenance, RefreshToken};
+use super::shared::LockedLogin;
 use super::verdict::{blame_gateway, ends_login, is_signed_out};
-use super::{LoginEvent, StoredLogin};
+use super::{ACCESS_TOKEN, LoginEvent, StoredLogin};
 use crate::{Operation, Priority, auth};
 
 /// What an operation does to a login.
@@ -77,7 +68,7 @@ impl Flow {
     }
 }
 
-impl Turn {
+impl LockedLogin {
     /// Makes a call that the user asked for.
     pub(super) async fn take_step(
         &mut self,
@@ -88,16 +79,17 @@ impl Turn {
     ) -> Result<Reply, Error> {
         match step {
             Step::Refresh => {
-                let spend = self.keeper.state().any_spend();
-                let spend = spend.ok_or_else(|| {
-                    Error::new(ErrorKind::Unauthorized, "there is no refresh token")
-                })?;
-                self.refresh(client, &spend, options).await
+                let token = {
+                    let state = self.state();
+                    state.refresh_token().or_else(|| state.stored.refresh_token())
+                };
+                let missing = || Error::new(ErrorKind::Unauthorized, "there is no refresh token");
+                self.refresh(client, &token.ok_or_else(missing)?, options).await
             }
             Step::Logout => self.logout(client, draft, options).await,
             Step::Begin(flow) => self.advance(flow, Jar::default(), client, draft, options).await,
             Step::Continue(flow) => {
-                let jar = flow.jar(&mut self.keeper.state().stored).clone().unwrap_or_default();
+                let jar = flow.jar(&mut self.state().stored).clone().unwrap_or_default();
                 self.advance(flow, jar, client, draft, options).await
             }
         }
@@ -105,29 +97,24 @@ impl Turn {
 
     /// Gets a fresh access token, unless there is one or nothing to get it with.
     pub(super) async fn renew(&mut self, client: &Client) -> Result<(), Error> {
-        let (mut outcome, mut tried) = (Ok(()), None);
-        // A failure can leave another token to try: the stored one when the user's is refused, or
-        // the next one when only the head of the reply arrived.
-        for _ in 0..2 {
-            let spend = {
-                let state = self.keeper.state();
-                state.own_spend().filter(|_| !state.is_fresh(now(client)))
-            };
-            let Some(spend) = spend.filter(|spend| tried.as_ref() != Some(&spend.token)) else {
-                break;
-            };
-            outcome = self.spend(client, &spend).await;
-            if outcome.is_ok() {
-                break;
-            }
-            tried = Some(spend.token);
+        let Some(first) = self.token_to_spend(client) else { return Ok(()) };
+        let Err(error) = self.spend(client, &first).await else { return Ok(()) };
+        // A failure can leave another token to try: the stored one when the builder's is refused,
+        // or the next one when only the head of the reply arrived.
+        match self.token_to_spend(client) {
+            Some(second) if second.secret != first.secret => self.spend(client, &second).await,
+            _ => Err(error),
         }
-        outcome
+    }
+
+    fn token_to_spend(&self, client: &Client) -> Option<RefreshToken> {
+        let state = self.state();
+        state.refresh_token().filter(|_| state.freshness(now(client)) != Freshness::Fresh)
     }
 
     /// A refresh that the client makes for itself.
-    pub(super) async fn spend(&mut self, client: &Client, spend: &Spend) -> Result<(), Error> {
-        let reply = self.refresh(client, spend, CallOptions::default()).await;
+    async fn spend(&mut self, client: &Client, token: &RefreshToken) -> Result<(), Error> {
+        let reply = self.refresh(client, token, CallOptions::default()).await;
         auth::Refresh::decode(&reply.map_err(blame_gateway)?).map(drop)
     }
 
@@ -136,81 +123,98 @@ impl Turn {
     pub(super) async fn sign_in_with(
         &mut self,
         client: &Client,
-        given: &Spend,
+        given: &Secret,
     ) -> Result<(), Error> {
         let successor = {
-            let stored = &self.keeper.state().stored;
-            let is_spent = |token: &Secret| *token != given.token && stored.continues(&given.token);
-            stored.refresh_token.clone().filter(is_spent)
+            let stored = &self.state().stored;
+            stored.refresh_token().filter(|next| next.secret != *given && stored.began_with(given))
         };
         if let Some(token) = successor {
-            match self.spend(client, &Spend { token, given: false }).await {
+            match self.spend(client, &token).await {
                 Err(error) if ends_login(&error) => {}
-                outcome => return outcome.map(|()| self.keeper.state().attach()),
+                outcome => return outcome.map(|()| self.state().use_stored()),
             }
         }
-        self.spend(client, given).await
+        self.spend(client, &RefreshToken::new(given, Provenance::SignIn)).await
     }
 
     async fn refresh(
         &mut self,
         client: &Client,
-        spend: &Spend,
+        token: &RefreshToken,
         options: CallOptions,
     ) -> Result<Reply, Error> {
         // A token that only this process has is no safer unspent, and the client would stop.
-        if !self.keeper.state().is_only_copy(spend) {
+        if !self.state().is_only_copy(token) {
             self.reserve().await?;
         }
-        let jar = self.keeper.state().stored.cookies.clone();
-        let signer = Signer::new(self, jar, Some(spend.token.clone()));
+        let cookies = self.state().cookies_of(token).clone();
+        let call = CookieCall::new(&self.state(), cookies, Some(token.secret.clone()));
         // Calls of every priority wait for it.
         let options = options.priority(Priority::High);
-        let (outcome, seen) = signer.send(client, draft(&auth::Refresh {}), options).await;
-        if seen.foreign {
+        let (outcome, received) = call.send(client, draft(&auth::Refresh {}), options).await;
+        if received.is_foreign {
             return outcome;
         }
         let access = outcome.as_ref().ok().and_then(|reply| auth::Refresh::decode(reply).ok());
-
-        let mut state = self.keeper.state();
-        if access.is_some() || seen.issued.is_some() {
-            state.rotate(spend, seen.issued.clone());
+        if access.is_some() || received.refresh_token.is_some() {
+            self.take_new_tokens(token, access, received);
         } else if let Some(error) = outcome.as_ref().err().filter(|error| ends_login(error)) {
-            let was_own = state.own_spend().as_ref() == Some(spend);
-            if state.refuse(spend, error, now(client)) {
-                self.events.push(LoginEvent::Ended(error.clone()));
-            } else if was_own {
-                self.events.push(LoginEvent::TokenIgnored);
-            }
-            return outcome;
+            self.write_off(token, error, client);
+        } else {
+            *self.state().cookies_of(token) = received.cookies;
         }
-        if let Some(token) = access {
-            state.grant(token.clone(), seen.expiry(&token));
+        outcome
+    }
+
+    fn take_new_tokens(
+        &mut self,
+        spent: &RefreshToken,
+        access: Option<Secret>,
+        received: Received,
+    ) {
+        if access.is_some() {
             self.events.push(LoginEvent::Refreshed);
         }
-        state.stored.cookies = seen.jar;
-        outcome
+        let user = access.as_ref().and_then(|token| Claims::of(token).sub);
+        let mut state = self.state();
+        state.rotate(spent, received.refresh_token.clone(), user);
+        if let Some(token) = access {
+            let expiry = received.expiry(&token);
+            state.grant(token, expiry);
+        }
+        state.stored.cookies = received.cookies;
+    }
+
+    fn write_off(&mut self, refused: &RefreshToken, error: &Error, client: &Client) {
+        let was_own = self.state().refresh_token().is_some_and(|own| own.secret == refused.secret);
+        self.state().refuse(refused, error, now(client));
+        if was_own && self.state().is_renewable() {
+            self.events.push(LoginEvent::TokenIgnored);
+        } else if was_own {
+            self.events.push(LoginEvent::Ended(error.clone()));
+        }
     }
 
     /// Logs out with a token that the server will take, lest the login live on there.
     pub(super) async fn end_login(&mut self, client: &Client) -> Result<(), Error> {
         let mut outcome = self.renew_and_logout(client).await;
         // The server may refuse an access token that looked good, and yet take the next.
-        if outcome.as_ref().is_err_and(is_signed_out) && self.keeper.state().is_renewable() {
+        if outcome.as_ref().is_err_and(is_signed_out) && self.state().is_renewable() {
             outcome = self.renew_and_logout(client).await;
         }
-        let mut state = self.keeper.state();
         match outcome {
-            Err(error)
-                if !is_signed_out(&error) || (state.is_renewable() && !ends_login(&error)) =>
-            {
-                Err(blame_gateway(error))
-            }
+            Err(error) if !self.proves_signed_out(&error) => Err(blame_gateway(error)),
             _ => {
-                state.sign_out();
+                self.state().sign_out();
                 Ok(())
             }
         }
+    }
+
+    /// A 401 is a verdict on the access token alone, and the refresh token may still be good.
+    fn proves_signed_out(&self, error: &Error) -> bool {
+        ends_login(error) || (is_signed_out(error) && !self.state().is_renewable())
     }
 
     async fn renew_and_logout(&mut self, client: &Client) -> Result<Reply, Error> {
@@ -225,26 +229,22 @@ impl Turn {
         options: CallOptions,
     ) -> Result<Reply, Error> {
         // The call cannot leave without an access token. An old one is left to the server to judge.
-        if self.keeper.state().access().is_none() {
+        if self.state().access().is_none() {
             self.renew(client).await?;
         }
-        let (jar, spend, bearer) = {
-            let state = self.keeper.state();
-            let bearer = state.access().ok_or_else(|| state.signed_out())?.header.clone();
-            (state.stored.cookies.clone(), state.own_spend(), bearer)
-        };
-        let mut signer = Signer::new(self, jar, spend.map(|spend| spend.token));
-        signer.headers.insert(AUTHORIZATION, bearer.clone());
-        let (outcome, _) = signer.send(client, draft, options).await;
-        let mut state = self.keeper.state();
+        let access = self.state().access().map(|access| access.secret.clone());
+        let access = access.ok_or_else(|| self.state().signed_out())?;
+        let cookies = self.state().cookies().clone();
+        let refresh_token = self.state().refresh_token().map(|token| token.secret);
+        let call = CookieCall::new(&self.state(), cookies, refresh_token);
+        // As fixed text, since a renewal would wait for the lock that we hold.
+        let client = client.with_credential(ACCESS_TOKEN, &access);
+        let (outcome, _) = call.send(&client, draft, options).await;
         match &outcome {
-            Err(error) if ends_login(error) => state.sign_out(),
-            // That is a verdict on the access token, and the refresh token may be good.
-            Err(error) if is_signed_out(error) && state.is_renewable() => {
-                state.reject(&bearer);
-            }
-            Err(error) if !is_signed_out(error) => {}
-            _ => state.sign_out(),
+            Err(error) if self.proves_signed_out(error) => self.state().sign_out(),
+            Err(error) if is_signed_out(error) => self.state().reject(&access, error),
+            Err(_) => {}
+            Ok(_) => self.state().sign_out(),
         }
         outcome
     }
@@ -253,115 +253,33 @@ impl Turn {
     async fn advance(
         &mut self,
         flow: Flow,
-        jar: Jar,
+        cookies: Jar,
         client: &Client,
         draft: Draft,
         options: CallOptions,
     ) -> Result<Reply, Error> {
         // A captcha token, a mailed code and an approval each work once.
         self.reserve().await?;
-        let (outcome, seen) = Signer::new(self, jar, None).send(client, draft, options).await;
-        // Whichever step ends a flow, the token is where a sign-in has it.
-        let access =
-            outcome.as_ref().ok().and_then(|reply| auth::SignIn::decode(reply).ok()?.access_token);
-        let broke_off = outcome
-            .as_ref()
-            .is_err_and(|error| error.status().is_some_and(|status| status.is_success()));
+        let call = CookieCall::new(&self.state(), cookies, None);
+        let (outcome, received) = call.send(client, draft, options).await;
+        // Whichever step ends a flow, its reply has the token where that of a sign-in has it.
+        let reply = outcome.as_ref().ok().and_then(|reply| auth::SignIn::decode(reply).ok());
+        let access = reply.and_then(|reply| reply.access_token);
+        let status = outcome.as_ref().err().and_then(Error::status);
+        let success_broke_off = status.is_some_and(|status| status.is_success());
 
-        let mut state = self.keeper.state();
-        if access.is_some() || (broke_off && seen.issued.is_some()) {
-            state.sign_in(seen.issued.clone());
+        let mut state = self.state();
+        if access.is_some() || (success_broke_off && received.refresh_token.is_some()) {
+            state.sign_in(received.refresh_token.clone());
             if let Some(token) = access {
-                state.grant(token.clone(), seen.expiry(&token));
+                let expiry = received.expiry(&token);
+                state.grant(token, expiry);
             }
-            state.stored.cookies = seen.jar;
+            state.stored.cookies = received.cookies;
             *flow.jar(&mut state.stored) = None;
         } else if outcome.is_ok() {
-            *flow.jar(&mut state.stored) = Some(seen.jar);
+            *flow.jar(&mut state.stored) = Some(received.cookies);
         }
         outcome
-    }
-}
-
-/// Signs one call with cookies of its own, and collects those of its replies.
-struct Signer {
-    headers: HeaderMap,
-    refresh_token: Option<Secret>,
-    seen: Mutex<Seen>,
-}
-
-#[derive(Default)]
-struct Seen {
-    jar: Jar,
-    /// A refresh token that came with any reply, even one that failed.
-    issued: Option<Secret>,
-    /// The caller sent cookies of its own, so the reply is not about this login.
-    foreign: bool,
-    sent_at: Timestamp,
-    server_time: Option<Timestamp>,
-}
-
-impl Seen {
-    fn expiry(&self, token: &Secret) -> Option<Expiry> {
-        Claims::of(token).expiry_from(self.sent_at, self.server_time)
-    }
-}
-
-impl Signer {
-    fn new(turn: &Turn, jar: Jar, refresh_token: Option<Secret>) -> Self {
-        let mut headers = HeaderMap::new();
-        turn.keeper.state().add_device_id(&mut headers);
-        Self { headers, refresh_token, seen: Mutex::new(Seen { jar, ..Seen::default() }) }
-    }
-
-    async fn send(
-        self,
-        client: &Client,
-        draft: Draft,
-        options: CallOptions,
-    ) -> (Result<Reply, Error>, Seen) {
-        let signer = Arc::new(self);
-        let outcome = client.with_authenticator(signer.clone()).execute(draft, options).await;
-        (outcome, std::mem::take(&mut signer.seen()))
-    }
-
-    fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-impl Authenticator for Signer {
-    fn prepare<'a>(&'a self, _: Attempt<'a>) -> BoxFuture<'a, Result<(), Error>> {
-        Box::pin(ready(Ok(())))
-    }
-
-    fn sign(&self, call: Attempt<'_>, headers: &mut HeaderMap) -> Signed {
-        for (name, value) in &self.headers {
-            headers.entry(name).or_insert_with(|| value.clone());
-        }
-        let mut seen = self.seen();
-        seen.foreign = call.headers.iter().any(|(name, _)| name == COOKIE);
-        seen.sent_at = now(call.client);
-        let refresh_token = seen.issued.as_ref().or(self.refresh_token.as_ref());
-        seen.jar.send(headers, call.uri.path(), refresh_token, seen.sent_at);
-        Signed::Ready
-    }
-
-    fn observe(&self, call: Attempt<'_>, _: StatusCode, headers: &HeaderMap) {
-        let mut seen = self.seen();
-        let issued = seen.jar.receive(headers, call.uri.path(), now(call.client));
-        seen.issued = issued
-            .filter(|token| self.refresh_token.as_ref() != Some(token))
-            .or(seen.issued.take());
-        seen.server_time =
-            headers.get(DATE).and_then(|date| DateTimeParser::new().parse_timestamp(date).ok());
-    }
-
-    fn recover<'a>(
-        &'a self,
-        _: Attempt<'a>,
-        _: &'a HeaderMap,
-    ) -> BoxFuture<'a, Result<bool, Error>> {
-        Box::pin(ready(Ok(false)))
     }
 }

@@ -1,7 +1,7 @@
 //! Logins in one JSON file.
 
 use std::collections::BTreeMap;
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
@@ -9,6 +9,7 @@ use std::time::{Duration, SystemTime};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use itd_runtime::Secret;
+use itd_runtime::file::{Target, create_private_folder};
 use serde::{Deserialize, Serialize};
 use tokio::time::timeout;
 
@@ -21,6 +22,9 @@ const LOCK_POLL: Duration = Duration::from_millis(20);
 const STUCK: Duration = Duration::from_secs(5);
 /// How much a login may grow in one step: by its tokens and some cookies.
 const HEADROOM: u64 = 8 << 10;
+/// A file of this size takes no new account. The rest of what can be read is left for the logins in
+/// it, so that they can still be refreshed.
+const FULL: u64 = 16 << 20;
 
 /// Logins in one JSON file, which processes on one machine may share.
 ///
@@ -114,16 +118,20 @@ impl LoginStore for LoginFile {
         key: &'a LoginKey,
         login: &'a StoredLogin,
     ) -> BoxFuture<'a, io::Result<()>> {
-        let (key, login) = (key.clone(), login.clone());
+        let key = key.clone();
+        let login = login.clone();
         async move {
             // The caller's lock covers one login, and the file holds others.
             let whole_file = self.lock_whole_file().await?;
             self.work(move |path| {
                 let _whole_file = whole_file;
                 let mut contents = read(path)?;
-                let next = next_version(path, &key);
-                contents.logins.entry(key.origin).or_default().insert(key.account, login);
-                write(path, &next, &contents)
+                let accounts = contents.logins.entry(key.origin.clone()).or_default();
+                let is_new = accounts.insert(key.account.clone(), login).is_none();
+                let mut text = serde_json::to_vec_pretty(&contents)?;
+                text.push(b'\n');
+                check_size(text.len() as u64, if is_new { FULL } else { json_file::MAX_BYTES })?;
+                write(path, &next_version(path, &key), &text)
             })
             .await
         }
@@ -139,8 +147,10 @@ impl LoginStore for LoginFile {
             self.save(key, login).await?;
             let key = key.clone();
             self.work(move |path| {
+                let size = path.metadata()?.len() + HEADROOM;
+                check_size(size, json_file::MAX_BYTES)?;
                 // Bytes are written, since a file that is merely made longer takes no room.
-                let mut room = io::repeat(b' ').take(path.metadata()?.len() + HEADROOM);
+                let mut room = io::repeat(b' ').take(size);
                 let mut file = open_private(&next_version(path, &key))?;
                 io::copy(&mut room, &mut file)?;
                 file.sync_all()
@@ -151,15 +161,30 @@ impl LoginStore for LoginFile {
     }
 
     fn keys(&self) -> BoxFuture<'_, io::Result<Vec<LoginKey>>> {
+        async move { Ok(self.load_all().await?.into_iter().map(|(key, _)| key).collect()) }.boxed()
+    }
+
+    fn load_all(&self) -> BoxFuture<'_, io::Result<Vec<(LoginKey, StoredLogin)>>> {
         async move {
-            let logins = self.work(read).await?.logins;
-            let keys = logins
-                .iter()
-                .flat_map(|(origin, all)| all.keys().map(move |name| LoginKey::new(origin, name)));
-            Ok(keys.collect())
+            let mut all = Vec::new();
+            for (origin, accounts) in self.work(read).await?.logins {
+                for (account, login) in accounts {
+                    all.push((LoginKey::new(&origin, account), login));
+                }
+            }
+            Ok(all)
         }
         .boxed()
     }
+}
+
+fn check_size(size: u64, limit: u64) -> io::Result<()> {
+    if size <= limit {
+        return Ok(());
+    }
+    let message =
+        format!("full: it would pass {} MiB; keep the rest in another store", limit >> 20);
+    Err(io::Error::new(io::ErrorKind::FileTooLarge, message))
 }
 
 fn file_name(key: &LoginKey) -> String {
@@ -181,10 +206,7 @@ fn open_private(path: &Path) -> io::Result<File> {
 
 fn open_lock(path: &Path, name: &str) -> io::Result<File> {
     let folder = path.with_added_extension("locks");
-    let mut builder = DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(&folder)?;
+    create_private_folder(&folder)?;
     open_private(&folder.join(name))
 }
 
@@ -199,16 +221,10 @@ fn read(path: &Path) -> io::Result<Contents> {
     }
 }
 
-fn write(path: &Path, next: &Path, contents: &Contents) -> io::Result<()> {
-    let mut text = serde_json::to_vec_pretty(contents)?;
-    text.push(b'\n');
+/// Writes over the room that is set aside at `next`, and moves that into place.
+fn write(path: &Path, next: &Path, text: &[u8]) -> io::Result<()> {
     let mut file = open_private(next)?;
-    file.write_all(&text)?;
+    file.write_all(text)?;
     file.set_len(text.len() as u64)?;
-    file.sync_all()?;
-    fs::rename(next, path)?;
-    // The server has already dropped the old token, so the rename must survive a power cut too.
-    #[cfg(unix)]
-    File::open(path.parent().unwrap_or(path))?.sync_all()?;
-    Ok(())
+    Target::find(path)?.replace_with(file, next)
 }

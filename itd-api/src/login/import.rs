@@ -11,10 +11,10 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use url::Url;
 
+use super::access_token::{Claims, now};
 use super::cookies::{Cookie, Jar};
-use super::keeper::{Keeper, joined, storage};
-use super::patience::Patience;
-use super::token::{self, Claims};
+use super::lock_wait::LockWait;
+use super::shared::{SharedLogin, cannot, joined};
 use super::{LoginKey, LoginStore, StoredLogin, json_file};
 
 const VERSION: u64 = 1;
@@ -54,19 +54,21 @@ enum Lenient<T> {
 }
 
 pub(super) async fn run(
-    keeper: &Keeper,
+    shared: &SharedLogin,
     client: &Client,
     path: PathBuf,
 ) -> Result<Vec<Imported>, Error> {
-    let (own, now) = (keeper.key.clone(), token::now(client));
+    let own = shared.key.clone();
+    let now = now(client);
     let reading = move || {
-        read(&path, &own, now).map_err(|cause| storage("import", &json_file::at(&path, cause)))
+        read(&path, &own, now).map_err(|cause| cannot("import", &json_file::at(&path, cause)))
     };
     let mut imported = Vec::new();
     for (key, login) in joined(tokio::task::spawn_blocking(reading).await)? {
-        let _lock = keeper.lock(&key, Patience::of_client(client)).await?;
+        let locking = shared.store.lock(&key);
+        let _lock = shared.wait_for_lock(locking, LockWait::of_client(client)).await?;
         let stored =
-            store(&*keeper.store, &key, login).await.map_err(|cause| storage("import", &cause))?;
+            store(&*shared.store, &key, login).await.map_err(|cause| cannot("import", &cause))?;
         imported.push(Imported { account: key.account, origin: key.origin, stored });
     }
     Ok(imported)
@@ -87,7 +89,9 @@ fn read(path: &Path, own: &LoginKey, now: Timestamp) -> io::Result<Vec<(LoginKey
             return Err(json_file::invalid(format!("damaged: {key:?} is not a session")));
         };
         let (origin, login) = session.convert(&own.origin, now);
-        logins.extend(login.has_tokens().then(|| (LoginKey::new(origin, account), login)));
+        if login.has_tokens() {
+            logins.push((LoginKey::new(origin, account), login));
+        }
     }
     Ok(logins)
 }
@@ -121,7 +125,9 @@ impl Session {
                 && let Ok(url) = Url::parse(origin)
             {
                 let (jar, token) = jars.entry(url.origin().ascii_serialization()).or_default();
-                *token = jar.add(Cookie::parse(cookie, "/", now).into_iter(), now).or(token.take());
+                if let Some(found) = jar.add(Cookie::parse(cookie, "/", now).into_iter(), now) {
+                    *token = Some(found);
+                }
             }
         }
         // The origin that set the refresh token is the login's. Failing that, the shortest, which

@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use itd_runtime::bom;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 /// Room for some ten thousand logins.
-const MAX_BYTES: u64 = 16 << 20;
+pub(super) const MAX_BYTES: u64 = 20 << 20;
 
 /// Reads a file in format `version`. One that holds only white space is `None`.
 pub(super) fn read<T: DeserializeOwned>(path: &Path, version: u64) -> io::Result<Option<T>> {
@@ -33,9 +34,7 @@ pub(crate) fn read_text(path: &Path) -> io::Result<Option<String>> {
     if bytes.len() as u64 > MAX_BYTES {
         return Err(invalid(format!("larger than {} MiB", MAX_BYTES >> 20)));
     }
-    let text = str::from_utf8(&bytes)
-        .map_err(|_| invalid("not UTF-8 text"))?
-        .trim_start_matches('\u{feff}');
+    let text = bom::strip(str::from_utf8(&bytes).map_err(|_| invalid("not UTF-8 text"))?);
     Ok((!text.trim().is_empty()).then(|| text.to_owned()))
 }
 

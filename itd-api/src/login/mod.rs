@@ -3,7 +3,8 @@
 //! A client refreshes its access token by itself. Each refresh kills the refresh token before it,
 //! so a program that restarts needs a [`LoginStore`], such as a [`LoginFile`].
 
-mod authenticator;
+mod access_token;
+mod cookie_call;
 mod cookies;
 mod email;
 mod event;
@@ -11,45 +12,46 @@ mod exchange;
 mod file;
 mod import;
 pub(crate) mod json_file;
-mod keeper;
-mod patience;
+mod lock_wait;
 mod phone;
 mod qr;
+mod refresh_token;
+mod shared;
+mod signing;
 mod state;
 mod store;
 mod stored;
-mod token;
 mod verdict;
 
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use itd_runtime::auth::TokenSource;
 use itd_runtime::{Client, Error, ErrorKind, Secret};
 
 pub use self::email::{EmailCode, PasswordReset, SignIn};
 pub use self::event::LoginEvent;
 pub use self::file::LoginFile;
 pub use self::import::Imported;
-pub(crate) use self::keeper::Settings;
 pub use self::phone::{PhoneCode, PhoneConsent, PhonePassword, PhoneSignIn};
 pub use self::qr::{QrLogin, QrStep};
 pub use self::store::{LoginKey, LoginLock, LoginStore, MemoryLogins};
 pub use self::stored::StoredLogin;
-// For `itd proxy`.
 pub(crate) use self::verdict::is_signed_out;
-#[doc(hidden)]
-pub use itd_runtime::auth::account_of;
 
-use self::authenticator::LoginAuthenticator;
-use self::keeper::{Keeper, Turn, storage};
-use self::patience::Patience;
-use self::state::{Spend, State};
+use self::lock_wait::LockWait;
+use self::refresh_token::{RefreshToken, trim};
+use self::shared::{Listener, LockedLogin, SharedLogin, cannot};
+use self::state::LoginState;
 use crate::auth;
 use crate::models::UserId;
 
 /// The account name of a client that was given none.
 pub const DEFAULT_ACCOUNT: &str = "default";
+
+/// The name of the credential in the spec.
+const ACCESS_TOKEN: &str = "access_token";
 
 /// A client's login, from [`ItdClient::login`](crate::ItdClient::login).
 ///
@@ -59,7 +61,17 @@ pub const DEFAULT_ACCOUNT: &str = "default";
 #[derive(Clone)]
 pub struct Login {
     pub(crate) client: Client,
-    keeper: Arc<Keeper>,
+    shared: Arc<SharedLogin>,
+}
+
+/// What a client's builder says about its login.
+#[derive(Clone, Default)]
+pub(crate) struct LoginOptions {
+    pub(crate) access_token: Option<Secret>,
+    pub(crate) refresh_token: Option<Secret>,
+    pub(crate) store: Option<Arc<dyn LoginStore>>,
+    pub(crate) account: Option<String>,
+    pub(crate) listener: Option<Listener>,
 }
 
 /// What is known of a login without asking the server.
@@ -78,39 +90,54 @@ pub struct LoginStatus {
 }
 
 impl Login {
-    /// Gives `client` a login.
-    pub(crate) fn new(client: &Client, settings: Settings) -> Result<Self, Error> {
-        let url = client.base_url().parse::<url::Url>();
-        let url = url.map_err(|cause| {
+    /// Gives `client` a login. A mock at the real API's URL gets one of its own in the store.
+    pub(crate) fn new(
+        client: &Client,
+        options: LoginOptions,
+        is_mock: bool,
+    ) -> Result<Self, Error> {
+        let url = client.base_url().parse::<url::Url>().map_err(|cause| {
             Error::new(ErrorKind::Config, "the base URL is not valid").with_source(cause)
         })?;
-        Ok(Self::kept_by(Keeper::new(url.origin().ascii_serialization(), settings)?, client))
+        let mut origin = url.origin().ascii_serialization();
+        if is_mock {
+            origin.insert_str(0, "mock+");
+        }
+        let account = options.account.as_deref().unwrap_or(DEFAULT_ACCOUNT);
+        if account.trim().is_empty() || account.contains(char::is_control) {
+            let rule = "an account name cannot be blank or hold a control character";
+            return Err(Error::new(ErrorKind::Config, rule));
+        }
+        let key = LoginKey::new(origin, account);
+        let state = LoginState::new(options.access_token, options.refresh_token)?;
+        Ok(Self::signing(client, SharedLogin::new(key, options.store, options.listener, state)))
     }
 
     /// Gives a view of `client` a login of one access token. It has no access to this one's store,
     /// since anyone can write a token that names a stored user.
     pub(crate) fn guest(&self, client: &Client, token: Secret) -> Self {
-        let key = LoginKey::new(&self.keeper.key.origin, DEFAULT_ACCOUNT);
-        Self::kept_by(Keeper::of(key, None, None, State::guest(token)), client)
+        let key = LoginKey::new(&self.key().origin, DEFAULT_ACCOUNT);
+        Self::signing(client, SharedLogin::new(key, None, None, LoginState::guest(token)))
+    }
+
+    fn signing(client: &Client, login: SharedLogin) -> Self {
+        let shared = Arc::new(login);
+        let client = client
+            .for_user(ACCESS_TOKEN, TokenSource::issued_by(shared.clone()))
+            .with_session(shared.clone());
+        Self { client, shared }
     }
 
     pub(crate) fn key(&self) -> &LoginKey {
-        &self.keeper.key
-    }
-
-    fn kept_by(keeper: Keeper, client: &Client) -> Self {
-        let keeper = Arc::new(keeper);
-        let client =
-            client.with_authenticator(Arc::new(LoginAuthenticator::new(Arc::clone(&keeper))));
-        Self { client, keeper }
+        &self.shared.key
     }
 
     fn auth(&self) -> auth::Resource {
         auth::Resource { client: self.client.clone() }
     }
 
-    fn patience(&self) -> Patience {
-        Patience::of_client(&self.client)
+    fn lock_wait(&self) -> LockWait {
+        LockWait::of_client(&self.client)
     }
 
     /// Describes the login. Sends nothing.
@@ -119,14 +146,20 @@ impl Login {
     ///
     /// [`ErrorKind::Storage`] if the store cannot be read.
     pub async fn status(&self) -> Result<LoginStatus, Error> {
-        self.keeper.load().await?;
-        let state = self.keeper.state();
+        self.shared.read_once().await?;
+        let state = self.shared.state();
         Ok(LoginStatus {
-            account: self.keeper.key.account.clone(),
+            account: self.shared.key.account.clone(),
             signed_in: state.access().is_some() || state.is_renewable(),
             renewable: state.is_renewable(),
             user_id: state.access().and_then(|access| access.user.clone()).map(UserId::from),
         })
+    }
+
+    /// Why every call that needs a login will fail until somebody signs in, if the calls so far have
+    /// shown that. An outage, or a token that can be refreshed, gives `None`. It does no I/O.
+    pub fn dead(&self) -> Option<Error> {
+        self.shared.state().dead()
     }
 
     /// The accounts that have a login for this server in this client's store, by name. Sends nothing.
@@ -135,20 +168,19 @@ impl Login {
     ///
     /// [`ErrorKind::Storage`] if the store cannot be read.
     pub async fn accounts(&self) -> Result<Vec<LoginStatus>, Error> {
-        let Keeper { store, key: own, .. } = &*self.keeper;
-        let mut keys = store.keys().await.map_err(|cause| storage("read", &cause))?;
-        keys.retain(|key| key.origin == own.origin);
-        keys.sort();
+        let logins = self.shared.store.load_all().await.map_err(|cause| cannot("read", &cause))?;
         let mut accounts = Vec::new();
-        for key in keys {
-            let login = store.load(&key).await.map_err(|cause| storage("read", &cause))?;
-            accounts.extend(login.filter(StoredLogin::has_tokens).map(|login| LoginStatus {
-                account: key.account,
-                signed_in: true,
-                renewable: login.refresh_token.is_some(),
-                user_id: login.user().map(UserId::from),
-            }));
+        for (key, login) in logins {
+            if key.origin == self.key().origin && login.has_tokens() {
+                accounts.push(LoginStatus {
+                    account: key.account,
+                    signed_in: true,
+                    renewable: login.refresh_token.is_some(),
+                    user_id: login.user().map(UserId::from),
+                });
+            }
         }
+        accounts.sort_by(|a, b| a.account.cmp(&b.account));
         Ok(accounts)
     }
 
@@ -160,13 +192,14 @@ impl Login {
     /// [`ErrorKind::Unauthorized`] if the server refuses it; the present login then stays.
     /// [`ErrorKind::Storage`] if the login cannot be stored.
     pub async fn with_refresh_token(&self, token: impl Into<Secret>) -> Result<(), Error> {
-        let spend = Spend::given(&token.into())?;
-        let Self { client, keeper } = self.clone();
-        let work = |mut turn: Turn| async move {
-            let outcome = turn.sign_in_with(&client, &spend).await;
-            outcome.and(turn.end().await)
+        let token = trim(&token.into()).unwrap_or_default();
+        RefreshToken::check(&token)?;
+        let Self { client, shared } = self.clone();
+        let work = |mut locked: LockedLogin| async move {
+            let outcome = locked.sign_in_with(&client, &token).await;
+            outcome.and(locked.unlock().await)
         };
-        keeper.in_turn(self.patience(), work).await
+        shared.with_lock(self.lock_wait(), work).await
     }
 
     /// Ends the login on the server, then forgets all of it but the device id. Does nothing if
@@ -177,12 +210,12 @@ impl Login {
     /// If the server cannot be reached or fails, the login is kept, so that this can be tried
     /// again. [`forget`](Self::forget) drops it regardless.
     pub async fn logout(&self) -> Result<(), Error> {
-        let Self { client, keeper } = self.clone();
-        let work = |mut turn: Turn| async move {
-            let outcome = turn.end_login(&client).await;
-            outcome.and(turn.end().await)
+        let Self { client, shared } = self.clone();
+        let work = |mut locked: LockedLogin| async move {
+            let outcome = locked.end_login(&client).await;
+            outcome.and(locked.unlock().await)
         };
-        keeper.in_turn(self.patience(), work).await
+        shared.with_lock(self.lock_wait(), work).await
     }
 
     /// Forgets the login without telling the server, where it stays valid.
@@ -191,7 +224,7 @@ impl Login {
     ///
     /// [`ErrorKind::Storage`] if the store cannot be used.
     pub async fn forget(&self) -> Result<(), Error> {
-        self.keeper.change(self.patience(), State::sign_out).await
+        self.shared.change(self.lock_wait(), LoginState::sign_out).await
     }
 
     /// Waits for a refresh or sign-in under way, and stores whatever is not stored yet. Call it, or
@@ -201,7 +234,7 @@ impl Login {
     ///
     /// [`ErrorKind::Storage`] if the login is still only in memory. The client keeps trying.
     pub async fn save(&self) -> Result<(), Error> {
-        self.keeper.save(self.patience()).await
+        self.shared.save(self.lock_wait()).await
     }
 
     /// Copies the logins in a session file of the TypeScript package into this client's store.
@@ -217,13 +250,19 @@ impl Login {
     pub async fn import(&self, path: impl Into<PathBuf>) -> Result<Vec<Imported>, Error> {
         // A failed save of this client's own holds a lock that the import would wait for.
         self.save().await?;
-        let imported = import::run(&self.keeper, &self.client, path.into()).await?;
-        self.keeper.reload().await.map(|()| imported)
+        let imported = import::run(&self.shared, &self.client, path.into()).await?;
+        self.shared.reload().await.map(|()| imported)
     }
 }
 
 impl fmt::Debug for Login {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Login").field(&self.keeper.key).finish()
+        f.debug_tuple("Login").field(&self.shared.key).finish()
+    }
+}
+
+impl fmt::Debug for LoginOptions {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LoginOptions").field("account", &self.account).finish_non_exhaustive()
     }
 }

@@ -22,7 +22,7 @@ pub struct PhoneConsent {
 #[derive(Debug)]
 #[must_use = "nothing happens until the number is proved"]
 pub struct PhoneCode {
-    flow: Flow,
+    flow: PhoneFlow,
     delivery: PhoneDelivery,
 }
 
@@ -41,11 +41,11 @@ pub enum PhoneSignIn {
 #[derive(Debug)]
 #[must_use = "nothing happens until the password is given"]
 pub struct PhonePassword {
-    flow: Flow,
+    flow: PhoneFlow,
 }
 
 #[derive(Debug)]
-struct Flow {
+struct PhoneFlow {
     login: Login,
     phone: String,
     token: Secret,
@@ -100,7 +100,7 @@ impl PhoneConsent {
         let captcha = SolvedCaptcha::new(provider, captcha_token.trim());
         let legal = AcceptedConsent::new(consent.protocol_version, &consent.context_token);
         let mut delivery = login.auth().phone().start(phone, captcha, legal).await?;
-        Ok(PhoneCode { flow: Flow::new(login, phone, delivery.flow_token.take())?, delivery })
+        Ok(PhoneCode { flow: PhoneFlow::new(login, phone, delivery.flow_token.take())?, delivery })
     }
 }
 
@@ -117,7 +117,7 @@ impl PhoneCode {
     /// After the code `OTP_INVALID`, try another; after `INVALID_FLOW_TOKEN`, start again.
     /// [`ErrorKind::Storage`] if the login cannot be stored.
     pub async fn verify(&self, code: &str) -> Result<PhoneSignIn, Error> {
-        let Flow { phone, token, .. } = &self.flow;
+        let PhoneFlow { phone, token, .. } = &self.flow;
         self.flow.proved(self.flow.calls().verify(phone, token, code.trim()).await?).await
     }
 
@@ -155,7 +155,7 @@ impl PhoneCode {
     ///
     /// The server's. [`ErrorKind::Storage`] if the login cannot be stored.
     pub async fn finish_call(&self) -> Result<PhoneSignIn, Error> {
-        let Flow { phone, token, .. } = &self.flow;
+        let PhoneFlow { phone, token, .. } = &self.flow;
         self.flow.proved(self.flow.calls().reverse_complete(phone, token).await?).await
     }
 }
@@ -167,7 +167,7 @@ impl PhonePassword {
     ///
     /// The server's. [`ErrorKind::Storage`] if the login cannot be stored.
     pub async fn verify(&self, password: &str) -> Result<(), Error> {
-        let Flow { login, phone, token } = &self.flow;
+        let PhoneFlow { login, phone, token } = &self.flow;
         self.flow.calls().password(phone, token, password).await?;
         login.save().await
     }
@@ -178,13 +178,13 @@ impl PhonePassword {
     ///
     /// The server's. [`ErrorKind::Storage`] if the login cannot be stored.
     pub async fn reset(&self, new_password: &str) -> Result<(), Error> {
-        let Flow { login, phone, token } = &self.flow;
+        let PhoneFlow { login, phone, token } = &self.flow;
         self.flow.calls().reset_password(phone, token, new_password).await?;
         login.save().await
     }
 }
 
-impl Flow {
+impl PhoneFlow {
     fn new(login: &Login, phone: &str, token: Option<Secret>) -> Result<Self, Error> {
         let missing = || Error::new(ErrorKind::Decode, "the reply has no token to go on with");
         Ok(Self {

@@ -25,13 +25,14 @@ pub struct QrLogin {
     login: Login,
     start: QrLoginStart,
     ends: Instant,
-    source: Source,
+    updates: Updates,
     captcha: Option<Secret>,
     last: Option<QrStep>,
 }
 
+/// How the client learns that the code was scanned or approved.
 #[derive(Debug)]
-enum Source {
+enum Updates {
     Unopened,
     Stream(EventStream<QrLoginStreamEvent>),
     Polling,
@@ -67,7 +68,7 @@ impl Login {
             login: self.clone(),
             start,
             ends,
-            source: Source::Unopened,
+            updates: Updates::Unopened,
             captcha: None,
             last: None,
         })
@@ -127,12 +128,13 @@ impl QrLogin {
     /// Waits until there is reason to ask the server, and returns what the stream said, if anything.
     async fn wait(&mut self) -> Option<QrLoginStatus> {
         let until = self.ends.min(Instant::now() + POLL_BESIDE_STREAM);
-        if let Source::Unopened = self.source {
+        if let Updates::Unopened = self.updates {
             let opening = self.login.auth().qr_stream(&self.start.qr_id, &self.start.claim_token);
             let opened = timeout_at(until, opening.timeout(self.expires_in())).await;
-            self.source = opened.ok().and_then(Result::ok).map_or(Source::Polling, Source::Stream);
+            self.updates =
+                opened.ok().and_then(Result::ok).map_or(Updates::Polling, Updates::Stream);
         }
-        let Source::Stream(events) = &mut self.source else {
+        let Updates::Stream(events) = &mut self.updates else {
             sleep(POLL.min(self.expires_in())).await;
             return None;
         };
@@ -144,12 +146,12 @@ impl QrLogin {
                 QrLoginStatus::Pending => {}
                 QrLoginStatus::Scanned => return Some(QrLoginStatus::Scanned),
                 verdict => {
-                    self.source = Source::Polling;
+                    self.updates = Updates::Polling;
                     return Some(verdict);
                 }
             }
         }
-        self.source = Source::Polling;
+        self.updates = Updates::Polling;
         None
     }
 
@@ -157,7 +159,7 @@ impl QrLogin {
         let claim = match self.claim().await {
             Ok(claim) => claim,
             Err(error) if error.code() == Some("QR_EXPIRED") => return Ok(Some(QrStep::Expired)),
-            Err(error) if passes(&error) && !self.expires_in().is_zero() => return Ok(None),
+            Err(error) if is_outage(&error) && !self.expires_in().is_zero() => return Ok(None),
             Err(error) => return Err(error),
         };
         self.ends = end_in(claim.expires_in).unwrap_or(self.ends);
@@ -184,13 +186,11 @@ impl QrLogin {
 }
 
 fn end_in(seconds: Option<i64>) -> Option<Instant> {
-    Some(
-        Instant::now()
-            + Duration::from_secs(u64::try_from(seconds?).unwrap_or(0).min(LONGEST_LIFE)),
-    )
+    let seconds = u64::try_from(seconds?).unwrap_or(0).min(LONGEST_LIFE);
+    Some(Instant::now() + Duration::from_secs(seconds))
 }
 
-fn passes(error: &Error) -> bool {
+fn is_outage(error: &Error) -> bool {
     matches!(
         error.kind(),
         ErrorKind::Network | ErrorKind::Timeout | ErrorKind::Server | ErrorKind::WebPage

@@ -44,6 +44,19 @@ pub trait LoginStore: fmt::Debug + Send + Sync + 'static {
 
     /// The key of every saved login.
     fn keys(&self) -> BoxFuture<'_, io::Result<Vec<LoginKey>>>;
+
+    /// Every saved login. By default each is [loaded](Self::load) in turn.
+    fn load_all(&self) -> BoxFuture<'_, io::Result<Vec<(LoginKey, StoredLogin)>>> {
+        Box::pin(async move {
+            let mut logins = Vec::new();
+            for key in self.keys().await? {
+                if let Some(login) = self.load(&key).await? {
+                    logins.push((key, login));
+                }
+            }
+            Ok(logins)
+        })
+    }
 }
 
 impl<S: LoginStore + ?Sized> LoginStore for Arc<S> {
@@ -73,6 +86,10 @@ impl<S: LoginStore + ?Sized> LoginStore for Arc<S> {
 
     fn keys(&self) -> BoxFuture<'_, io::Result<Vec<LoginKey>>> {
         S::keys(self)
+    }
+
+    fn load_all(&self) -> BoxFuture<'_, io::Result<Vec<(LoginKey, StoredLogin)>>> {
+        S::load_all(self)
     }
 }
 
@@ -154,12 +171,8 @@ impl LoginStore for MemoryLogins {
     }
 
     fn keys(&self) -> BoxFuture<'_, io::Result<Vec<LoginKey>>> {
-        ok(self
-            .slots()
-            .iter()
-            .filter(|(_, slot)| slot.login.is_some())
-            .map(|(key, _)| key.clone())
-            .collect())
-        .boxed()
+        let slots = self.slots();
+        let saved = slots.iter().filter(|(_, slot)| slot.login.is_some());
+        ok(saved.map(|(key, _)| key.clone()).collect()).boxed()
     }
 }

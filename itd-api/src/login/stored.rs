@@ -1,13 +1,15 @@
 //! One login, as a store keeps it.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use itd_runtime::Secret;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::access_token::{Claims, Expiry};
 use super::cookies::Jar;
-use super::token::{Claims, Expiry};
+use super::refresh_token::{Provenance, RefreshToken};
 
 /// How many of the user's earlier refresh tokens are recognised.
 const MAX_GIVEN: usize = 32;
@@ -43,6 +45,13 @@ pub struct StoredLogin {
     /// The digest of the one that this login descends from.
     #[serde(skip_serializing_if = "Option::is_none")]
     started_from: Option<String>,
+    /// For those that began a login which has ended, the id of its user.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    owners: BTreeMap<String, String>,
+    /// The logins that other users' refresh tokens began under this account's name, by user. Only
+    /// a client that is given the same token uses one.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(super) others: BTreeMap<String, Self>,
     #[serde(flatten)]
     unknown: Unknown,
 }
@@ -50,6 +59,20 @@ pub struct StoredLogin {
 impl StoredLogin {
     pub(super) fn has_tokens(&self) -> bool {
         self.refresh_token.is_some() || self.access_token.is_some()
+    }
+
+    /// The one of the [`others`](Self::others) with this key, or with no key this login.
+    pub(super) fn login(&self, other_key: Option<&str>) -> Option<&Self> {
+        other_key.map_or(Some(self), |key| self.others.get(key))
+    }
+
+    pub(super) fn other_that_remembers(&self, token: &Secret) -> Option<&str> {
+        let (key, _) = self.others.iter().find(|(_, login)| login.remembers(token))?;
+        Some(key)
+    }
+
+    pub(super) fn refresh_token(&self) -> Option<RefreshToken> {
+        Some(RefreshToken::new(self.refresh_token.as_ref()?, Provenance::Store))
     }
 
     pub(super) fn user(&self) -> Option<String> {
@@ -68,8 +91,15 @@ impl StoredLogin {
 
     /// Drops the login itself, and keeps what belongs to the device.
     pub(super) fn sign_out(&mut self) {
-        (self.refresh_token, self.access_token, self.started_from) = (None, None, None);
-        (self.refresh_at, self.expires_at) = (None, None);
+        if let Some(digest) = self.started_from.take()
+            && let Some(user) = self.user()
+        {
+            self.owners.insert(digest, user);
+        }
+        self.refresh_token = None;
+        self.access_token = None;
+        self.refresh_at = None;
+        self.expires_at = None;
         self.cookies = Jar::default();
     }
 
@@ -83,18 +113,24 @@ impl StoredLogin {
 
     /// Notes that the user's `token` is not worth sending again.
     pub(super) fn remember(&mut self, token: &Secret) {
-        let name = token.digest();
-        self.given.retain(|old| *old != name);
-        self.given.push(name);
+        let digest = token.digest();
+        self.given.retain(|old| *old != digest);
+        self.given.push(digest);
         self.given.drain(..self.given.len().saturating_sub(MAX_GIVEN));
+        self.owners.retain(|digest, _| self.given.contains(digest));
     }
 
     pub(super) fn remembers(&self, token: &Secret) -> bool {
         self.given.contains(&token.digest())
     }
 
+    /// The user of the ended login that `token` began.
+    pub(super) fn owner_of(&self, token: &Secret) -> Option<String> {
+        self.owners.get(&token.digest()).cloned()
+    }
+
     /// Whether `token` is this login's first refresh token.
-    pub(super) fn continues(&self, token: &Secret) -> bool {
+    pub(super) fn began_with(&self, token: &Secret) -> bool {
         self.started_from == Some(token.digest())
     }
 }

@@ -1,7 +1,8 @@
 //! Whole files, which the messenger takes in parts and serves behind a cookie.
 
-use itd_runtime::{Chain, Download};
-use tokio::time::Instant;
+use http::StatusCode;
+use itd_runtime::typed::draft;
+use itd_runtime::{Download, Sequence};
 
 use super::ChatTransfer;
 use crate::models::{ChatAttachment, ChatFileId, ChatId, ChatSent};
@@ -21,7 +22,9 @@ impl chats::Resource {
         file: impl Into<Upload>,
         caption: impl Into<Text>,
     ) -> ChatTransfer<ChatSent> {
-        let (chats, file, message) = (self.clone(), file.into(), self.send(chat_id, caption));
+        let chats = self.clone();
+        let file = file.into();
+        let message = self.send(chat_id, caption);
         ChatTransfer::new(async move |options| {
             let (id, options) = upload(&chats, file, options).await?;
             message.attachments([id]).options(options).await
@@ -38,7 +41,8 @@ impl chats::Resource {
     /// anything is sent, and with the code `UPLOAD_QUOTA_EXCEEDED` if that quota is used up. The
     /// outcome is never unknown.
     pub fn upload_file(&self, file: impl Into<Upload>) -> ChatTransfer<ChatFileId> {
-        let (chats, file) = (self.clone(), file.into());
+        let chats = self.clone();
+        let file = file.into();
         ChatTransfer::new(async move |options| Ok(upload(&chats, file, options).await?.0))
     }
 
@@ -52,20 +56,22 @@ impl chats::Resource {
         chat_id: impl Into<ChatId>,
         file: &ChatAttachment,
     ) -> ChatTransfer<Download> {
-        let (chats, chat_id) = (self.clone(), chat_id.into());
-        let (id, url) = (file.file_id.clone(), file.url.clone());
-        ChatTransfer::new(async move |mut options: CallOptions| {
-            let began = Instant::now();
-            if !url.is_empty() {
+        let chats = self.clone();
+        let chat_id = chat_id.into();
+        let id = file.file_id.clone();
+        let url = file.url.clone();
+        let media_type = file.mime.clone();
+        ChatTransfer::new(async move |options: CallOptions| {
+            let budget = chats.client.wait_budget(&options);
+            let options = options.within(budget);
+            if let Some(url) = url.filter(|url| !url.is_empty()) {
                 match download(&chats, &id, Link::Known(url), options.clone()).await {
                     Err(error) if has_expired(&error) => {}
-                    outcome => return outcome,
+                    outcome => return check_is_file(outcome?, media_type.as_deref()),
                 }
             }
-            if let Some(max_wait) = chats.client.max_wait(&options) {
-                options = options.max_wait(max_wait.saturating_sub(began.elapsed()));
-            }
-            download(&chats, &id, Link::NewFrom(chat_id), options.fresh()).await
+            let file = download(&chats, &id, Link::NewFrom(chat_id), options.fresh()).await?;
+            check_is_file(file, media_type.as_deref())
         })
     }
 }
@@ -89,15 +95,16 @@ async fn upload(
     let server = chats.upload();
     let init = server.init(file.media_type(), size as i64, parts.len() as i64).request;
     // `init` stands for `finalize`, which costs the same and cannot be written yet. The send is no
-    // part of the chain, or one chat's backlog would hold up the files of the others.
-    let (step, steps) = (chats::upload::Part::ENDPOINT, parts.len() + 1);
-    let mut chain = Chain::join(&chats.client, options, step, steps, &init).await?;
-    let id = chain.step(&init).await?;
+    // part of the sequence, or one chat's backlog would hold up the files of the others.
+    let step = chats::upload::Part::ENDPOINT;
+    let steps = parts.len() + 1;
+    let mut sequence = Sequence::plan(&chats.client, options, step, steps, draft(&init)).await?;
+    let id = sequence.step(&init).await?;
     for (index, part) in (0..).zip(parts) {
-        chain.step(&server.part(&id, index, part).request).await?;
+        sequence.step(&server.part(&id, index, part).request).await?;
     }
-    let uploaded = chain.step(&server.finalize(id).filename(file.name()).request).await?;
-    Ok((uploaded.file_id, chain.leave()))
+    let uploaded = sequence.step(&server.finalize(id).filename(file.name()).request).await?;
+    Ok((uploaded.file_id, sequence.leave()))
 }
 
 enum Link {
@@ -105,27 +112,40 @@ enum Link {
     NewFrom(ChatId),
 }
 
-/// The chain keeps each download close behind its cookie, however many are waiting.
+/// The sequence keeps each download close behind its cookie, however many are waiting.
 async fn download(
     chats: &chats::Resource,
     id: &ChatFileId,
     link: Link,
     options: CallOptions,
 ) -> Result<Download, Error> {
-    let (step, steps) =
-        (chats::FileSession::ENDPOINT, 1 + usize::from(matches!(link, Link::NewFrom(_))));
+    let step = chats::FileSession::ENDPOINT;
+    let steps = 1 + usize::from(matches!(link, Link::NewFrom(_)));
     let last = chats.download(id).request;
-    let mut chain = Chain::join(&chats.client, options, step, steps, &last).await?;
+    let mut sequence = Sequence::plan(&chats.client, options, step, steps, draft(&last)).await?;
     let url = match link {
         Link::Known(url) => url,
         Link::NewFrom(chat_id) => {
-            let links = chain.step(&chats.file_links(chat_id, [id]).request).await?;
+            let links = sequence.step(&chats.file_links(chat_id, [id]).request).await?;
             let missing = || Error::new(ErrorKind::NotFound, "the chat has no link to this file");
             links.into_iter().find(|link| link.file_id == *id).ok_or_else(missing)?.url
         }
     };
-    chain.step(&chats.file_session().request).await?;
-    chats.client.download(url).operation(chats::Download::ENDPOINT).options(chain.leave()).await
+    sequence.step(&chats.file_session().request).await?;
+    chats.client.download(url).operation(chats::Download::ENDPOINT).options(sequence.leave()).await
+}
+
+/// Refuses what cannot be a file that was sent as `media_type`, such as a browser check.
+fn check_is_file(file: Download, media_type: Option<&str>) -> Result<Download, Error> {
+    let is_html = |media_type: &str| media_type.to_ascii_lowercase().contains("html");
+    if file.media_type().is_some_and(is_html) && media_type.is_some_and(|sent| !is_html(sent)) {
+        return Err(Error::new(ErrorKind::WebPage, "a web page came in place of the file"));
+    }
+    // A chat takes no empty file.
+    if file.length() == Some(0) || file.status() == StatusCode::NO_CONTENT {
+        return Err(Error::new(ErrorKind::Decode, "an empty reply came in place of the file"));
+    }
+    Ok(file)
 }
 
 fn has_expired(error: &Error) -> bool {

@@ -78,7 +78,8 @@ fn parts(text: Text) -> (String, Vec<ChatEntity>) {
 
 fn entity(span: Span) -> Option<ChatEntity> {
     let (_, kind) = STYLES.into_iter().find(|(style, _)| *style == span.kind)?;
-    let (offset, length) = (Some(span.offset), Some(span.length));
+    let offset = Some(span.offset);
+    let length = Some(span.length);
     Some(ChatEntity { offset, length, url: span.url, ..ChatEntity::new(kind) })
 }
 

@@ -28,12 +28,7 @@ impl Text {
     /// [`auto_spans`](Self::auto_spans) for only some of `Link`, `Hashtag` and `Mention`.
     pub fn auto_spans_of(mut self, kinds: &[SpanType]) -> Self {
         let mut is_taken = self.taken_units();
-        let lengths = self.content.chars().map(|c| (c.len_utf8(), c.len_utf16()));
-        let mut unit_of_byte = vec![0];
-        for (bytes, units) in lengths {
-            let end = unit_of_byte.last().unwrap_or(&0) + units;
-            unit_of_byte.extend(std::iter::repeat_n(end, bytes));
-        }
+        let unit_of_byte = unit_of_each_byte(&self.content);
         // An address goes first, wanted or not: a `#` or `@` inside it starts nothing.
         for (span, bytes) in links(&self.content).into_iter().chain(tags(&self.content)) {
             let units = unit_of_byte[bytes.start]..unit_of_byte[bytes.end];
@@ -63,8 +58,20 @@ impl Text {
     }
 }
 
+/// For each byte offset between two characters of `text`, the same offset in UTF-16 units.
+fn unit_of_each_byte(text: &str) -> Vec<usize> {
+    let mut units = vec![0];
+    let mut end = 0;
+    for c in text.chars() {
+        end += c.len_utf16();
+        units.extend(std::iter::repeat_n(end, c.len_utf8()));
+    }
+    units
+}
+
 fn links(text: &str) -> Vec<Found> {
-    let (mut found, mut searched) = (Vec::new(), 0);
+    let mut found = Vec::new();
+    let mut searched = 0;
     let lower = text.to_ascii_lowercase();
     for (at, _) in lower.match_indices("http") {
         let has_scheme = ["http://", "https://"].iter().any(|it| lower[at..].starts_with(it));
@@ -74,7 +81,9 @@ fn links(text: &str) -> Vec<Found> {
         let run = leading(&text[at..], |c| !c.is_whitespace() && !"<>\"'`".contains(c));
         searched = at + run.len();
         let url = without_punctuation(run);
-        found.extend(is_web_url(url).then(|| (Style::Link(url).to_span(), at..at + url.len())));
+        if is_web_url(url) {
+            found.push((Style::Link(url).to_span(), at..at + url.len()));
+        }
     }
     found
 }
@@ -86,10 +95,10 @@ fn without_punctuation(mut url: &str) -> &str {
     });
     loop {
         url = url.trim_end_matches(['.', ',', '!', '?', ';', ':', '…', '»', '”']);
-        match unopened.iter_mut().find(|(close, left)| *left > 0 && url.ends_with(*close)) {
-            Some((_, left)) => (url, *left) = (&url[..url.len() - 1], *left - 1),
-            None => return url,
-        }
+        let surplus = unopened.iter_mut().find(|(close, left)| *left > 0 && url.ends_with(*close));
+        let Some((_, left)) = surplus else { return url };
+        *left -= 1;
+        url = &url[..url.len() - 1];
     }
 }
 

@@ -1,11 +1,13 @@
 //! The line structure of Markdown: fences and quotes. Posts have no headings, lists or paragraphs,
 //! so every other line goes to the inline parser as it was typed.
 
+use itd_runtime::bom;
+
 use super::marks::Style;
 use super::{Text, inline};
 
 pub(super) fn parse(markdown: &str) -> Text {
-    let source = markdown.strip_prefix('\u{feff}').unwrap_or(markdown).replace("\r\n", "\n");
+    let source = bom::strip(markdown).replace("\r\n", "\n");
     let mut lines: Vec<&str> = source.split(['\n', '\r']).skip_while(|l| is_blank(l)).collect();
     lines.truncate(lines.iter().rposition(|line| !is_blank(line)).map_or(0, |last| last + 1));
 

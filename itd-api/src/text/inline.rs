@@ -92,7 +92,11 @@ impl<'a> Scanner<'a> {
                     self.tokens.push(raw.into());
                     events.find(|(event, at)| matches!(event, Event::End(_)) && *at == range);
                 }
-                Event::End(_) => open.pop().into_iter().for_each(|open| self.close(open)),
+                Event::End(_) => {
+                    if let Some(element) = open.pop() {
+                        self.close(element);
+                    }
+                }
                 _ => self.tokens.push(raw.into()),
             }
         }

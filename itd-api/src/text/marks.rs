@@ -122,7 +122,9 @@ pub(super) fn nest<'a>(content: &'a str, marks: &[Mark<'a>]) -> Vec<Piece<'a>> {
         let kept = open.iter().position(must_close).unwrap_or(open.len());
         for mark in open.drain(kept..).rev() {
             pieces.push(Piece::Close(mark.style));
-            opening.extend((mark.bytes.end > at).then_some(mark));
+            if mark.bytes.end > at {
+                opening.push(mark);
+            }
         }
         if at == content.len() {
             return pieces;

@@ -60,7 +60,8 @@ impl Text {
         let splits_pair = |at: usize| usize::from(matches!(units.get(at), Some(0xDC00..=0xDFFF)));
 
         for span in spans {
-            let (start, end) = (clamp(span.offset), clamp(span.offset.saturating_add(span.length)));
+            let start = clamp(span.offset);
+            let end = clamp(span.offset.saturating_add(span.length));
             if start < end {
                 text.spans.push(placed(span, start - splits_pair(start)..end + splits_pair(end)));
             }
@@ -158,7 +159,7 @@ impl Text {
     }
 
     fn append(&mut self, text: Text) {
-        let shift = wire(self.units);
+        let shift = to_i64(self.units);
         self.spans.extend(text.spans.into_iter().map(|s| Span { offset: s.offset + shift, ..s }));
         self.push_str(&text.content);
     }
@@ -195,10 +196,10 @@ impl From<&str> for Text {
 }
 
 fn placed(span: Span, units: Range<usize>) -> Span {
-    Span { offset: wire(units.start), length: wire(units.len()), ..span }
+    Span { offset: to_i64(units.start), length: to_i64(units.len()), ..span }
 }
 
-fn wire(units: usize) -> i64 {
+fn to_i64(units: usize) -> i64 {
     i64::try_from(units).unwrap_or(i64::MAX)
 }
 

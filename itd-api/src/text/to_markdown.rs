@@ -55,7 +55,8 @@ fn is_costly_to_break(content: &str, Mark { style, bytes }: &Mark<'_>) -> bool {
 
 /// Whether `bytes` span several lines and end with a whole one.
 fn is_code_block(content: &str, bytes: &Range<usize>) -> bool {
-    let (code, after) = (&content[bytes.clone()], &content[bytes.end..]);
+    let code = &content[bytes.clone()];
+    let after = &content[bytes.end..];
     code.contains('\n')
         && code.chars().all(|c| c == '\n' || !needs_entity(c))
         && (after.is_empty() || after.starts_with('\n'))
@@ -75,7 +76,9 @@ fn line(content: &str, bytes: Range<usize>, active: &[Mark<'_>], markdown: &mut 
         let start = start.max(bytes.start) - bytes.start;
         let part = &line[start..end.min(bytes.end) - bytes.start];
         let mut push = |at: usize, part: &str| {
-            marks.extend((!part.is_empty()).then(|| Mark { style, bytes: at..at + part.len() }));
+            if !part.is_empty() {
+                marks.push(Mark { style, bytes: at..at + part.len() });
+            }
         };
         match style {
             Style::Quote => quoted |= !part.is_empty() || line.is_empty(),
@@ -121,7 +124,7 @@ impl Line<'_> {
                     markdown.push_str("](");
                     let special = if url.contains(';') { r"\()<>`&" } else { r"\()<>`" };
                     for c in url.chars() {
-                        markdown.extend(special.contains(c).then_some('\\').into_iter().chain([c]));
+                        push_char(c, special.contains(c), markdown);
                     }
                     markdown.push(')');
                 }
@@ -167,7 +170,7 @@ impl Line<'_> {
                 }
                 _ => false,
             };
-            markdown.extend(escape.then_some('\\').into_iter().chain([c]));
+            push_char(c, escape, markdown);
         }
     }
 
@@ -214,6 +217,13 @@ impl Line<'_> {
             Style::Quote | Style::Link(_) | Style::Underline | Style::Monospace => None,
         }
     }
+}
+
+fn push_char(c: char, is_escaped: bool, markdown: &mut String) {
+    if is_escaped {
+        markdown.push('\\');
+    }
+    markdown.push(c);
 }
 
 /// Characters that a reader would take for a line break or a byte order mark.

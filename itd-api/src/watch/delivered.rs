@@ -2,9 +2,11 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use super::checkpoint::{Checkpoint, Seen, Version};
+use super::checkpoint::{Checkpoint, Seen};
+use super::listing::is_nameless;
 use crate::Timestamp;
 use crate::models::NotificationId;
+use crate::streams::Version;
 
 /// How many landmarks a checkpoint has.
 pub(super) const STORED: usize = 256;
@@ -54,9 +56,11 @@ impl Memory {
         }
         let oldest = self.landmarks.pop_front()?;
         let id = oldest.id.clone();
-        self.outliers.insert(self.outliers.partition_point(|it| it.at <= oldest.at), oldest);
+        let index = self.outliers.partition_point(|it| it.at <= oldest.at);
+        self.outliers.insert(index, oldest);
         let excess = self.outliers.len().saturating_sub(OUTLIERS);
-        self.forgotten = self.forgotten.max(self.outliers.drain(..excess).map(|it| it.at).max());
+        let latest_dropped = self.outliers.drain(..excess).map(|it| it.at).max();
+        self.forgotten = self.forgotten.max(latest_dropped);
         Some(id)
     }
 }
@@ -80,19 +84,24 @@ impl Delivered {
     pub(super) fn checkpoint(&self) -> Checkpoint {
         let Memory { landmarks, outliers, forgotten } = &self.stored;
         Checkpoint {
-            version: Version::CURRENT,
+            version: Version,
             listed: landmarks.iter().rev().nth(self.unswept()).map(|seen| seen.at),
             forgotten: *forgotten,
             seen: outliers.iter().chain(landmarks).cloned().collect(),
+            user_id: None,
         }
     }
 
     pub(super) fn contains(&self, id: &NotificationId) -> bool {
-        self.is_landmark(id) || self.remembered.outliers.iter().any(|seen| seen.id == *id)
+        self.landmarks.contains(id) || self.remembered.outliers.iter().any(|seen| seen.id == *id)
     }
 
     pub(super) fn is_landmark(&self, id: &NotificationId) -> bool {
-        self.landmarks.contains(id)
+        self.landmarks.contains(id) && !is_nameless(id)
+    }
+
+    pub(super) fn newest(&self) -> Option<&NotificationId> {
+        self.remembered.landmarks.iter().rev().map(|seen| &seen.id).find(|id| !is_nameless(id))
     }
 
     pub(super) fn landmarks(&self) -> usize {
@@ -124,9 +133,11 @@ impl Delivered {
             landmarks.iter().rev().position(|seen| seen.id == *id).unwrap_or(landmarks.len())
         };
         // As high as either allows: the one above may be out of place, and those between deleted.
-        let depth = neighbours.above.as_ref().map_or(0, |above| {
-            (depth_of(above) + 1).min(neighbours.below.as_ref().map_or(usize::MAX, depth_of))
-        });
+        let depth = match (&neighbours.above, &neighbours.below) {
+            (None, _) => 0,
+            (Some(above), None) => depth_of(above) + 1,
+            (Some(above), Some(below)) => (depth_of(above) + 1).min(depth_of(below)),
+        };
         self.count += 1;
         self.landmarks.insert(seen.id.clone());
         self.stored.insert(seen.clone(), depth, STORED);

@@ -3,14 +3,18 @@
 //! The list is read for two reasons. A *gap*, where events may have been missed, holds up all that
 //! came after it. A *sweep* looks for the kinds that never come as events, and holds up nothing.
 
-use tracing::warn;
-
-use super::checkpoint::{Checkpoint, Seen};
+use super::checkpoint::Checkpoint;
 use super::delivered::{Delivered, STORED};
-use super::listing::Listing;
+use super::doubts::Doubts;
+use super::listing::{Listed, Listing};
 use super::queue::{Entry, Queue};
 use super::walk::{Progress, Stretch, Walk};
 use crate::models::Notification;
+use crate::streams::Found;
+use crate::{Error, ErrorKind};
+
+/// After so many walks in a row whose pages did not join, the list is taken not to page.
+const SLIPS: usize = 20;
 
 pub(super) struct Merge {
     delivered: Delivered,
@@ -21,6 +25,8 @@ pub(super) struct Merge {
     opened_before_top: u64,
     /// With the count of deliveries when it began. It rests while a gap is filled.
     sweep: Option<(Walk, usize)>,
+    slips: usize,
+    doubts: Doubts,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,16 +44,28 @@ pub(super) struct Completed {
 
 impl Merge {
     pub(super) fn new(checkpoint: Checkpoint) -> Self {
-        let (delivered, queue) = (Delivered::new(checkpoint), Queue::default());
-        Self { delivered, queue, fill: None, opened_before_top: 0, sweep: None }
+        Self {
+            delivered: Delivered::new(checkpoint),
+            queue: Queue::default(),
+            fill: None,
+            opened_before_top: 0,
+            sweep: None,
+            slips: 0,
+            doubts: Doubts::default(),
+        }
     }
 
     pub(super) fn event(&mut self, notification: Notification) {
-        if !self.delivered.contains(&notification.id) {
-            let sweep = self.sweep.as_mut().map(|(walk, _)| walk);
-            self.fill.iter_mut().chain(sweep).for_each(Walk::note_arrival);
-            self.queue.push_event(notification);
+        if self.delivered.contains(&notification.id) {
+            return;
         }
+        if let Some(walk) = &mut self.fill {
+            walk.note_arrival();
+        }
+        if let Some((walk, _)) = &mut self.sweep {
+            walk.note_arrival();
+        }
+        self.queue.push_event(Listed::from(notification));
     }
 
     /// Notes that events may have been missed up to now.
@@ -84,36 +102,49 @@ impl Merge {
 
     /// The offset to ask for. Call it just before the request, as events move it.
     pub(super) fn request_page(&mut self, reason: Reason) -> usize {
-        if let (Reason::Sweep, Some((walk, _))) = (reason, &self.sweep) {
-            return walk.offset();
-        }
-        let offset = self.fill.get_or_insert_with(|| Walk::below(self.queue.len())).offset();
-        if offset == 0 {
+        let offset = match (reason, &self.sweep) {
+            (Reason::Sweep, Some((walk, _))) => walk.offset(),
+            _ => self.fill.get_or_insert_with(|| Walk::below(self.queue.len())).offset(),
+        };
+        if offset == 0 && reason == Reason::Gap {
             self.opened_before_top = self.queue.gaps_opened();
         }
+        self.doubts.note_request(offset, &self.delivered);
         offset
     }
 
     pub(super) fn take_page(&mut self, reason: Reason, offset: usize, page: Listing) -> Completed {
+        if self.doubts.should_ask_again(&page, &self.delivered) {
+            return Completed::default();
+        }
         let walk = match reason {
             Reason::Gap => self.fill.as_mut(),
             Reason::Sweep => self.sweep.as_mut().map(|(walk, _)| walk),
         };
-        match (walk.map(|walk| walk.take(offset, page, &self.delivered)), reason) {
-            (Some(Progress::Arrived(stretch)), Reason::Gap) => return self.finish_fill(*stretch),
-            (Some(Progress::Arrived(stretch)), Reason::Sweep) => {
-                return self.finish_sweep(*stretch);
+        let Some(walk) = walk else { return Completed::default() };
+        let stretch = match walk.take(offset, page, &self.delivered) {
+            Progress::Going => return Completed::default(),
+            Progress::Arrived(stretch) => *stretch,
+            Progress::Slipped if self.slips >= SLIPS => walk.give_up(&self.delivered),
+            Progress::Slipped => {
+                self.slips += 1;
+                match reason {
+                    Reason::Gap => self.fill = None,
+                    Reason::Sweep => self.begin_sweep(),
+                }
+                return Completed::default();
             }
-            (Some(Progress::Slipped), Reason::Gap) => self.fill = None,
-            (Some(Progress::Slipped), Reason::Sweep) => self.begin_sweep(),
-            (Some(Progress::Going) | None, _) => {}
+        };
+        self.slips = 0;
+        match reason {
+            Reason::Gap => self.finish_fill(stretch),
+            Reason::Sweep => self.finish_sweep(stretch),
         }
-        Completed::default()
     }
 
     fn finish_fill(&mut self, stretch: Stretch) -> Completed {
         let closed = self.queue.close_gaps(&stretch, self.opened_before_top);
-        let Stretch { news, sweeps, rest, new_start, .. } = stretch;
+        let Stretch { news, sweeps, rest, new_start, missed, .. } = stretch;
         self.fill = rest.filter(|_| !closed);
         if let Some(start) = new_start {
             self.delivered = Delivered::new(start);
@@ -121,24 +152,41 @@ impl Merge {
         if sweeps {
             self.sweep = None;
         }
-        let swept = sweeps.then(|| self.delivered.count() + news.len());
-        self.queue.push_found(news, swept);
+        let mut found: Vec<Entry> = missed.map(Entry::Missed).into_iter().collect();
+        let mut count = self.delivered.count();
+        for (listed, neighbours) in news {
+            // The late ones come first, so with one that is on time, all below it are delivered.
+            let is_on_time = neighbours.above.is_none();
+            found.push(Entry::Notification(Box::new(listed), neighbours));
+            count += 1;
+            if sweeps && is_on_time {
+                found.push(Entry::Swept(count));
+            }
+        }
+        found.extend(sweeps.then_some(Entry::Swept(count)));
+        self.queue.push_found(found);
         Completed { gap: true, sweep: sweeps }
     }
 
     fn finish_sweep(&mut self, stretch: Stretch) -> Completed {
+        let Stretch { mut news, sweeps, rest, new_start, mut missed, .. } = stretch;
         let began_at = self.sweep.take().map(|(_, count)| count);
-        if !stretch.sweeps && self.delivered.unswept() >= self.delivered.landmarks() {
-            warn!(
-                "notifications come faster than the list may be read; any with no event may be missed"
-            );
+        if !sweeps && self.delivered.unswept() >= self.delivered.landmarks() {
+            let message = "notifications come faster than their list may be read, so some of the \
+                           kinds that have no event may be missing";
+            missed = Some(Error::new(ErrorKind::Incomplete, message));
         }
         // Whatever is out of the ordinary is left to a walk that holds events up.
-        if stretch.new_start.is_some() || stretch.rest.is_some() {
+        if new_start.is_some() || rest.is_some() {
             self.queue.open_gap();
         }
-        let news = if stretch.new_start.is_some() { Vec::new() } else { stretch.news };
-        self.queue.push_found(news, began_at);
+        if new_start.is_some() {
+            news.clear();
+        }
+        let mut found: Vec<Entry> = missed.map(Entry::Missed).into_iter().collect();
+        found.extend(news.into_iter().map(|(it, place)| Entry::Notification(Box::new(it), place)));
+        found.extend(began_at.map(Entry::Swept));
+        self.queue.push_found(found);
         Completed { gap: false, sweep: true }
     }
 
@@ -147,20 +195,35 @@ impl Merge {
         !self.is_idle() && !self.queue.is_at_gap()
     }
 
-    /// The next notification and the place just after it, unless a gap comes first.
-    pub(super) fn deliver(&mut self) -> Option<(Notification, Checkpoint)> {
+    /// The next notification, or what stands in its place, unless a gap comes first.
+    pub(super) fn deliver(&mut self) -> Option<Found<Notification>> {
         loop {
             match self.queue.pop()? {
-                Entry::Notification(it, neighbours) if !self.delivered.contains(&it.id) => {
-                    self.delivered.add(Seen::from(&*it), &neighbours);
+                Entry::Notification(it, neighbours) if !self.delivered.contains(&it.seen.id) => {
                     if let Some((walk, _)) = &mut self.sweep {
-                        walk.note_delivery(&it.id);
+                        walk.note_delivery(&it.seen.id);
                     }
-                    return Some((*it, self.delivered.checkpoint()));
+                    self.delivered.add(it.seen, &neighbours);
+                    while let Some(count) = self.queue.pop_swept() {
+                        self.delivered.mark_swept(count);
+                    }
+                    return Some(it.content.map_or_else(Found::Missed, Found::Item));
                 }
-                Entry::Swept(count) => self.delivered.mark_swept(count),
+                Entry::Missed(error) => return Some(Found::Missed(error)),
+                Entry::Swept(count) => {
+                    let unswept = self.delivered.unswept();
+                    self.delivered.mark_swept(count);
+                    if self.delivered.unswept() < unswept {
+                        return Some(Found::Progress);
+                    }
+                }
                 Entry::Notification(..) | Entry::Gap(_) => {}
             }
         }
+    }
+
+    /// The place just after the last delivery.
+    pub(super) fn checkpoint(&self) -> Checkpoint {
+        self.delivered.checkpoint()
     }
 }

@@ -1,65 +1,71 @@
 //! Notifications as one stream that survives dropped connections and restarts.
 //!
-//! `watcher` does the I/O, with `reconnect` for the connection and `listing` for pages. `merge` puts
-//! what they bring in order, by means of a `queue`, a `walk` down the list, and what is `delivered`.
-//! The messenger's stream shares `reconnect`, and the `deliveries` between a task and its reader.
+//! The `follower` does the I/O, with `listing` for pages. `merge` puts what it brings in order, by
+//! means of a `queue`, a `walk` down the list, its `doubts` of a page, and what is `delivered`.
 
 mod checkpoint;
 mod delivered;
-mod deliveries;
+mod doubts;
+mod follower;
 mod listing;
 mod merge;
 mod queue;
-mod reconnect;
 mod walk;
-mod watcher;
 
+use std::path::PathBuf;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
 use futures_util::Stream;
+use itd_runtime::BoxFuture;
 
 pub use self::checkpoint::Checkpoint;
-use self::checkpoint::Seen;
-pub(crate) use self::deliveries::{Deliveries, Sink};
+use self::follower::Follower;
 use self::listing::Listing;
-pub(crate) use self::reconnect::{Backoff, Link, is_final, reconnecting};
-use self::watcher::Watcher;
-use crate::models::Notification;
-use crate::{CallOptions, Error, notifications};
+use crate::models::{Notification, UserId};
+use crate::streams::{Deliveries, Probe, Start, foreign_checkpoint, whose_notifications};
+use crate::{CallOptions, Error, Timestamp, notifications};
 
 impl notifications::Resource {
     /// Follows notifications as they come, each once and in order. Await it for the stream.
     pub fn watch(&self) -> Watch {
         Watch {
             resource: self.clone(),
-            resume: None,
+            start: Start::Default,
             poll_interval: Duration::from_secs(15),
             idle_timeout: None,
             polling_only: false,
+            probe: Probe::default(),
         }
     }
 }
 
 /// The options of a [`NotificationStream`]. Await it to start one.
 ///
-/// With no checkpoint it makes one `notifications.list` call to mark the present, and fails if that
-/// does. With one it cannot fail.
+/// If the client has a `state_dir`, the stream keeps its checkpoint there, and goes on from it.
+/// With no checkpoint it starts from now. Starting fails if the server cannot be asked, or if the
+/// checkpoint is damaged, in use or another account's.
 #[derive(Clone, Debug)]
 #[must_use = "a watch does nothing unless awaited"]
 pub struct Watch {
     resource: notifications::Resource,
-    resume: Option<Checkpoint>,
+    pub(crate) start: Start<Checkpoint>,
     poll_interval: Duration,
     idle_timeout: Option<Duration>,
     polling_only: bool,
+    pub(crate) probe: Probe,
 }
 
 impl Watch {
-    /// Starts right after `checkpoint`, which must be this account's. `None` starts from now.
+    /// Keeps the checkpoint in this file, in place of the client's `state_dir`.
+    pub fn checkpoint_file(self, path: impl Into<PathBuf>) -> Self {
+        Self { start: Start::File(path.into()), ..self }
+    }
+
+    /// Starts right after `checkpoint`, or with `None` from now, and leaves the keeping to you.
     pub fn resume(self, checkpoint: impl Into<Option<Checkpoint>>) -> Self {
-        Self { resume: checkpoint.into(), ..self }
+        Self { start: Start::Given(checkpoint.into()), ..self }
     }
 
     /// How often the list is read while there is no connection: 15 s unless set, and at least daily.
@@ -79,35 +85,63 @@ impl Watch {
         Self { polling_only, ..self }
     }
 
-    async fn start(mut self) -> Result<NotificationStream, Error> {
+    /// Starts the follower for the account that is signed in.
+    pub(crate) async fn follow(
+        self,
+        user_id: Option<UserId>,
+    ) -> Result<Deliveries<Notification, Checkpoint>, Error> {
         let closed = self.resource.client.closed();
-        let checkpoint = match self.resume.take() {
+        let (stored, file) = self.start.load(&self.resource.client, user_id.as_ref()).await?;
+        let mut checkpoint = match stored {
             Some(checkpoint) => checkpoint,
-            None => {
-                let Listing { slots, has_more } =
-                    Listing::fetch(&self.resource.client, 0, CallOptions::default()).await?;
-                Checkpoint::after(slots.iter().flatten().rev().map(Seen::from).collect(), has_more)
-            }
+            None => self.present().await?,
         };
-        let watcher = Watcher::new(self, checkpoint.clone());
-        Ok(NotificationStream(Deliveries::spawn(closed, checkpoint, |sink| watcher.run(sink))))
+        match &checkpoint.user_id {
+            Some(owner) if Some(owner) != user_id.as_ref() => {
+                return Err(foreign_checkpoint(owner));
+            }
+            _ => checkpoint.user_id = user_id,
+        }
+        let follower = Follower::new(self, checkpoint.clone());
+        Deliveries::spawn(closed, checkpoint, |sink| follower.run(sink)).kept_in(file).await
+    }
+
+    async fn present(&self) -> Result<Checkpoint, Error> {
+        let page = Listing::fetch(&self.resource.client, 0, CallOptions::default()).await?;
+        let oldest_first = page.items.into_iter().rev().map(|it| it.seen).collect();
+        Ok(Checkpoint::after(oldest_first, page.has_more))
+    }
+
+    /// The place from which those that are dated `time` or later are still to come.
+    pub(crate) async fn place_before(&self, time: Timestamp) -> Result<Checkpoint, Error> {
+        let Checkpoint { mut seen, forgotten, .. } = self.present().await?;
+        seen.truncate(seen.iter().rposition(|it| it.at < time).map_or(0, |last| last + 1));
+        // If the whole first page is news, dates must tell how far down that goes.
+        let forgotten = forgotten.map(|oldest| oldest.min(time));
+        Ok(Checkpoint { forgotten, ..Checkpoint::after(seen, false) })
     }
 }
 
 impl IntoFuture for Watch {
     type Output = Result<NotificationStream, Error>;
-    type IntoFuture = Pin<Box<dyn Future<Output = Self::Output> + Send>>;
+    type IntoFuture = BoxFuture<'static, Self::Output>;
 
     fn into_future(self) -> Self::IntoFuture {
-        Box::pin(self.start())
+        Box::pin(async move {
+            let user_id = whose_notifications(&self.resource.client).await?;
+            self.follow(user_id).await.map(NotificationStream)
+        })
     }
 }
 
 /// One account's notifications, each once, oldest first.
 ///
-/// It listens to server-sent events, polls while it cannot, and fills every gap from the list.
-/// Network and server faults are `tracing` warnings and never end it. An `Err` is its last item: the
-/// login is dead, the account is barred, or the client was closed.
+/// It listens to server-sent events, polls while it cannot, and fills every gap from the list. It
+/// outlasts faults of the network and the server.
+///
+/// An error of the kind [`Incomplete`](crate::ErrorKind::Incomplete) stands for notifications that
+/// cannot be had, and the stream goes on after it. Any other is its last item: the login is dead, the
+/// account is barred, the client was closed, or the checkpoint cannot be saved.
 ///
 /// A slow reader loses nothing, and neither does dropping a pending `next()`. Dropping the stream
 /// closes its connection and ends its task.
@@ -116,9 +150,19 @@ impl IntoFuture for Watch {
 pub struct NotificationStream(Deliveries<Notification, Checkpoint>);
 
 impl NotificationStream {
-    /// The place just after the last notification that this stream returned, or where it started.
+    /// The place just after the last item that this stream returned, or where it started.
     pub fn checkpoint(&self) -> &Checkpoint {
-        &self.0.checkpoint
+        self.0.checkpoint()
+    }
+
+    /// Saves the checkpoint, if the stream keeps it in a file. Asking for the next notification does
+    /// so too, so call this only before you stop reading.
+    ///
+    /// # Errors
+    ///
+    /// [`ErrorKind::Storage`](crate::ErrorKind::Storage) if the file cannot be written.
+    pub async fn save(&mut self) -> Result<(), Error> {
+        self.0.save().await
     }
 }
 

@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 
 use super::delivered::Neighbours;
+use super::listing::Listed;
 use super::walk::Stretch;
-use crate::models::Notification;
+use crate::Error;
 
 /// The most that wait. Further events become a gap, and are read from the list in their turn.
 const CAPACITY: usize = 10_000;
@@ -17,9 +18,11 @@ pub(super) struct Queue {
 }
 
 pub(super) enum Entry {
-    Notification(Box<Notification>, Neighbours),
+    Notification(Box<Listed>, Neighbours),
     /// Something may be missing here, and nothing behind it may be delivered.
     Gap(u64),
+    /// Something may be missing here that the list will not give.
+    Missed(Error),
     /// The list has been read past this many deliveries.
     Swept(usize),
 }
@@ -46,10 +49,9 @@ impl Queue {
         if self.is_at_gap() { None } else { self.entries.pop_front() }
     }
 
-    pub(super) fn push_event(&mut self, notification: Notification) {
+    pub(super) fn push_event(&mut self, event: Listed) {
         if self.entries.len() < CAPACITY {
-            self.entries
-                .push_back(Entry::Notification(Box::new(notification), Neighbours::default()));
+            self.entries.push_back(Entry::Notification(Box::new(event), Neighbours::default()));
         } else {
             self.open_gap();
         }
@@ -66,27 +68,35 @@ impl Queue {
     /// Closes the gaps that `stretch` spans: those before an event that it holds, and, if it reaches
     /// the top, the first `opened_before_top`. Returns whether the gap at the front is among them.
     pub(super) fn close_gaps(&mut self, stretch: &Stretch, opened_before_top: u64) -> bool {
-        let is_held = |entry: &Entry| matches!(entry, Entry::Notification(event, _) if stretch.ids.contains(&event.id));
+        let is_held = |entry: &Entry| match entry {
+            Entry::Notification(event, _) => stretch.ids.contains(&event.seen.id),
+            _ => false,
+        };
         let last_held = self.entries.iter().rposition(is_held);
-        let (before, mut place) = (self.entries.len(), 0);
+        let reaches_top = stretch.rest.is_none();
+        let length_before = self.entries.len();
+        let mut index = 0;
         self.entries.retain(|entry| {
-            let is_closed = matches!(entry, Entry::Gap(number)
-                if Some(place) < last_held || (stretch.rest.is_none() && *number <= opened_before_top));
-            place += 1;
-            !is_closed
+            let is_before_held = last_held.is_some_and(|last| index < last);
+            index += 1;
+            let Entry::Gap(number) = entry else { return true };
+            let is_below_top = reaches_top && *number <= opened_before_top;
+            !is_before_held && !is_below_top
         });
-        self.entries.len() < before
+        self.entries.len() < length_before
     }
 
-    /// Puts what a walk has found before all that waits, and then the mark of a sweep if it was one.
-    pub(super) fn push_found(
-        &mut self,
-        news: Vec<(Notification, Neighbours)>,
-        swept: Option<usize>,
-    ) {
-        let news = news.into_iter().map(|(it, place)| Entry::Notification(Box::new(it), place));
-        for entry in news.chain(swept.map(Entry::Swept)).rev() {
+    /// Puts what a walk has found before all that waits.
+    pub(super) fn push_found(&mut self, found: Vec<Entry>) {
+        for entry in found.into_iter().rev() {
             self.entries.push_front(entry);
         }
+    }
+
+    /// The next entry, if that is the mark of a sweep.
+    pub(super) fn pop_swept(&mut self) -> Option<usize> {
+        let &Entry::Swept(count) = self.entries.front()? else { return None };
+        self.entries.pop_front();
+        Some(count)
     }
 }

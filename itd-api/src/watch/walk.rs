@@ -6,12 +6,13 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use tracing::warn;
+use tracing::debug;
 
 use super::checkpoint::{Checkpoint, Seen};
 use super::delivered::{Delivered, Neighbours};
-use super::listing::Listing;
-use crate::models::{Notification, NotificationId};
+use super::listing::{Listed, Listing, is_nameless};
+use crate::models::NotificationId;
+use crate::{Error, ErrorKind};
 
 /// Each page starts this far inside the one before, to prove that none slipped between them.
 const OVERLAP: usize = 10;
@@ -51,15 +52,19 @@ pub(super) struct Walk {
     passed: VecDeque<Seen>,
     passed_ids: HashSet<NotificationId>,
     /// Those of them that are not known to be delivered.
-    unknown: HashMap<NotificationId, Notification>,
+    unknown: HashMap<NotificationId, Listed>,
     /// The first that was delivered from above the walk's first page.
     above: Option<NotificationId>,
+    /// Whether the next page must begin with something that was passed.
     overlaps: bool,
+    /// Whether the newest part of `passed` was dropped to keep within `HELD`.
     overflowed: bool,
     /// How many landmarks were unswept at the first page, and how many have been met since.
     unswept: usize,
     met: usize,
+    /// How many unknown ones were passed since the last landmark.
     since_landmark: usize,
+    /// How many unknown ones are dated before the landmarks.
     dated_before: usize,
     /// The first id of the last page, and how often that has come again with no progress.
     head: Option<NotificationId>,
@@ -76,7 +81,7 @@ pub(super) enum Progress {
 /// An unbroken run of the list that joins on to what is delivered.
 pub(super) struct Stretch {
     /// Oldest first.
-    pub(super) news: Vec<(Notification, Neighbours)>,
+    pub(super) news: Vec<(Listed, Neighbours)>,
     /// All that it holds, news or not.
     pub(super) ids: HashSet<NotificationId>,
     /// Whether it goes down to where the list was last read.
@@ -85,6 +90,8 @@ pub(super) struct Stretch {
     pub(super) rest: Option<Walk>,
     /// New landmarks, if the old ones are gone.
     pub(super) new_start: Option<Checkpoint>,
+    /// Why it does not join on after all.
+    pub(super) missed: Option<Error>,
 }
 
 impl Walk {
@@ -119,68 +126,75 @@ impl Walk {
 
     /// Takes the page at `offset`.
     pub(super) fn take(&mut self, offset: usize, page: Listing, delivered: &Delivered) -> Progress {
-        let Listing { slots, has_more } = page;
-        let length = slots.len();
-        let overlap = OVERLAP.min(length / 2);
-        let can_join = slots[length - overlap..].iter().any(Option::is_some);
-        let page: Vec<_> = slots.into_iter().flatten().collect();
-        // New arrivals push the list down, and then some come twice. Deletions pull it up, and then
-        // some may have been skipped, unless the pages still share one.
-        let joint = page.iter().position(|it| !self.overlaps || self.passed_ids.contains(&it.id));
-        if joint.is_none() && self.overlaps {
+        let at_end = !page.has_more || page.items.is_empty();
+        if !self.joins(&page.items) {
             return Progress::Slipped;
         }
-        if self.passed.is_empty() {
-            self.unswept = delivered.unswept();
-        }
-        let head = page.first().map(|it| it.id.clone());
-        self.stalls += usize::from(head == self.head);
-        self.head = head;
-        for notification in page.into_iter().skip(joint.unwrap_or(0)) {
-            self.pass(notification, delivered);
-        }
-        (self.offset, self.arrivals, self.overlaps) = (offset + length - overlap, 0, can_join);
+        self.pass_page(offset, page.items, delivered);
 
-        let at_end = !has_more || length == 0;
-        let found = self.met >= quorum(delivered) || (at_end && delivered.forgotten().is_none());
-        let arrived = match self.goal {
-            Goal::Landmarks => found,
-            Goal::Sweep => {
-                found && (at_end || self.met > self.unswept || self.since_landmark >= BEYOND)
-            }
-            Goal::Time => {
-                at_end || self.passed.back().is_some_and(|it| Some(it.at) <= delivered.forgotten())
-            }
-        };
         // One that began halfway down and met no landmark may have begun too low.
+        if self.has_arrived(at_end, delivered) && (self.met > 0 || !self.began_below_top) {
+            return Progress::Arrived(Box::new(std::mem::take(self).finish(at_end, delivered)));
+        }
+        if self.stalls >= STALLS {
+            return Progress::Arrived(Box::new(self.give_up(delivered)));
+        }
         let is_lost = at_end || self.dated_before > SEARCHED;
-        if arrived && (self.met > 0 || !self.began_below_top) {
-            return Progress::Arrived(std::mem::take(self).finish(at_end, delivered).into());
-        } else if self.stalls >= STALLS {
-            warn!("the list of notifications does not page; older ones may be missed");
-            let walk = Self { goal: Goal::Time, began_below_top: false, ..std::mem::take(self) };
-            return Progress::Arrived(walk.finish(false, delivered).into());
-        } else if is_lost && self.began_below_top {
+        if is_lost && self.began_below_top {
             *self = Self::default();
         } else if is_lost && !matches!(self.goal, Goal::Time) {
-            warn!("the last notifications are no longer listed; telling new ones by their times");
+            debug!("the last notifications are no longer listed; telling new ones by their times");
             *self = Self { goal: Goal::Time, ..Self::default() };
         }
         Progress::Going
     }
 
-    fn pass(&mut self, notification: Notification, delivered: &Delivered) {
-        if !self.passed_ids.insert(notification.id.clone()) {
+    /// Ends the walk with what it has passed, since the list does not lead further down.
+    pub(super) fn give_up(&mut self, delivered: &Delivered) -> Stretch {
+        let walk = Self { goal: Goal::Time, began_below_top: false, ..std::mem::take(self) };
+        let message = "the list of notifications does not page, so older ones may be missing";
+        let missed = Some(Error::new(ErrorKind::Incomplete, message));
+        Stretch { missed, ..walk.finish(false, delivered) }
+    }
+
+    /// New arrivals push the list down, and then some come twice. Deletions pull it up, and then
+    /// some may have been skipped, unless the page still begins with one that was passed.
+    fn joins(&self, page: &[Listed]) -> bool {
+        let first = page.iter().find(|it| !is_nameless(&it.seen.id));
+        !self.overlaps || first.is_some_and(|it| self.passed_ids.contains(&it.seen.id))
+    }
+
+    fn pass_page(&mut self, offset: usize, page: Vec<Listed>, delivered: &Delivered) {
+        if self.passed.is_empty() {
+            self.unswept = delivered.unswept();
+        }
+        let head = page.first().map(|it| it.seen.id.clone());
+        self.stalls += usize::from(head == self.head);
+        self.head = head;
+
+        let advance = page.len() - OVERLAP.min(page.len() / 2);
+        self.offset = offset + advance;
+        self.arrivals = 0;
+        self.overlaps = page[advance..].iter().any(|it| !is_nameless(&it.seen.id));
+        for listed in page {
+            self.pass(listed, delivered);
+        }
+    }
+
+    fn pass(&mut self, listed: Listed, delivered: &Delivered) {
+        let Seen { id, at } = listed.seen.clone();
+        if !self.passed_ids.insert(id.clone()) {
             return;
         }
         self.stalls = 0;
-        self.passed.push_back(Seen::from(&notification));
-        if delivered.is_landmark(&notification.id) {
-            (self.met, self.since_landmark) = (self.met + 1, 0);
-        } else if !delivered.contains(&notification.id) {
+        self.passed.push_back(listed.seen.clone());
+        if delivered.is_landmark(&id) {
+            self.met += 1;
+            self.since_landmark = 0;
+        } else if !delivered.contains(&id) {
             self.since_landmark += 1;
-            self.dated_before += usize::from(Some(notification.created_at) < delivered.forgotten());
-            self.unknown.insert(notification.id.clone(), notification);
+            self.dated_before += usize::from(Some(at) < delivered.forgotten());
+            self.unknown.insert(id, listed);
         }
         while self.unknown.len() > HELD
             && let Some(newest) = self.passed.pop_front()
@@ -191,40 +205,69 @@ impl Walk {
         }
     }
 
-    fn finish(mut self, at_end: bool, delivered: &Delivered) -> Stretch {
-        let by_time = matches!(self.goal, Goal::Time);
-        let forgotten = delivered.forgotten();
-        let top = self.offset.saturating_sub(self.passed.len());
-        let lowest_landmark = self.passed.iter().rposition(|it| delivered.is_landmark(&it.id));
-        let (mut news, mut old) = (Vec::new(), Vec::new());
-        for (place, seen) in self.passed.iter().enumerate() {
-            let is_news = Some(place) < lowest_landmark
-                || forgotten.is_none()
-                || (by_time && Some(seen.at) > forgotten);
-            match self.unknown.remove(&seen.id) {
-                Some(notification) if is_news => {
-                    let below = self.passed.get(place + 1).map(|it| it.id.clone());
-                    news.push((notification, Neighbours { above: self.above.clone(), below }));
-                }
-                _ => {
-                    if delivered.is_landmark(&seen.id) {
-                        self.above = Some(seen.id.clone());
-                    }
-                    old.push(seen.clone());
-                }
+    fn has_arrived(&self, at_end: bool, delivered: &Delivered) -> bool {
+        let has_quorum = self.met >= quorum(delivered);
+        let has_seen_all = at_end && delivered.forgotten().is_none();
+        let is_below_landmarks =
+            at_end || self.met >= delivered.landmarks() || self.since_landmark >= BEYOND;
+        // Unknown ones at the foot of a page are news if the next page has landmarks below them.
+        let is_settled = self.since_landmark == 0 || is_below_landmarks;
+        let found = (has_quorum || has_seen_all) && is_settled;
+        match self.goal {
+            Goal::Landmarks => found,
+            Goal::Sweep => {
+                found && (at_end || self.met > self.unswept || self.since_landmark >= BEYOND)
+            }
+            Goal::Time => {
+                at_end || self.passed.back().is_some_and(|it| Some(it.at) <= delivered.forgotten())
             }
         }
-        news.reverse();
-        old.reverse();
-        let rest = self.began_below_top || self.overflowed;
+    }
+
+    fn finish(mut self, at_end: bool, delivered: &Delivered) -> Stretch {
+        let by_time = matches!(self.goal, Goal::Time);
+        let (news, old) = self.split_passed(by_time, delivered);
+        let top = self.offset.saturating_sub(self.passed.len());
+        let has_rest = self.began_below_top || self.overflowed;
+        // Older ones are never news, should a list that seemed to end here turn out to go on.
+        let new_start = (by_time && !old.is_empty()).then(|| Checkpoint::after(old, true));
         Stretch {
             news,
             ids: self.passed_ids,
             sweeps: at_end || by_time || self.met > self.unswept,
-            rest: rest.then(|| Self::below(top.saturating_sub(HELD / 2))),
-            new_start: (by_time && (at_end || !old.is_empty()))
-                .then(|| Checkpoint::after(old, !at_end)),
+            rest: has_rest.then(|| Self::below(top.saturating_sub(HELD / 2))),
+            new_start,
+            missed: None,
         }
+    }
+
+    /// The news and the rest, each oldest first.
+    fn split_passed(
+        &mut self,
+        by_time: bool,
+        delivered: &Delivered,
+    ) -> (Vec<(Listed, Neighbours)>, Vec<Seen>) {
+        let forgotten = delivered.forgotten();
+        let lowest_landmark = self.passed.iter().rposition(|it| delivered.is_landmark(&it.id));
+        let mut news = Vec::new();
+        let mut old = Vec::new();
+        for (index, seen) in self.passed.iter().enumerate() {
+            let is_news = lowest_landmark.is_some_and(|lowest| index < lowest)
+                || forgotten.is_none()
+                || (by_time && Some(seen.at) > forgotten);
+            if let Some(listed) = self.unknown.remove(&seen.id).filter(|_| is_news) {
+                let below = self.passed.get(index + 1).map(|it| it.id.clone());
+                news.push((listed, Neighbours { above: self.above.clone(), below }));
+                continue;
+            }
+            if delivered.is_landmark(&seen.id) {
+                self.above = Some(seen.id.clone());
+            }
+            old.push(seen.clone());
+        }
+        news.reverse();
+        old.reverse();
+        (news, old)
     }
 }
 

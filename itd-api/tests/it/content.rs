@@ -45,7 +45,13 @@ async fn a_post_carries_its_formatting_poll_and_files_in_order() {
     assert_eq!(post.poll.unwrap().options.len(), 2);
     let files = mock.demo().files();
     assert!(files.iter().map(|file| &file.name).eq(["0.png", "1.png", "2.png"]));
-    assert!(post.attachments.iter().map(|it| it.id.as_str()).eq(files.iter().map(|it| &it.id)));
+    assert!(
+        post.attachments
+            .iter()
+            .flatten()
+            .map(|it| it.id.as_str())
+            .eq(files.iter().map(|it| &it.id))
+    );
 
     itd.posts().edit(&post.id, "plain").await.unwrap();
     assert_eq!(last_body(&mock), json!({"content": "plain", "spans": []}));
@@ -130,12 +136,12 @@ async fn comments_replies_and_the_banner_take_files() {
     let (mock, itd) = start();
     let post = mock.user("alice").unwrap().post("hello").unwrap();
     let comment = itd.posts().comment(&post, "look").attach(images(2)).await.unwrap();
-    assert_eq!(comment.attachments.len(), 2);
+    assert_eq!(comment.attachments.unwrap().len(), 2);
 
     let reply = itd.comments().reply(&comment.id, "").voice(file("a.opus", OPUS)).await.unwrap();
     let recording = mock.demo().files().pop().unwrap();
     assert_eq!(recording.mime_type, "audio/ogg");
-    assert_eq!(reply.attachments[0].id.as_str(), recording.id);
+    assert_eq!(reply.attachments.unwrap()[0].id.as_str(), recording.id);
 
     itd.users().update_me().bio("hi").banner(file("a.png", PNG)).await.unwrap();
     let banner = mock.demo().files().pop().unwrap();
@@ -174,7 +180,7 @@ async fn after_a_failed_upload_the_rest_can_be_sent_without_repeating_any() {
     mock.clear_faults();
     let done = failure.uploaded().iter().map(|file| &file.id);
     let post = itd.posts().publish("").attachment_ids(done).attach(images(4).split_off(2)).await;
-    assert_eq!(post.unwrap().attachments.len(), 4);
+    assert_eq!(post.unwrap().attachments.unwrap().len(), 4);
     assert_eq!(mock.demo().files().len(), 4);
 }
 

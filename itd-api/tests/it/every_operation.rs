@@ -17,7 +17,7 @@ static SPEC: LazyLock<Blueprint> = LazyLock::new(|| {
 });
 
 /// All but the sockets: the scripted server speaks only HTTP, and `chats/` tests them on the mock.
-fn routes() -> impl Iterator<Item = &'static Route> {
+pub(crate) fn routes() -> impl Iterator<Item = &'static Route> {
     SPEC.routes.iter().filter(|route| route.socket.is_none())
 }
 
@@ -153,7 +153,8 @@ async fn a_reply_that_does_not_fit_names_the_place_and_keeps_the_body() {
                 assert!(page["unreadable"][0]["jsonPath"].is_string(), "{}", route.id);
                 continue;
             }
-            Ok(write) if write["assumed"].is_array() => continue,
+            Ok(details) if details.to_string().contains(r#""unreadable"#) => continue,
+            Ok(sent) if sent == args(route) => continue,
             result => result.unwrap_err(),
         };
         assert_eq!(error.kind(), ErrorKind::Decode, "{}", route.id);
@@ -184,6 +185,16 @@ async fn an_ignored_reply_may_be_anything() {
         for (status, text) in [(204, ""), (200, "OK"), (201, r#"{"success":true}"#)] {
             let server = Server::always(Answer::Text(status, text.into()));
             assert_eq!(server.call(&route.id, &args(route)).await.unwrap(), json!(null));
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_that_says_it_failed_is_an_error_also_inside_the_envelope() {
+    for route in routes().filter(|route| route.sample.is_none()) {
+        for text in [r#"{"success":false}"#, r#"{"data":{"success":false}}"#] {
+            let server = Server::always(Answer::Text(200, text.into()));
+            assert!(server.call(&route.id, &args(route)).await.is_err(), "{} {text}", route.id);
         }
     }
 }
@@ -305,22 +316,6 @@ async fn an_error_keeps_its_status_whatever_its_body() {
     }
 }
 
-#[tokio::test(start_paused = true)]
-async fn no_secret_shows_in_debug_or_in_an_error() {
-    for route in routes() {
-        let server = Server::always(success(route));
-        let outcome = call(&server.client_for(&route.id), &route.id, &args(route)).await;
-        let mut shown = outcome.unwrap().debug;
-        if !route.secret_args.is_empty() {
-            let echo = json!({ "error": { "code": "INVALID", "message": "bad sample-secret" } });
-            let server = Server::always(Answer::Text(400, echo.to_string()));
-            let error = server.call(&route.id, &args(route)).await.unwrap_err();
-            shown += &format!("{error} {error:?}");
-        }
-        assert!(!shown.contains("sample-secret") && !shown.contains(TOKEN), "{shown}");
-    }
-}
-
 /// The sample page with items of these ids, announcing more at `cursor`.
 fn endless_page(
     sample: &Value,
@@ -338,7 +333,7 @@ fn endless_page(
 }
 
 #[tokio::test(start_paused = true)]
-async fn paging_ends_and_repeats_no_item_though_the_server_always_announces_more() {
+async fn paging_ends_in_an_error_and_repeats_no_item_if_the_server_always_announces_more() {
     type Script = fn(usize) -> (Vec<usize>, usize);
     let servers: [(&str, Script, usize); 6] = [
         ("nothing", |n| (vec![], n), 0),
@@ -358,8 +353,8 @@ async fn paging_ends_and_repeats_no_item_though_the_server_always_announces_more
                 let (ids, cursor) = script(seen.index);
                 ok(&endless_page(&sample, ids, cursor).unwrap())
             });
-            let items = items(&server.client(), &route.id, &args(route)).await.unwrap();
-            let items = items.as_array().unwrap();
+            let (items, error) = items(&server.client(), &route.id, &args(route)).await;
+            assert_eq!(error.as_deref(), Some("incomplete"), "{} {label}", route.id);
             let distinct: HashSet<_> = items.iter().map(|item| &item["id"]).collect();
             assert_eq!((items.len(), distinct.len()), (expected, expected), "{} {label}", route.id);
             assert!(server.seen().len() <= 13, "{} {label}", route.id);

@@ -4,6 +4,8 @@ use std::io;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use futures_util::future::BoxFuture;
 use futures_util::stream;
 use itd_api::runtime::{Body, Transport, TransportError};
@@ -31,6 +33,8 @@ pub(crate) struct State {
     /// The body of the replies that have one of those statuses.
     pub(crate) error_body: &'static str,
     pub(crate) offline: bool,
+    /// Who is signed in, unless that is `u`.
+    pub(crate) user: Option<&'static str>,
     /// How long a request and its reply each take.
     pub(crate) latency: Duration,
     pub(crate) lists: usize,
@@ -50,7 +54,10 @@ impl Inbox {
     }
 
     pub(crate) fn client(&self) -> ItdClient {
-        ItdClient::builder().transport(self.clone()).access_token("t").build().expect("a client")
+        // A token that names its user spares the stream a request.
+        let claims = json!({ "sub": self.state().user.unwrap_or("u") }).to_string();
+        let token = format!("e30.{}.signature", URL_SAFE_NO_PAD.encode(claims));
+        ItdClient::builder().transport(self.clone()).access_token(token).build().expect("a client")
     }
 }
 
@@ -82,7 +89,11 @@ impl State {
         let offset = if self.ignores_offset { 0 } else { number("offset=") };
         let limit = number("limit=").min(self.largest_page.unwrap_or(usize::MAX));
         let listed = |entry: &(u32, u32)| {
-            if self.unreadable.contains(&entry.0) { json!({ "id": entry.0 }) } else { wire(entry) }
+            if self.unreadable.contains(&entry.0) {
+                json!({ "id": entry.0.to_string() })
+            } else {
+                wire(entry)
+            }
         };
         let page: Vec<_> = self.list.iter().rev().skip(offset).take(limit).map(listed).collect();
         let body = json!({"notifications": page, "hasMore": offset + limit < self.list.len()});

@@ -33,7 +33,9 @@ impl Visitor for Caller {
     type Output = BoxFuture<'static, Result<Value, Error>>;
 
     fn call<R: Request + DeserializeOwned>(self) -> Self::Output {
-        let request = self.args.map(|args| R::deserialize(args).expect(R::ENDPOINT.id));
+        let request = self.args.map(|args| {
+            itd_api::Upload::with_paths(|| R::deserialize(args)).expect(R::ENDPOINT.id)
+        });
         let draft = request.as_ref().map_or_else(|| bare(R::ENDPOINT), draft);
         let reply = self.client.execute(draft, CallOptions::default());
         Box::pin(async { Ok(json!(R::decode(&reply.await?)?)) })

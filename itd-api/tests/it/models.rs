@@ -2,7 +2,7 @@
 
 use futures_util::StreamExt;
 use itd_api::models::{
-    CreatePollInput, CreatePollOption, LastSeen, Me, PostId, QrLoginStatus,
+    ChatReaction, CreatePollInput, CreatePollOption, LastSeen, Me, PostId, QrLoginStatus,
     ShopDeliveryDestination, ShopOrderItemInput, SpanType, UserId, UserRef,
 };
 use itd_api::{ErrorKind, ItdClient};
@@ -77,13 +77,12 @@ async fn other_spellings_are_read() {
         ("notifications.list", nested.clone(), "/items/0/preview", json!("Hi")),
         ("notifications.list", nested, "/items/0/actors/0/id", json!("u")),
         ("notifications.markRead", json!({ "marked": 1 }), "/markedCount", json!(1)),
-        ("notifications.markReadBatch", json!({ "success": false, "count": 2 }), "/markedCount", json!(2)),
+        ("notifications.markReadBatch", json!({ "success": true, "count": 2 }), "/markedCount", json!(2)),
         ("notifications.getSettings", json!({ "webEnabled": false }), "/enabled", json!(false)),
         ("notifications.getSettings", json!({ "soundEnabled": false }), "/sound", json!(false)),
         ("notifications.getSettings", json!({ "replies": false }), "/comments", json!(false)),
         ("notifications.getSettings", json!({ "preferences": { "follows": false } }), "/follows", json!(false)),
         ("notifications.getSettings", json!({ "preferences": { "reactions": false } }), "/likes", json!(false)),
-        ("notifications.getSettings", json!({ "sound": null }), "/sound", json!(true)),
         ("subscription.status", json!({ "isActive": true }), "/active", json!(true)),
         ("subscription.methods", json!([{ "id": "m", "last4": "0731" }]), "/0/cardLast4", json!("0731")),
         ("subscription.methods", json!([{ "id": "m", "lastFour": "0731" }]), "/0/cardLast4", json!("0731")),
@@ -102,7 +101,7 @@ async fn other_spellings_are_read() {
 async fn of_two_spellings_in_one_body_the_usual_one_wins_in_any_order() {
     for text in [r#"{"likes":false,"reactions":true}"#, r#"{"reactions":true,"likes":false}"#] {
         let itd = Server::always(Answer::Text(200, text.into())).client();
-        assert!(!itd.notifications().get_settings().await.unwrap().likes, "{text}");
+        assert_eq!(itd.notifications().get_settings().await.unwrap().likes, Some(false), "{text}");
     }
 }
 
@@ -121,12 +120,12 @@ async fn an_empty_reply_will_do_only_where_no_field_is_needed() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_absent_or_null_flag_is_false_a_list_empty_and_a_counter_unknown() {
+async fn an_absent_or_null_text_or_list_is_empty_and_a_flag_or_counter_unknown() {
     let nulls = json!({ "content": null, "spans": null, "isLiked": null, "likesCount": null });
     for body in [post(json!({})), post(nulls)] {
         let post = answering(body).posts().get("p").await.unwrap();
-        assert!(post.content.is_empty() && post.spans.is_empty() && !post.is_liked);
-        assert_eq!(post.likes_count, None);
+        assert!(post.content.is_empty() && post.spans.is_empty());
+        assert_eq!((post.is_liked, post.likes_count), (None, None));
     }
 }
 
@@ -162,8 +161,8 @@ async fn a_deleted_account_is_told_from_a_profile_by_its_flag() {
     let me = async |more| answering(user(more)).users().me().await;
     assert!(matches!(me(json!({ "isDeleted": true })).await, Ok(Me::Deleted(_))));
     assert!(matches!(me(json!({ "isDeleted": false })).await, Ok(Me::Profile(_))));
-    let error = me(json!({ "followersCount": "many" })).await.unwrap_err();
-    assert!(error.to_string().contains("followersCount"), "{error}");
+    let error = me(json!({ "displayName": 5 })).await.unwrap_err();
+    assert!(error.to_string().contains("displayName"), "{error}");
 }
 
 #[tokio::test(start_paused = true)]
@@ -194,6 +193,24 @@ async fn a_time_field_takes_every_spelling() {
         let body = post(json!({ "createdAt": spelling }));
         assert_eq!(read("posts.get", &body, "/createdAt").await, TIME);
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_model_that_was_read_in_part_is_not_sent_until_the_caller_says_so() {
+    let mut reaction = ChatReaction::new("emoji").emoji("x");
+    reaction.unreadable_fields.push("title".to_owned());
+    assert_eq!(json!(reaction), json!({ "type": "emoji", "emoji": "x" }));
+
+    let server = Server::always(ok(&json!({})));
+    let itd = server.client();
+    let error = itd.chats().set_reactions("c", "m", [reaction.clone()], "1").await.unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::InvalidInput);
+    assert!(error.to_string().contains("clear its `unreadable_fields`"), "{error}");
+    assert!(server.seen().is_empty());
+
+    reaction.unreadable_fields.clear();
+    let _reply = itd.chats().set_reactions("c", "m", [reaction], "1").await;
+    assert_eq!(server.seen().len(), 1);
 }
 
 #[tokio::test(start_paused = true)]

@@ -22,12 +22,17 @@ fn in_turn(pages: impl Into<Vec<Value>>) -> Server {
     Server::new(move |seen| pages.get(seen.index).map_or(Answer::Text(404, String::new()), ok))
 }
 
-/// The ids of all the items, and what each request had for `parameter`.
+/// The ids of all the items, with a `!` if the list was incomplete, and what each request had for
+/// `parameter`.
 async fn walk(server: &Server, id: &str, args: Value, parameter: &str) -> (String, Value) {
-    let items = items(&server.client(), id, &args).await.unwrap();
-    let ids = items.as_array().unwrap().iter().map(|item| item["id"].as_str().unwrap());
+    let (items, error) = items(&server.client(), id, &args).await;
+    let mut ids: String = items.iter().map(|item| item["id"].as_str().unwrap()).collect();
+    if let Some(kind) = error {
+        assert_eq!(kind, "incomplete");
+        ids.push('!');
+    }
     let asked = server.seen().iter().map(|seen| seen.query()[parameter].take()).collect();
-    (ids.collect(), asked)
+    (ids, asked)
 }
 
 #[tokio::test(start_paused = true)]
@@ -56,7 +61,7 @@ async fn the_last_comment_is_the_cursor_when_more_is_announced_without_one() {
         json!({ "data": { "comments": list([1, 2]), "hasMore": true, "nextCursor": null } }),
         json!({ "comments": list([3]), "hasMore": true, "nextCursor": "named" }),
         json!({ "comments": list([4]), "pagination": { "hasMore": true } }),
-        json!({ "comments": list([5]) }),
+        json!({ "comments": list([5]), "pagination": {} }),
     ]);
     let walked = walk(&server, "posts.comments", json!({ "postId": "p" }), "cursor").await;
     assert_eq!(walked, ("12345".into(), json!([null, "2", "named", "4"])));
@@ -96,7 +101,7 @@ async fn a_server_that_ignores_the_page_number_costs_one_more_request() {
     let page = json!({ "users": list([1, 2]), "pagination": { "hasMore": true } });
     let server = Server::always(ok(&page));
     let walked = walk(&server, "users.followers", json!({ "user": "u" }), "page").await;
-    assert_eq!(walked, ("12".into(), json!([null, "2"])));
+    assert_eq!(walked, ("12!".into(), json!([null, "2"])));
 }
 
 #[tokio::test(start_paused = true)]
@@ -105,6 +110,50 @@ async fn without_a_flag_the_total_or_an_empty_page_ends_the_list() {
     assert_eq!(walk(&counted, "users.blocked", json!({}), "page").await.0, "12");
     let bare = in_turn([list([1]), list([2]), list([])]);
     assert_eq!(walk(&bare, "users.blocked", json!({}), "page").await.0, "12");
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_list_that_is_cut_short_gives_what_it_can_and_then_an_error() {
+    let posts = |ids, next| json!({ "posts": ids, "nextCursor": next });
+    let first = posts(list([1]), json!("a"));
+    let nested =
+        json!({ "posts": list([1]), "pagination": { "hasMore": true, "nextCursor": "a" } });
+    for (pages, expected) in [
+        (vec![nested.clone(), json!({ "posts": list([2]) })], "12!"),
+        (vec![nested.clone(), json!({ "posts": list([2]), "pagination": null })], "12!"),
+        (vec![nested, json!({ "posts": list([2]), "pagination": {} })], "12"),
+        (vec![json!({ "posts": list([1]), "hasMore": true })], "1!"),
+        (vec![posts(list([1]), json!({ "odd": 1 }))], "1!"),
+        (vec![json!({ "posts": list([1]), "pagination": "odd" })], "1!"),
+        (vec![json!({ "posts": list([1]), "hasMore": false, "total": 2 })], "1!"),
+        (vec![first.clone(), posts(list([1]), json!("b")), posts(list([3]), json!(null))], "13!"),
+        (vec![first.clone(), posts(json!(null), json!(null))], "1!"),
+        (vec![first.clone(), posts(list([2]), json!("a"))], "12!"),
+        (vec![first.clone(), posts(list([]), json!("a"))], "1"),
+        (vec![first, json!({ "posts": list([2]), "hasMore": false, "nextCursor": [] })], "12"),
+    ] {
+        let label = format!("{pages:?}");
+        assert_eq!(walk(&in_turn(pages), "posts.list", json!({}), "").await.0, expected, "{label}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_total_that_changes_is_an_error_only_if_an_item_may_have_been_missed() {
+    let page =
+        |ids, total, more| json!({ "data": ids, "total": total, "hasMore": more, "cursor": total });
+    for (id, args, last, expected) in [
+        // One was added at the top.
+        ("users.blocked", json!({}), page(list([2, 3, 4]), 5, false), "1234"),
+        ("posts.list", json!({}), page(list([3, 4]), 5, false), "1234"),
+        // One was deleted, which in a numbered list pulled another onto the first page.
+        ("users.blocked", json!({}), page(list([4]), 3, false), "124!"),
+        ("posts.list", json!({}), page(list([4]), 3, false), "124"),
+        // The caller began in the middle.
+        ("users.blocked", json!({ "page": 2 }), page(list([4]), 4, false), "124"),
+    ] {
+        let server = in_turn([page(list([1, 2]), 4, true), last]);
+        assert_eq!(walk(&server, id, args, "").await.0, expected, "{id}");
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -161,6 +210,11 @@ async fn a_reply_with_no_list_is_an_error_and_not_the_end() {
         let itd = Server::always(Answer::Text(200, text.into())).client();
         assert_eq!(itd.posts().list().await.unwrap_err().kind(), ErrorKind::Decode, "{text}");
     }
+    // Even where the list may be left out.
+    for body in [json!({ "data": "none" }), json!({ "posts": 0 }), json!({ "posts": { "a": 1 } })] {
+        let error = Server::always(ok(&body)).client().hashtags().posts("moss").await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Decode, "{body}");
+    }
     let itd = Server::always(ok(&json!({ "data": { "posts": null } }))).client();
     assert!(itd.posts().list().await.unwrap().items.is_empty());
 }
@@ -193,7 +247,7 @@ async fn an_item_that_does_not_fit_is_set_aside_with_its_path_and_json() {
 async fn a_walk_passes_unreadable_items_and_its_offset_counts_them() {
     let pages = [json!([item(1), odd(2)]), json!([odd(3), odd(4)]), json!([item(5)]), json!([])];
     let walked = walk(&in_turn(pages), "notifications.list", json!({}), "offset").await;
-    assert_eq!(walked, ("15".into(), json!([null, "2", "4", "5"])));
+    assert_eq!(walked, ("15!".into(), json!([null, "2", "4", "5"])));
 }
 
 #[tokio::test(start_paused = true)]
@@ -215,7 +269,7 @@ async fn a_last_item_with_no_cursor_leaves_it_to_the_one_before() {
         json!({ "comments": [item(4)] }),
     ]);
     let walked = walk(&server, "posts.comments", json!({ "postId": "p" }), "cursor").await;
-    assert_eq!(walked, ("134".into(), json!([null, "2", "3"])));
+    assert_eq!(walked, ("134!".into(), json!([null, "2", "3"])));
 }
 
 #[tokio::test(start_paused = true)]
@@ -240,54 +294,86 @@ async fn a_page_of_over_a_thousand_unreadable_items_is_an_error() {
     assert_eq!(itd.posts().list().await.unwrap_err().kind(), ErrorKind::Decode);
 }
 
-fn stored_bookmarks() -> [Bookmark; 5] {
-    serde_json::from_str(include_str!("../fixtures/bookmarks-v1.json")).unwrap()
+/// For each version: at the start, at a cursor, a page and an offset, and at the end.
+fn stored_bookmarks() -> [[Bookmark; 5]; 2] {
+    let v1 = include_str!("../fixtures/bookmarks-v1.json");
+    let v2 = include_str!("../fixtures/bookmarks-v2.json");
+    [v1, v2].map(|text| serde_json::from_str(text).unwrap())
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_bookmark_passes_a_page_with_its_last_item() {
-    let [start, cursor, _, _, end] = stored_bookmarks();
+    let [_, [start, cursor, _, _, end]] = stored_bookmarks();
     let server = in_turn([
-        json!({ "posts": list([1, 2]), "nextCursor": "a" }),
+        json!({ "posts": list([1, 2]), "nextCursor": "a", "total": 3 }),
         json!({ "posts": list([3]) }),
     ]);
+    // A fingerprint may differ with the version of Rust.
+    let stable = |bookmark: &Bookmark| {
+        let mut json = json!(bookmark);
+        json["previous"]["fingerprint"] = json!("");
+        json
+    };
     let mut posts = server.client().posts().by_user("alice").items();
     for expected in [start, cursor, end] {
         posts.try_next().await.unwrap().unwrap();
-        assert_eq!(*posts.bookmark(), expected);
+        assert_eq!(stable(posts.bookmark()), stable(&expected));
     }
     assert!(posts.bookmark().is_finished());
 }
 
 #[tokio::test(start_paused = true)]
 async fn stored_bookmarks_resume_every_way_of_paging() {
-    let [start, cursor, page, offset, end] = stored_bookmarks();
-    let server = Server::always(ok(&json!({ "data": [] })));
-    let itd = server.client();
-    for bookmark in [start, cursor, end] {
-        itd.posts().by_user("alice").pages().resume(bookmark).count().await;
+    for [start, cursor, page, offset, end] in stored_bookmarks() {
+        let server = Server::always(ok(&json!({ "data": [] })));
+        let itd = server.client();
+        for bookmark in [start, cursor, end] {
+            itd.posts().by_user("alice").pages().resume(bookmark).count().await;
+        }
+        itd.users().followers("alice").pages().resume(page).count().await;
+        itd.notifications().list().pages().with_json().resume(offset).count().await;
+        let seen = server.seen().into_iter().zip(["cursor", "cursor", "page", "offset"]);
+        let asked: Value = seen.map(|(seen, name)| seen.query()[name].take()).collect();
+        assert_eq!(asked, json!([null, "a", "2", "2"]));
     }
-    itd.users().followers("alice").pages().resume(page).count().await;
-    itd.notifications().list().pages().with_json().resume(offset).count().await;
-    let seen = server.seen().into_iter().zip(["cursor", "cursor", "page", "offset"]);
-    let asked: Value = seen.map(|(seen, name)| seen.query()[name].take()).collect();
-    assert_eq!(asked, json!([null, "a", "2", "2"]));
 }
 
 #[tokio::test(start_paused = true)]
 async fn a_bookmark_of_another_list_or_version_is_refused() {
-    let [_, cursor, page, _, end] = stored_bookmarks();
     let server = in_turn([]);
-    for (user, bookmark) in [("bob", cursor.clone()), ("bob", end), ("alice", page)] {
-        let mut pages = server.client().posts().by_user(user).pages().resume(bookmark);
-        assert_eq!(pages.try_next().await.unwrap_err().kind(), ErrorKind::InvalidInput);
+    let wall = |user| server.client().posts().by_user(user);
+    for [_, cursor, page, _, end] in stored_bookmarks() {
+        for (user, bookmark) in [("bob", cursor), ("bob", end), ("alice", page)] {
+            let error = wall(user).pages().resume(bookmark).try_next().await.unwrap_err();
+            assert_eq!(error.kind(), ErrorKind::InvalidInput);
+        }
     }
+    let [_, [.., end]] = stored_bookmarks();
+    let mut sorted = wall("alice").sort("popular").pages().resume(end.clone());
+    assert_eq!(sorted.try_next().await.unwrap_err().kind(), ErrorKind::InvalidInput);
     assert!(server.seen().is_empty());
-    let mut newer = json!(cursor);
-    newer["version"] = json!(2);
-    assert!(
-        serde_json::from_value::<Bookmark>(newer).unwrap_err().to_string().contains("version 2")
-    );
+
+    let mut newer = json!(end);
+    newer["version"] = json!(3);
+    let error = serde_json::from_value::<Bookmark>(newer).unwrap_err();
+    assert!(error.to_string().contains("version 3"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_resumed_list_knows_what_it_passed_over_and_which_page_came_last() {
+    let first = json!({ "users": [item(1), { "id": 2 }], "hasMore": true });
+    for (second, expected) in [
+        (json!({ "users": list([3]), "hasMore": false }), "1 of the list's items"),
+        (first.clone(), "a page twice"),
+    ] {
+        let itd = in_turn([first.clone(), second]).client();
+        let mut killed = itd.users().blocked().pages();
+        killed.try_next().await.unwrap();
+        let mut resumed = itd.users().blocked().pages().resume(killed.bookmark().clone());
+        let error = resumed.by_ref().try_collect::<Vec<_>>().await.unwrap_err();
+        assert!(error.message().contains(expected), "{error}");
+        assert!(!resumed.bookmark().is_finished());
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -297,7 +383,7 @@ async fn each_item_keeps_its_own_json_past_repeats_and_unreadable_ones() {
     let second = json!({ "posts": [item(1), { "id": [] }, new], "banner": 1 });
     let server = in_turn([json!({ "posts": list([1]), "nextCursor": "a" }), second.clone()]);
     let pages = server.client().posts().list().pages().with_json();
-    let pages: Vec<_> = pages.try_collect().await.unwrap();
+    let pages: Vec<_> = pages.take(2).try_collect().await.unwrap();
     let [post] = pages[1].items.as_slice() else { panic!("{pages:?}") };
     assert_eq!((post.value.id.as_str(), &post.json), ("2", &new.to_string()));
     assert_eq!(pages[1].beside.json, second.to_string());

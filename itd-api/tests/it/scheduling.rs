@@ -111,10 +111,22 @@ async fn nothing_is_uploaded_for_a_post_that_could_not_leave_in_time() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn nothing_is_uploaded_for_a_post_whose_last_picture_could_not_leave_in_time() {
+    for counting in [Counting::Fixed, Counting::Token] {
+        let (mock, alice, _) = signed_in(counting).await;
+        post(&alice, 10).await.unwrap();
+        let began = Instant::now();
+        let error = post(&alice, 10).max_wait(secs(5)).await.unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::RateLimited);
+        assert_eq!((mock.calls("files.upload"), began.elapsed()), (10, Duration::ZERO));
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_upload_is_repeated_and_never_leaves_the_post_in_doubt() {
     let (mock, alice, _) = signed_in(Counting::Token).await;
     mock.inject(Fault::status(502).after_write().on("files.upload")).unwrap();
-    assert_eq!(post(&alice, 2).await.unwrap().attachments.len(), 2);
+    assert_eq!(post(&alice, 2).await.unwrap().attachments.unwrap().len(), 2);
     assert_eq!(arrivals(&mock), "uuuP");
 
     for fault in [Fault::status(502), Fault::reply(201, "{}")] {

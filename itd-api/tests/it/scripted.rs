@@ -60,7 +60,8 @@ impl Server {
 
     /// A client with no credentials.
     pub(crate) fn builder(&self) -> ItdClientBuilder {
-        ItdClient::builder().base_url("http://127.0.0.1:9").transport(self.clone())
+        let builder = ItdClient::builder().base_url("http://127.0.0.1:9").transport(self.clone());
+        builder.rate_limit(itd_api::RateLimitOptions::default().ceilings(false))
     }
 
     pub(crate) fn client(&self) -> ItdClient {
@@ -130,9 +131,10 @@ pub(crate) async fn call(itd: &ItdClient, id: &str, args: &Value) -> Result<Outc
     visit(id, Caller { itd, args, all_items: false }).await
 }
 
-/// Every item of a paged operation.
-pub(crate) async fn items(itd: &ItdClient, id: &str, args: &Value) -> Result<Value, Error> {
-    visit(id, Caller { itd, args, all_items: true }).await.map(|outcome| outcome.json)
+/// Every item of a paged operation, and the kind of the error that followed them.
+pub(crate) async fn items(itd: &ItdClient, id: &str, args: &Value) -> (Vec<Value>, Option<String>) {
+    let outcome = visit(id, Caller { itd, args, all_items: true }).await.unwrap();
+    serde_json::from_value(outcome.json).unwrap()
 }
 
 fn visit(id: &str, caller: Caller<'_>) -> BoxFuture<'static, Result<Outcome, Error>> {
@@ -148,7 +150,8 @@ struct Caller<'a> {
 
 impl Caller<'_> {
     fn typed<R: DeserializeOwned>(&self) -> itd_api::Call<R> {
-        self.itd.call(R::deserialize(self.args).unwrap_or_else(|e| panic!("{e} in {}", self.args)))
+        let request = itd_api::Upload::with_paths(|| R::deserialize(self.args));
+        self.itd.call(request.unwrap_or_else(|e| panic!("{e} in {}", self.args)))
     }
 }
 
@@ -169,8 +172,13 @@ impl Visitor for Caller<'_> {
         if !self.all_items {
             return self.call::<R>();
         }
-        let items = self.typed::<R>().items();
-        async move { Ok(outcome("", items.try_collect::<Vec<_>>().await?)) }.boxed()
+        let list = self.typed::<R>().items();
+        async move {
+            let mut items = Vec::new();
+            let ended = list.map_ok(|item| items.push(item)).try_collect::<()>().await;
+            Ok(outcome("", (items, ended.err().map(|error| error.kind().as_str()))))
+        }
+        .boxed()
     }
 
     fn stream<R: Subscribe + DeserializeOwned>(self) -> Self::Output {

@@ -4,6 +4,7 @@ use itd_api::{ErrorKind, Operation, RetryClass};
 use itd_codegen::blueprint::Route;
 use serde_json::{Value, json};
 
+use crate::details::keys;
 use crate::every_operation::{args, samples};
 use crate::scripted::{Answer, Server, ok};
 
@@ -37,19 +38,6 @@ fn essentials(id: &str) -> &'static [&'static str] {
 fn writes() -> impl Iterator<Item = (&'static Route, Value)> {
     let class = |route: &Route| Operation::from_id(&route.id).unwrap().endpoint().retry;
     samples().filter(move |(route, _)| !route.stream && class(route) != RetryClass::Safe)
-}
-
-/// The JSON pointer of each object in `value` with each of its keys.
-fn keys(value: &Value, at: &str) -> Vec<(String, String)> {
-    match value {
-        Value::Array(items) => keys(items.first().unwrap_or(&Value::Null), &format!("{at}/0")),
-        Value::Object(map) => (map.iter())
-            .flat_map(|(key, value)| {
-                [vec![(at.to_owned(), key.clone())], keys(value, &format!("{at}/{key}"))].concat()
-            })
-            .collect(),
-        _ => Vec::new(),
-    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -87,26 +75,58 @@ async fn read(id: &str, args: Value, body: Value) -> Value {
 }
 
 #[tokio::test(start_paused = true)]
-async fn what_was_sent_stands_in_and_is_named() {
+async fn what_success_proves_is_filled_in_and_nothing_else() {
     let sent = json!({ "isPrivate": true, "showLastSeen": true });
     let result = read("users.updatePrivacy", sent, json!({ "showLastSeen": false })).await;
-    assert_eq!((&result["isPrivate"], &result["showLastSeen"]), (&json!(true), &json!(false)));
-    assert_eq!(result["assumed"], json!(["isPrivate"]));
+    assert_eq!(result, json!({ "isPrivate": true, "showLastSeen": false }));
 
-    let body = json!({ "liked": true, "likesCount": "many" });
+    let body = json!({ "liked": "yes", "likesCount": "many" });
     let result = read("posts.like", json!({ "postId": "p" }), body).await;
-    assert_eq!(result, json!({ "liked": true, "likesCount": 0, "assumed": ["likesCount"] }));
+    assert_eq!(result, json!({ "liked": true, "unreadableFields": ["likesCount"] }));
+}
+
+/// Flags that success proves, or that the server sends only when they are true.
+const TOLD_BY_SILENCE: &str = "liked following deleted restored success hasVoted replayed \
+    reset_required is_deleted isDeleted unavailable other_user_deleted sound banned profileRequired \
+    isBlockedByMe captchaRequired reverseOnly hasMore";
+
+/// The values in `value` that are neither empty nor `null`, each with its key.
+fn facts<'a>(key: &'a str, value: &'a Value) -> Vec<(&'a str, &'a Value)> {
+    match value {
+        Value::Array(items) => items.iter().flat_map(|item| facts(key, item)).collect(),
+        Value::Object(map) => map.iter().flat_map(|(key, value)| facts(key, value)).collect(),
+        _ if value.is_null() || value == "" => Vec::new(),
+        _ => vec![(key, value)],
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_reply_gains_a_value_that_nobody_sent_or_received() {
+    for (route, sample) in samples().filter(|(route, _)| !route.stream) {
+        let sent = route.sample_args.clone().into();
+        let sent = facts("", &sent);
+        for (parent, key) in keys(&sample, "") {
+            let mut body = sample.clone();
+            body.pointer_mut(&parent).unwrap().as_object_mut().unwrap().remove(&key);
+            let Ok(result) = Server::always(ok(&body)).call(&route.id, &args(route)).await else {
+                continue;
+            };
+            let count = |value| facts("", value).iter().filter(|(it, _)| *it == key).count();
+            let is_sent = |(_, value): &(_, &Value)| facts("", &result).contains(&(&key, value));
+            let is_known =
+                TOLD_BY_SILENCE.split(' ').any(|it| it == key) || sent.iter().any(is_sent);
+            assert!(count(&result) <= count(&body) || is_known, "{} {parent}/{key}", route.id);
+        }
+    }
 }
 
 #[tokio::test(start_paused = true)]
 async fn nothing_is_assumed_against_the_reply() {
-    for body in [json!({ "deleted": false }), json!({ "success": false }), json!({ "error": "no" })]
-    {
-        assert_eq!(read("users.deactivate", json!({}), body).await, json!({ "deleted": false }));
-    }
+    let body = json!({ "deleted": false });
+    assert_eq!(read("users.deactivate", json!({}), body.clone()).await, body);
     let result =
         read("users.follow", json!({ "user": "u" }), json!({ "status": "requested" })).await;
-    assert_eq!(result["following"], false);
+    assert_eq!(result, json!({ "status": "requested" }));
     let body = json!({ "preferences": { "reactions": false } });
     let result = read("notifications.updateSettings", json!({ "likes": true }), body).await;
     assert_eq!(result["likes"], false);

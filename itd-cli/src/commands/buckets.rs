@@ -20,12 +20,12 @@ struct Entry {
 }
 
 pub(super) async fn run(json: bool) -> Result<(), Failure> {
-    let entries = API.buckets.iter().map(|bucket| {
+    let entries = API.limits.buckets.iter().map(|bucket| {
         let members = Operation::ALL.iter().filter(|op| op.bucket().as_str() == bucket.name);
         Entry {
-            name: bucket.name,
+            name: &bucket.name,
             limit: bucket.limit,
-            window: bucket.window.unwrap_or(API.window),
+            window: bucket.window.unwrap_or(API.limits.window),
             concurrency: bucket.concurrency,
             operations: members.map(|operation| operation.id()).collect(),
         }

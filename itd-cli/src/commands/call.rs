@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 
 use clap::CommandFactory;
-use futures_util::TryStreamExt;
-use itd_api::{CallOptions, Error, ItdClient, Operation};
+use futures_util::StreamExt;
+use futures_util::stream::LocalBoxStream;
+use itd_api::{CallOptions, Error, ErrorKind, ItdClient, Operation};
 use serde_json::{Map, Value};
 
 use crate::args::Cli;
-use crate::failure::{Failure, invalid, report_unreadable};
-use crate::operation::{self, Content, Job, Received, expectation};
-use crate::terminal::stdout;
+use crate::failure::{Failure, invalid};
+use crate::operation::{self, Answer, Content, Job, Received, expectation};
+use crate::terminal::{stderr, stdout};
 
 const FORMS: &str = r#"Arguments go by their wire names; `itd call OPERATION --help` lists them.
   postId=abc limit=20      text, or JSON where the spec says that it is no text
@@ -64,15 +65,7 @@ impl Args {
             }
             (Job::Call(start), None) => stdout::json(&*start(options).await?).await,
             (Job::List(open), None) => self.list.print(open, json).await,
-            (Job::Stream(mut values), None) => {
-                while let Some(value) = values.try_next().await? {
-                    match value {
-                        Ok(value) => stdout::json_line(&*value).await?,
-                        Err(item) => report_unreadable(&item, json),
-                    }
-                }
-                Ok(())
-            }
+            (Job::Stream(events), None) => print_events(events).await,
         }
     }
 
@@ -87,46 +80,80 @@ impl Args {
     }
 }
 
-fn to_json(operation: Operation, words: &[String]) -> Result<Value, Error> {
-    let mut args = Map::new();
-    for (place, word) in (1..).zip(words) {
-        // A word that is out of place may be part of a password, so it goes by its number.
-        let json = |text| {
-            serde_json::from_str::<Value>(text).map_err(|error| {
-                invalid(format!("argument {place} is not JSON: {}", expectation(&error)))
-            })
-        };
-        if word.starts_with('{') {
-            if let Value::Object(object) = json(word)? {
-                object.into_iter().try_for_each(|(name, value)| set(&mut args, &name, value))?;
+/// An event that cannot be read is told of at once, and fails the command when the stream ends.
+async fn print_events(mut events: LocalBoxStream<'static, Answer>) -> Result<(), Failure> {
+    let mut skipped = 0_u64;
+    while let Some(event) = events.next().await {
+        match event {
+            Ok(event) => stdout::json_line(&*event).await?,
+            Err(error) if error.kind() == ErrorKind::Decode => {
+                stderr::say(&format!("warning: an event was skipped: {error}"));
+                skipped += 1;
             }
-            continue;
-        }
-        let Some((name, text)) = word.split_once('=') else {
-            return Err(invalid(format!("argument {place} is not of the form NAME=VALUE")));
-        };
-        if let Some(name) = name.strip_suffix(':') {
-            set(&mut args, name, json(text)?)?;
-            continue;
-        }
-        let argument = operation::argument(operation, name)?;
-        if argument.kind.starts_with("list<") && !text.starts_with('[') {
-            let item = if text.starts_with('{') { json(text)? } else { text.into() };
-            match args.get_mut(name) {
-                Some(Value::Array(items)) => items.push(item),
-                _ => set(&mut args, name, vec![item].into())?,
-            }
-        } else if argument.text {
-            set(&mut args, name, text.into())?;
-        } else {
-            // Text in the wrong place gets its error from the request, which names the type.
-            let structured = text.starts_with(['[', '{']);
-            let value =
-                json(text).or_else(|error| if structured { Err(error) } else { Ok(text.into()) });
-            set(&mut args, name, value?)?;
+            Err(error) => return Err(error.into()),
         }
     }
+    if skipped > 0 {
+        let message = format!("{skipped} of the stream's events could not be read");
+        return Err(Error::new(ErrorKind::Incomplete, message).into());
+    }
+    Ok(())
+}
+
+fn to_json(operation: Operation, words: &[String]) -> Result<Value, Error> {
+    let mut args = Map::new();
+    for (number, word) in (1..).zip(words) {
+        add_word(&mut args, operation, word, number)?;
+    }
     Ok(args.into())
+}
+
+/// A word that is out of place may be part of a password, so errors name it by its `number`.
+fn add_word(
+    args: &mut Map<String, Value>,
+    operation: Operation,
+    word: &str,
+    number: usize,
+) -> Result<(), Error> {
+    let json = |text| {
+        serde_json::from_str::<Value>(text).map_err(|error| {
+            invalid(format!("argument {number} is not JSON: {}", expectation(&error)))
+        })
+    };
+    if word.starts_with('{')
+        && let Value::Object(object) = json(word)?
+    {
+        return object.into_iter().try_for_each(|(name, value)| set(args, &name, value));
+    }
+    let Some((name, text)) = word.split_once('=') else {
+        return Err(invalid(format!("argument {number} is not of the form NAME=VALUE")));
+    };
+    if let Some(name) = name.strip_suffix(':') {
+        return set(args, name, json(text)?);
+    }
+    let argument = operation::argument(operation, name)?;
+    if argument.kind.starts_with("list<") && !text.starts_with('[') {
+        let item = if text.starts_with('{') { json(text)? } else { text.into() };
+        return push(args, name, item);
+    }
+    let value = if argument.text {
+        text.into()
+    } else if text.starts_with(['[', '{']) {
+        json(text)?
+    } else {
+        // Text in the wrong place gets its error from the request, which names the type.
+        json(text).unwrap_or_else(|_| text.into())
+    };
+    set(args, name, value)
+}
+
+/// Adds an item to the list called `name`.
+fn push(args: &mut Map<String, Value>, name: &str, item: Value) -> Result<(), Error> {
+    let Some(Value::Array(items)) = args.get_mut(name) else {
+        return set(args, name, vec![item].into());
+    };
+    items.push(item);
+    Ok(())
 }
 
 fn set(args: &mut Map<String, Value>, name: &str, value: Value) -> Result<(), Error> {

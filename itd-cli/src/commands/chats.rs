@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use std::str::FromStr;
 
 use futures_util::TryStreamExt;
-use itd_api::models::{Chat, ChatId, ChatMessage, UserId};
+use itd_api::models::{Chat, ChatId, ChatMessage, ChatPreview, UserId};
 use itd_api::{Error, ErrorKind, ItdClient};
 
 use super::head::{page_size, print_head};
@@ -43,27 +43,25 @@ impl FromStr for Address {
 
 impl Args {
     pub(super) async fn run(self, itd: &ItdClient, json: bool) -> Result<(), Failure> {
-        let (chats, limit) = (itd.chats(), self.limit);
-        let chat = match self.chat {
-            Some(Address::Chat(id)) => chats.get(id).await?,
-            Some(Address::User(name)) => chat_with(itd, &name).await?,
-            None => {
-                let list = chats.list().limit(page_size(limit)).items();
-                let table = |chats: &[Chat]| {
-                    Table::new(["ID", "AGE", "UNREAD", "LAST MESSAGE"], chats.iter().map(row))
-                };
-                return print_head(list, limit, json, table).await;
-            }
+        let chat = match &self.chat {
+            Some(Address::Chat(id)) => itd.chats().get(id).await?,
+            Some(Address::User(name)) => chat_with(itd, name).await?,
+            None => return self.print_chats(itd, json).await,
         };
-        let row = |message: &ChatMessage| {
-            let text = format!("{}: {}", sender(&chat, &message.sender_id), gist(message));
-            [message.message_id.to_string(), age(*message.created_at), text]
-        };
+        let messages = itd.chats().messages(&chat.chat_id).limit(page_size(self.limit)).pages();
         let table = |messages: &[ChatMessage]| {
-            Table::new(["ID", "AGE", "MESSAGE"], messages.iter().map(row))
+            let rows = messages.iter().map(|message| message_row(&chat, message));
+            Table::new(["ID", "AGE", "MESSAGE"], rows)
         };
-        let messages = chats.messages(&chat.chat_id).limit(page_size(limit)).items();
-        print_head(messages, limit, json, table).await
+        print_head(messages, self.limit, json, table).await
+    }
+
+    async fn print_chats(&self, itd: &ItdClient, json: bool) -> Result<(), Failure> {
+        let chats = itd.chats().list().limit(page_size(self.limit)).pages();
+        let table = |chats: &[Chat]| {
+            Table::new(["ID", "AGE", "UNREAD", "LAST MESSAGE"], chats.iter().map(chat_row))
+        };
+        print_head(chats, self.limit, json, table).await
     }
 }
 
@@ -75,19 +73,32 @@ pub(super) async fn chat_with(itd: &ItdClient, username: &str) -> Result<Chat, E
     found.try_next().await?.ok_or_else(none)
 }
 
-fn row(chat: &Chat) -> [String; 4] {
-    let (title, last) = (chat.title.as_deref().unwrap_or("?"), chat.last_message.as_ref());
-    let said = last.map(|last| {
-        let is_own = last.sender_id.as_ref().is_some_and(|id| is_own(chat, id));
-        let file = (last.attachment_count > 0).then(|| tag(last.attachment_filename.as_deref()));
-        format!("{}{}{}", if is_own { "(you) " } else { "" }, file.unwrap_or_default(), last.text)
-    });
+fn chat_row(chat: &Chat) -> [String; 4] {
+    let last = chat.last_message.as_ref();
+    let title = chat.title.as_deref().unwrap_or("?");
+    let said = last.map(|last| preview(chat, last)).unwrap_or_default();
     [
         chat.chat_id.to_string(),
         last.and_then(|last| last.at).map(|at| age(*at)).unwrap_or_default(),
-        chat.unread_count.to_string(),
-        format!("{title}: {}", said.unwrap_or_default()),
+        chat.unread_count.map(|count| count.to_string()).unwrap_or_default(),
+        format!("{title}: {said}"),
     ]
+}
+
+fn preview(chat: &Chat, message: &ChatPreview) -> String {
+    let mut text = String::new();
+    if message.sender_id.as_ref().is_some_and(|id| is_own(chat, id)) {
+        text += "(you) ";
+    }
+    if message.attachment_count.is_some_and(|count| count > 0) {
+        text += &tag(message.attachment_filename.as_deref());
+    }
+    text + &message.text
+}
+
+fn message_row(chat: &Chat, message: &ChatMessage) -> [String; 3] {
+    let text = format!("{}: {}", sender(chat, &message.sender_id), gist(message));
+    [message.message_id.to_string(), age(*message.created_at), text]
 }
 
 fn is_own(chat: &Chat, sender: &UserId) -> bool {

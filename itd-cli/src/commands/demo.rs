@@ -56,7 +56,8 @@ pub(super) async fn run(window: Option<Duration>) -> Result<(), Failure> {
     screen.draw(&itd.quota().await);
     screen.close().await?;
 
-    let (pages, posts) = (mock.calls("posts.list"), mock.calls("posts.create"));
+    let pages = mock.calls("posts.list");
+    let posts = mock.calls("posts.create");
     let count =
         format!("The mock counted {} requests and {} refusals", pages + posts, mock.refusals());
     stdout::line(format!("{}: {pages} pages, {posts} posts.", style(count).bold())).await
@@ -64,7 +65,8 @@ pub(super) async fn run(window: Option<Duration>) -> Result<(), Failure> {
 
 async fn read(itd: &ItdClient, screen: &Screen, window: Duration) -> Result<(), Failure> {
     let mut pages = itd.posts().list().limit(PAGE_SIZE).pages();
-    let (mut number, mut posts) = (0, 0);
+    let mut number = 0;
+    let mut posts = 0;
     while let Some(page) = pages.try_next().await? {
         (number, posts) = (number + 1, posts + page.items.len());
         let status = format!("page {number}, {posts} posts read");
@@ -146,7 +148,8 @@ impl Screen {
     }
 
     async fn notice(&self, event: &RateLimitEvent) -> Result<(), Failure> {
-        let RateLimitEvent::Wait { operation, delay, .. } = *event else { return Ok(()) };
+        let RateLimitEvent::Waiting { operation, wait, .. } = event else { return Ok(()) };
+        let delay = wait.delay;
         let is_poster = operation == self.poster.operation.id();
         let activity = if is_poster { &self.poster } else { &self.reader };
         activity.waits_until.set(Some(Instant::now() + delay));
@@ -181,7 +184,7 @@ impl Screen {
 }
 
 impl Activity {
-    fn bar(&self, &Quota { name, available, limit, .. }: &Quota) -> String {
+    fn bar(&self, &Quota { ref name, available, limit, .. }: &Quota) -> String {
         let left =
             self.waits_until.get().and_then(|end| end.checked_duration_since(Instant::now()));
         let (colour, status) = match left {
@@ -190,8 +193,9 @@ impl Activity {
         };
         let full = (available.min(limit).saturating_mul(BAR_WIDTH) / limit.max(1)) as usize;
         let (full, empty) = ("█".repeat(full), "░".repeat(BAR_WIDTH as usize - full));
-        let (full, empty, status) =
-            (colour.apply_to(full), style(empty).dim(), colour.apply_to(status));
+        let full = colour.apply_to(full);
+        let empty = style(empty).dim();
+        let status = colour.apply_to(status);
         format!("{name:<12}  {full}{empty} {available:>3}/{limit:<3} {status}")
     }
 }

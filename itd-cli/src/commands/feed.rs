@@ -33,7 +33,7 @@ impl Args {
         if let Some(tab) = self.tab {
             call = call.tab(tab.to_lowercase());
         }
-        print_head(call.items(), self.limit, json, table).await
+        print_head(call.pages(), self.limit, json, table).await
     }
 }
 
@@ -50,10 +50,18 @@ fn table(posts: &[Post]) -> Table<4> {
     Table::new(["ID", "AGE", "LIKES", "POST"], rows)
 }
 
+/// A post's files, poll, text and original, on one line.
 fn gist(post: &Post) -> String {
-    let parts = (post.attachments.iter().map(|file| format!("[{}]", file.kind)))
-        .chain(post.poll.as_ref().map(|poll| format!("[poll: {}]", poll.question)))
-        .chain(Some(post.content.clone()).filter(|text| !text.is_empty()))
-        .chain(post.original_post.as_ref().map(|original| format!("[repost: {}]", gist(original))));
-    parts.collect::<Vec<_>>().join(" ")
+    let mut parts: Vec<_> =
+        post.attachments.iter().map(|file| format!("[{}]", file.kind)).collect();
+    if let Some(poll) = &post.poll {
+        parts.push(format!("[poll: {}]", poll.question));
+    }
+    if !post.content.is_empty() {
+        parts.push(post.content.clone());
+    }
+    if let Some(original) = &post.original_post {
+        parts.push(format!("[repost: {}]", gist(original)));
+    }
+    parts.join(" ")
 }

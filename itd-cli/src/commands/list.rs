@@ -1,14 +1,15 @@
 //! `itd call --all`: every item of a list, from where an earlier run stopped.
 
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use futures_util::TryStreamExt;
+use itd_api::runtime::{bom, file};
 use itd_api::{Bookmark, Error};
 
 use crate::failure::{Failure, cannot, invalid, report_unreadable};
-use crate::operation::{OpenList, expectation};
+use crate::operation::{ItemForm, OpenList, expectation};
 use crate::terminal::stdout;
 
 /// Far more than any cursor needs.
@@ -33,7 +34,8 @@ pub(super) struct Args {
 impl Args {
     pub(super) async fn print(&self, open: OpenList, json: bool) -> Result<(), Failure> {
         let stored = self.bookmark.as_deref().map(load).transpose()?.flatten();
-        let mut pages = open(stored, self.raw);
+        let form = if self.raw { ItemForm::Raw } else { ItemForm::Typed };
+        let mut pages = open(stored, form);
         while let Some((items, bookmark)) = pages.try_next().await? {
             for item in items {
                 match item {
@@ -60,18 +62,17 @@ fn load(path: &Path) -> Result<Option<Bookmark>, Error> {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(None),
         read => read.map_err(|cause| cannot(&format!("read {}", path.display()), cause))?,
     };
-    let text = text.trim_start_matches('\u{feff}').trim();
-    let bookmark = (!text.is_empty()).then(|| serde_json::from_str(text)).transpose();
-    bookmark.map_err(|error| {
+    let text = bom::strip(&text).trim();
+    if text.is_empty() {
+        return Ok(None);
+    }
+    serde_json::from_str(text).map_err(|error| {
         invalid(format!("{} holds no bookmark: {}", path.display(), expectation(&error)))
     })
 }
 
 /// A kill leaves the old bookmark or the new one.
 fn store(path: &Path, bookmark: &Bookmark) -> io::Result<()> {
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(path))?;
-    writeln!(file, "{}", serde_json::to_string(bookmark)?)?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
+    let line = serde_json::to_string(bookmark)? + "\n";
+    file::write_private(path, line.as_bytes())
 }

@@ -52,14 +52,14 @@ impl Args {
         settings: &Settings,
         hint: &str,
     ) -> Result<(), Failure> {
-        if let Some(window) = settings.window {
+        if let Some(window) = settings.pacing.window {
             mock.set_window(window);
         }
         if let Some(counting) = self.counting {
             mock.set_counting(counting, Duration::ZERO);
         }
         mock.enforce_limits(!self.no_limits);
-        mock.enforce_ceilings(!self.no_limits && !settings.no_ceilings);
+        mock.enforce_ceilings(!self.no_limits && !settings.pacing.no_ceilings);
         mock.record_requests(false);
 
         let server = mock.serve_on(self.port.unwrap_or(0)).await.map_err(failed)?;

@@ -27,7 +27,7 @@ use futures_util::future::join_all;
 use itd_api::ItdClient;
 
 use crate::failure::{Failure, INTERRUPTED, cannot};
-use crate::interrupt::Interrupts;
+use crate::interrupt::{self, Interrupts};
 use crate::settings::Settings;
 
 #[derive(Subcommand)]
@@ -67,7 +67,7 @@ pub(crate) enum Command {
     /// Show what is left of each bucket and ceiling, and how long more calls would take
     Quota(quota::Args),
     /// Pace the requests of any program that takes this as its base URL
-    Proxy(proxy::Args),
+    Proxy(itd_proxy::command::ProxyArgs),
     /// Serve a mock of the API on this machine
     Mock(mock::Args),
     /// Print a script that makes a shell complete this command
@@ -76,9 +76,10 @@ pub(crate) enum Command {
 
 pub(crate) async fn run(command: Command, settings: &Settings) -> Result<(), Failure> {
     let json = settings.json;
-    let (signed_in, stored) = (|| settings.client(), || settings.client_without_tokens());
+    let signed_in = || settings.client();
+    let stored = || settings.client_without_tokens();
     match command {
-        Command::Demo => demo::run(settings.window).await,
+        Command::Demo => demo::run(settings.pacing.window).await,
         Command::Login(args) => supervise(stored()?, async |itd| args.run(itd, json).await).await,
         Command::Logout(args) => {
             supervise(signed_in()?, async |itd| args.run(itd, json).await).await
@@ -97,7 +98,8 @@ pub(crate) async fn run(command: Command, settings: &Settings) -> Result<(), Fai
         }
         Command::Send(args) => supervise(signed_in()?, async |itd| args.run(itd, json).await).await,
         Command::Watch(args) => {
-            let (itd, mut interrupts) = (signed_in()?, listen()?);
+            let itd = signed_in()?;
+            let mut interrupts = listen()?;
             let result = args.run(&itd, &mut interrupts, json).await;
             end([&itd], interrupts, result).await
         }
@@ -105,14 +107,15 @@ pub(crate) async fn run(command: Command, settings: &Settings) -> Result<(), Fai
         Command::Call(args) => supervise(signed_in()?, async |itd| args.run(itd, json).await).await,
         Command::Request(args) => supervise(signed_in()?, async |itd| args.run(itd).await).await,
         Command::Batch(args) => {
-            let (mut accounts, mut interrupts) = (batch::Accounts::new(settings)?, listen()?);
-            let result = args.run(&mut accounts, &mut interrupts, settings.max_wait).await;
+            let mut accounts = batch::Accounts::new(settings)?;
+            let mut interrupts = listen()?;
+            let result = args.run(&mut accounts, &mut interrupts, settings.pacing.max_wait).await;
             end(accounts.clients(), interrupts, result).await
         }
         Command::Ops(args) => args.run(json).await,
         Command::Buckets => buckets::run(json).await,
         Command::Quota(args) => args.run(&signed_in()?, json).await,
-        Command::Proxy(args) => args.run(settings).await,
+        Command::Proxy(args) => proxy::run(args, settings, listen()?).await,
         Command::Mock(args) => args.run(settings).await,
         Command::Completions(args) => args.run().await,
     }
@@ -124,7 +127,7 @@ async fn supervise(
     command: impl AsyncFnOnce(&ItdClient) -> Result<(), Failure>,
 ) -> Result<(), Failure> {
     let mut interrupts = listen()?;
-    let result = interrupts.supervise(&itd, command(&itd)).await;
+    let result = interrupt::supervise(&mut interrupts, &itd, command(&itd)).await;
     end([&itd], interrupts, result).await
 }
 

@@ -39,7 +39,8 @@ struct ArgumentEntry {
 
 impl Entry {
     fn of(operation: Operation) -> Self {
-        let (endpoint, help) = (operation.endpoint(), operation::help(operation));
+        let endpoint = operation.endpoint();
+        let help = operation::help(operation);
         let argument = |&Argument { name, kind, required, values, doc, .. }: &Argument| {
             ArgumentEntry { name, kind, required, values, doc }
         };
@@ -87,7 +88,8 @@ pub(super) async fn describe(operation: Operation, json: bool) -> Result<(), Fai
         false => format!(" [{name}=…]"),
     });
     let usage: String = usage.chain((shape == Shape::Paged).then(|| " [--all]".into())).collect();
-    let ceilings = endpoint.ceilings.iter().map(|name| format!(", and the ceiling {name}"));
+    let route = endpoint.route();
+    let ceilings = route.ceilings.iter().map(|name| format!(", and the ceiling {name}"));
     let ceilings: String = ceilings.collect();
     let limit = operation.bucket().limit();
     let repeats = match endpoint.retry {

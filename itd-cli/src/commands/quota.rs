@@ -29,7 +29,7 @@ struct Report {
 
 #[derive(Serialize)]
 struct Entry {
-    name: &'static str,
+    name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     scope: Option<Scope>,
     limit: u32,
@@ -67,20 +67,19 @@ impl Args {
 }
 
 fn covers(quota: &Quota, operation: Operation) -> bool {
-    let endpoint = operation.endpoint();
-    let first_host = API.hosts.first().map(|host| host.name);
-    let host = endpoint.host.or(first_host);
-    match quota.ceiling {
-        None => host == first_host && quota.name == endpoint.bucket,
-        Some(_) => {
-            endpoint.ceilings.contains(&quota.name)
-                || API.ceilings.iter().any(|other| other.name == quota.name && other.host == host)
-        }
+    let route = operation.endpoint().route();
+    if quota.ceiling.is_none() {
+        return route.host.is_none() && quota.name == route.bucket;
     }
+    let host = route.host.as_ref().or(API.limits.hosts.first().map(|first| &first.name));
+    let mut ceilings = API.limits.ceilings.iter();
+    route.ceilings.contains(&quota.name)
+        || ceilings.any(|ceiling| ceiling.name == quota.name && ceiling.host.as_ref() == host)
 }
 
 impl Entry {
-    fn of(&Quota { name, ceiling, limit, window, available, wait, .. }: &Quota) -> Self {
+    fn of(quota: &Quota) -> Self {
+        let Quota { name, ceiling, limit, window, available, wait, .. } = quota.clone();
         Self { name, scope: ceiling, limit, window, available, wait }
     }
 
@@ -92,8 +91,9 @@ impl Entry {
         };
         let next =
             if self.wait.is_zero() { "now".into() } else { format!("in {}", time(self.wait)) };
-        let (left, limit) = (self.available.to_string(), self.limit.to_string());
-        [self.name.to_owned(), kind.to_owned(), left, limit, time(self.window), next]
+        let left = self.available.to_string();
+        let limit = self.limit.to_string();
+        [self.name.clone(), kind.to_owned(), left, limit, time(self.window), next]
     }
 }
 

@@ -4,8 +4,8 @@ use std::iter::zip;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use itd_api::runtime::Draft;
-use itd_api::{CallOptions, ItdClient, Method, Operation};
-use percent_encoding::percent_decode_str;
+use itd_api::{CallOptions, Error, ItdClient, Method, Operation, Reply};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use serde_json::value::RawValue;
 
 use crate::failure::{Failure, invalid};
@@ -16,6 +16,9 @@ const METHODS: [Method; 7] = {
     use Method::*;
     [Get, Head, Options, Post, Put, Patch, Delete]
 };
+
+/// Only these are escaped, with all that is not ASCII. The rest of a query is sent as it is written.
+const NOT_IN_A_URL: &AsciiSet = &CONTROLS.add(b' ').add(b'"').add(b'<').add(b'>');
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -44,52 +47,72 @@ fn methods() -> impl TypedValueParser<Value = Method> {
 
 impl Args {
     pub(super) async fn run(self, itd: &ItdClient) -> Result<(), Failure> {
-        let body = match self.body {
-            Some(dash) if dash == "-" => Some(stdin::text().await?),
-            body => body,
+        let body = match self.body.as_deref() {
+            Some("-") => Some(parse(stdin::text().await?)?),
+            Some(text) => Some(parse(text.to_owned())?),
+            None => None,
         };
-        let body = body.map(RawValue::from_string).transpose();
-        let body = body
-            .map_err(|error| invalid(format!("the body is not JSON: {}", expectation(&error))))?;
+        let reply = self.send(itd, body.as_deref()).await?;
+        print(&reply).await
+    }
 
-        let reply = if let Some(mut draft) = known(self.method, &self.path) {
-            body.inspect(|body| draft.json(body));
-            let options =
-                self.bucket.iter().fold(CallOptions::default(), CallOptions::rate_limit_bucket);
-            itd.runtime().execute(draft, options).await?
-        } else {
-            let request = itd.request(self.method, &self.path);
-            let request = body.iter().fold(request, |request, body| request.json(body));
-            self.bucket
-                .iter()
-                .fold(request, |request, name| request.rate_limit_bucket(name))
-                .await?
-        };
-        match reply.json::<&RawValue>() {
-            // Its strings hold none of these characters unescaped.
-            Ok(json) => match RawValue::from_string(json.get().replace(['\n', '\r', '\t'], "")) {
-                Ok(line) => stdout::json(&line).await,
-                Err(_) => stdout::json(&json.get()).await,
-            },
-            Err(_) => stdout::json(&Received::of(&reply)).await,
+    async fn send(&self, itd: &ItdClient, body: Option<&RawValue>) -> Result<Reply, Error> {
+        let target = utf8_percent_encode(&self.path, NOT_IN_A_URL).to_string();
+        if let Some(draft) = as_operation(self.method, &target, body) {
+            let mut options = CallOptions::default();
+            if let Some(bucket) = &self.bucket {
+                options = options.rate_limit_bucket(bucket);
+            }
+            return itd.runtime().execute(draft, options).await;
         }
+        let mut request = itd.request(self.method, &target);
+        if let Some(body) = body {
+            request = request.json(body);
+        }
+        if let Some(bucket) = &self.bucket {
+            request = request.rate_limit_bucket(bucket);
+        }
+        request.await
+    }
+}
+
+fn parse(body: String) -> Result<Box<RawValue>, Error> {
+    RawValue::from_string(body)
+        .map_err(|error| invalid(format!("the body is not JSON: {}", expectation(&error))))
+}
+
+async fn print(reply: &Reply) -> Result<(), Failure> {
+    let Ok(json) = reply.json::<&RawValue>() else {
+        return stdout::json(&Received::of(reply)).await;
+    };
+    // Its strings hold none of these characters unescaped.
+    match RawValue::from_string(json.get().replace(['\n', '\r', '\t'], "")) {
+        Ok(line) => stdout::json(&line).await,
+        Err(_) => stdout::json(&json.get()).await,
     }
 }
 
 /// A request to a route of the spec is that operation's. As a raw one it would miss its bucket and
 /// ceilings, and a refresh would not be stored.
-fn known(method: Method, target: &str) -> Option<Draft> {
+fn as_operation(method: Method, target: &str, body: Option<&RawValue>) -> Option<Draft> {
+    // The raw request refuses it, with the reason.
+    if target.contains('#') {
+        return None;
+    }
     let (path, query) = target.split_once('?').unwrap_or((target, ""));
     let limits = itd_mock::blueprint().limits;
-    let route = limits.find_route(&limits.hosts.first()?.name, method.as_str(), path)?;
+    let router = itd_api::runtime::limiter::Router::new(&limits);
+    let route = router.find(&limits.hosts.first()?.name, method.as_str(), path)?;
     let mut draft = Draft::new(Operation::from_id(&route.operation)?.endpoint());
     for (pattern, segment) in zip(segments(draft.endpoint().path), segments(path)) {
         if let Some(name) = pattern.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
             draft.path_param(name, &percent_decode_str(segment).decode_utf8_lossy());
         }
     }
-    url::form_urlencoded::parse(query.as_bytes())
-        .for_each(|(name, value)| draft.query(&name, &value));
+    if let Some(body) = body {
+        draft.json(body);
+    }
+    draft.finish_by_hand(query);
     Some(draft)
 }
 
@@ -110,7 +133,7 @@ mod tests {
             assert!(segments(endpoint.path).all(is_whole), "{}", endpoint.id);
         }
         assert_eq!(
-            known(Method::Post, "/api/posts/1/like?a=b").unwrap().endpoint().id,
+            as_operation(Method::Post, "/api/posts/1/like?a=b", None).unwrap().endpoint().id,
             "posts.like"
         );
     }

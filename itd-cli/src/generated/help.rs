@@ -932,7 +932,7 @@ pub(crate) fn help(operation: Operation) -> Option<&'static Help> {
             Operation::PostsCreate => {
                 &Help {
                     doc: "Publishes a post. It needs text, an attachment or a poll.",
-                    returns: "Post",
+                    returns: "NewPost",
                     arguments: &[
                         Argument {
                             name: "content",
@@ -1092,7 +1092,7 @@ pub(crate) fn help(operation: Operation) -> Option<&'static Help> {
             Operation::PostsRepost => {
                 &Help {
                     doc: "Reposts a post.",
-                    returns: "Post",
+                    returns: "NewPost",
                     arguments: &[
                         Argument {
                             name: "postId",
@@ -1164,7 +1164,7 @@ pub(crate) fn help(operation: Operation) -> Option<&'static Help> {
             Operation::PostsVote => {
                 &Help {
                     doc: "Votes in a post's poll.",
-                    returns: "Poll",
+                    returns: "VotedPoll",
                     arguments: &[
                         Argument {
                             name: "postId",
@@ -1324,7 +1324,7 @@ pub(crate) fn help(operation: Operation) -> Option<&'static Help> {
             Operation::PostsComment => {
                 &Help {
                     doc: "Comments on a post. It needs text or an attachment.",
-                    returns: "Comment",
+                    returns: "NewComment",
                     arguments: &[
                         Argument {
                             name: "postId",
@@ -1388,7 +1388,7 @@ pub(crate) fn help(operation: Operation) -> Option<&'static Help> {
             Operation::CommentsReply => {
                 &Help {
                     doc: "Replies to a comment.",
-                    returns: "Comment",
+                    returns: "NewComment",
                     arguments: &[
                         Argument {
                             name: "commentId",
@@ -2385,7 +2385,7 @@ pub(crate) fn help(operation: Operation) -> Option<&'static Help> {
             }
             Operation::ChatsList => {
                 &Help {
-                    doc: "Lists the account's chats.",
+                    doc: "Lists the account's chats, the latest active first.",
                     returns: "page of Chat",
                     arguments: &[
                         Argument {
@@ -4647,7 +4647,7 @@ pub(crate) fn help(operation: Operation) -> Option<&'static Help> {
             }
             Operation::FilesUploadBannerDrawing => {
                 &Help {
-                    doc: "Has the server make an image of a drawing. Its id serves as the `bannerId` of `users.updateMe`.",
+                    doc: "Has the server make an image of a drawing. Its id serves as the `bannerId` of `users.updateMe`. A drawing of more than 60,000 points in all fails with `BANNER_DRAWING_TOO_COMPLEX`.",
                     returns: "DrawnBanner",
                     arguments: &[
                         Argument {
@@ -4656,7 +4656,7 @@ pub(crate) fn help(operation: Operation) -> Option<&'static Help> {
                             text: false,
                             required: true,
                             values: &[],
-                            doc: "Of the canvas, in pixels.",
+                            doc: "Of the canvas, in pixels. A banner has 1100.",
                         },
                         Argument {
                             name: "height",
@@ -4664,7 +4664,7 @@ pub(crate) fn help(operation: Operation) -> Option<&'static Help> {
                             text: false,
                             required: true,
                             values: &[],
-                            doc: "Of the canvas, in pixels.",
+                            doc: "Of the canvas, in pixels. A banner has 380.",
                         },
                         Argument {
                             name: "ops",

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use itd_api::runtime::json::{self, Misfit};
-use itd_api::{Error, Operation};
+use itd_api::{Error, Operation, Upload};
 use serde::de::DeserializeOwned;
 
 use super::{help, quote, suggest};
@@ -24,7 +24,7 @@ pub(crate) fn argument(operation: Operation, name: &str) -> Result<&'static Argu
 }
 
 pub(super) fn request<R: DeserializeOwned>(operation: Operation, json: &str) -> Result<R, Error> {
-    let read = |text: &str| json::read(text, PhantomData);
+    let read = |text: &str| Upload::with_paths(|| json::read_strictly(text, PhantomData));
     // As written first, so that a field of free JSON keeps its numbers.
     read(json).or_else(|_| read(&with_integers(json))).map_err(|error| explain(operation, &error))
 }
@@ -32,7 +32,8 @@ pub(super) fn request<R: DeserializeOwned>(operation: Operation, json: &str) -> 
 /// `json` with `5` for `5.0` or `5e0`. JSON has one kind of number, and many programs write those.
 fn with_integers(json: &str) -> String {
     let mut written = String::with_capacity(json.len());
-    let (mut in_string, mut escaped) = (false, false);
+    let mut in_string = false;
+    let mut escaped = false;
     let ends_value = |c: char| {
         in_string ^= c == '"' && !escaped;
         escaped = c == '\\' && !escaped;
@@ -64,7 +65,9 @@ fn integer(number: &str) -> Option<i64> {
 }
 
 fn explain(operation: Operation, error: &Misfit) -> Error {
-    let (id, path, fault) = (operation.id(), error.path(), expectation(&error.cause));
+    let id = operation.id();
+    let path = error.path();
+    let fault = expectation(&error.cause);
     let Some(key) = error.first_key() else {
         return invalid(format!("the arguments of {id}: {fault}"));
     };

@@ -111,7 +111,8 @@ fn message_job(
     args: &str,
     files: Vec<Upload>,
 ) -> Result<Job, Error> {
-    let (itd, mut args) = (itd.clone(), object(args)?);
+    let itd = itd.clone();
+    let mut args = object(args)?;
     Ok(Job::Call(Box::new(move |options| {
         Box::pin(async move {
             let mut ids =

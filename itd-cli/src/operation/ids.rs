@@ -21,7 +21,8 @@ pub(super) fn check(operation: Operation, json: &str) -> Result<(), Error> {
         let texts: Vec<String> =
             texts.or_else(|_| serde_json::from_str(value.get())).unwrap_or_default();
         if texts.iter().any(|text| wanted.cannot_be(text)) {
-            let (id, advice) = (operation.id(), wanted.advice(operation));
+            let id = operation.id();
+            let advice = wanted.advice(operation);
             return Err(invalid(format!("the argument \"{name}\" of {id} takes {advice}")));
         }
     }

@@ -1,30 +1,29 @@
 //! A typed call with its type forgotten, so that one loop can run any operation.
 
-use std::future::ready;
-
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::{self, LocalBoxStream};
-use futures_util::{FutureExt, Stream, StreamExt, TryFutureExt, TryStreamExt};
+use futures_util::{FutureExt, StreamExt, TryFutureExt, TryStreamExt};
 use itd_api::runtime::table::ReplyFormat;
 use itd_api::runtime::typed::draft;
 use itd_api::{
-    Bookmark, CallOptions, Download, Error, ErrorKind, ItdClient, Operation, Paged, Pages, Pending,
-    Request, Subscribe, UnreadableItem, WithJson,
+    Bookmark, CallOptions, Download, Error, ItdClient, Operation, Paged, Pages, Pending, Request,
+    Subscribe, UnreadableItem,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
+use super::download::fetch;
 use super::{Received, arguments, dispatch};
 use crate::failure::invalid;
 use crate::generated::Visitor;
-use crate::terminal::{Json, stderr};
+use crate::terminal::Json;
 
 /// The typed value of a reply.
 pub(crate) type Answer = Result<Box<dyn Json>, Error>;
 
-/// The typed value of an item or an event.
-pub(crate) type Element = Result<Box<dyn Json>, UnreadableItem>;
+/// The typed value of an item of a list.
+type Item = Result<Box<dyn Json>, UnreadableItem>;
 
 /// Makes a call. Until then it is no larger than its request.
 pub(crate) type Start = Box<dyn FnOnce(CallOptions) -> LocalBoxFuture<'static, Answer>>;
@@ -32,18 +31,26 @@ pub(crate) type Start = Box<dyn FnOnce(CallOptions) -> LocalBoxFuture<'static, A
 /// The same for a call whose reply is a file.
 pub(crate) type Fetch = Box<dyn FnOnce(CallOptions) -> Pending<Download>>;
 
-/// Reads a list from a bookmark on. With `true`, its items are as the server wrote them.
-pub(crate) type OpenList = Box<dyn FnOnce(Option<Bookmark>, bool) -> List>;
+/// Reads a list from a bookmark on.
+pub(crate) type OpenList = Box<dyn FnOnce(Option<Bookmark>, ItemForm) -> List>;
 
 /// The items of each page, and the place after it.
-type List = LocalBoxStream<'static, Result<(Vec<Element>, Bookmark), Error>>;
+type List = LocalBoxStream<'static, Result<(Vec<Item>, Bookmark), Error>>;
+
+/// How the items of a list are given.
+pub(crate) enum ItemForm {
+    Typed,
+    /// As the server wrote them, whether they fit their model or not.
+    Raw,
+}
 
 /// An operation whose arguments are in order. Nothing has been sent yet.
 pub(crate) enum Job {
     Call(Start),
     Download(Fetch),
     List(OpenList),
-    Stream(LocalBoxStream<'static, Result<Element, Error>>),
+    /// An event that cannot be read is a `Decode` error, and the stream goes on.
+    Stream(LocalBoxStream<'static, Answer>),
 }
 
 impl Job {
@@ -85,8 +92,9 @@ impl Visitor for Prepare<'_> {
         }
         let request = arguments::request::<R>(self.operation, self.args)?;
         if const { matches!(R::ENDPOINT.reply_format, ReplyFormat::Bytes) } {
-            let (client, draft) = (self.itd.runtime().clone(), draft(&request));
-            return Ok(Job::Download(Box::new(move |options| client.fetch(draft, options))));
+            let itd = self.itd.clone();
+            let draft = draft(&request);
+            return Ok(Job::Download(Box::new(|options| fetch(itd, draft, options).boxed())));
         }
         let call = self.itd.call(request);
         Ok(Job::Call(Box::new(|options| one(call.options(options).into_future()))))
@@ -102,13 +110,8 @@ impl Visitor for Prepare<'_> {
 
     fn stream<R: Subscribe + DeserializeOwned>(self) -> Self::Output {
         let call = self.itd.call(arguments::request::<R>(self.operation, self.args)?);
-        Ok(many(call.open().try_flatten_stream().map_ok(Ok).filter(|event| match event {
-            Err(error) if error.kind() == ErrorKind::Decode => {
-                stderr::say(&format!("warning: an event was skipped: {error}"));
-                ready(false)
-            }
-            _ => ready(true),
-        })))
+        let events = call.open().try_flatten_stream();
+        Ok(Job::Stream(events.map_ok(erase).boxed_local()))
     }
 }
 
@@ -119,31 +122,36 @@ fn one<T: Serialize + 'static>(
 }
 
 fn list<T: Serialize + Send + 'static, X: Send + 'static>(pages: Pages<T, X>) -> Job {
-    Job::List(Box::new(|bookmark, raw| {
-        let item =
-            move |WithJson { value, json, .. }| if raw { verbatim(json) } else { erase(value) };
-        // The end is a page too, with no items, as it may move the bookmark.
-        let read = move |pages: Option<Pages<_, _>>| async move {
-            let Some(mut pages) = pages else { return Ok(None) };
-            let page = pages.try_next().await?;
-            let (goes_on, bookmark) = (page.is_some(), pages.bookmark().clone());
-            let items = page.into_iter().flat_map(|page| page.with_unreadable());
-            let items = items.map(|read| read.map(item)).collect();
-            Ok(Some(((items, bookmark), goes_on.then_some(pages))))
-        };
-        stream::try_unfold(Some(pages.resume(bookmark).with_json()), read).boxed_local()
+    Job::List(Box::new(|bookmark, form| {
+        let pages = pages.resume(bookmark);
+        match form {
+            ItemForm::Typed => with_bookmarks(pages, erase),
+            ItemForm::Raw => {
+                with_bookmarks(pages.with_unreadable().with_json(), |item| verbatim(item.json))
+            }
+        }
     }))
+}
+
+/// The end counts as a page with no items, as it may move the bookmark.
+fn with_bookmarks<T: 'static, X: 'static>(
+    pages: Pages<T, X>,
+    show: fn(T) -> Box<dyn Json>,
+) -> List {
+    let next = move |pages: Option<Pages<T, X>>| async move {
+        let Some(mut pages) = pages else { return Ok(None) };
+        let page = pages.try_next().await?;
+        let bookmark = pages.bookmark().clone();
+        let Some(page) = page else { return Ok(Some(((Vec::new(), bookmark), None))) };
+        let items = page.with_unreadable().map(|item| item.map(show)).collect();
+        Ok(Some(((items, bookmark), Some(pages))))
+    };
+    stream::try_unfold(Some(pages), next).boxed_local()
 }
 
 /// JSON text on one line. Its strings hold none of these characters unescaped.
 fn verbatim(json: String) -> Box<dyn Json> {
     RawValue::from_string(json.replace(['\n', '\r', '\t'], "")).map_or_else(|_| erase(json), erase)
-}
-
-fn many<T: Serialize + 'static>(
-    values: impl Stream<Item = Result<Result<T, UnreadableItem>, Error>> + 'static,
-) -> Job {
-    Job::Stream(values.map_ok(|value| value.map(erase)).boxed_local())
 }
 
 fn erase<T: Serialize + 'static>(value: T) -> Box<dyn Json> {

@@ -12,7 +12,7 @@ use serde::Serialize;
 pub(crate) use self::arguments::{argument, expectation};
 pub(crate) use self::content::{Content, upload_for_chat};
 pub(crate) use self::download::Received;
-pub(crate) use self::job::{Answer, Job, OpenList, Start};
+pub(crate) use self::job::{Answer, ItemForm, Job, OpenList, Start};
 use crate::failure::invalid;
 use crate::generated::{self, Help, Visitor};
 

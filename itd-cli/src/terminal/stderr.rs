@@ -20,13 +20,13 @@ const REPEAT: Duration = Duration::from_secs(30);
 /// A shorter wait is not worth a line of its own.
 const NOTICEABLE: Duration = Duration::from_secs(1);
 /// Messages that may wait for a slow reader. Further ones are dropped.
-const BACKLOG: usize = 1024;
+const QUEUE_LENGTH: usize = 1024;
 /// Marks the one warning of the library that is a notice of a wait.
 const PAUSE: &str = "; pausing for ";
 
 static QUIET: AtomicBool = AtomicBool::new(false);
 static WRITER: OnceLock<SyncSender<Message>> = OnceLock::new();
-static WAITS: Mutex<BTreeMap<&str, Wait>> = Mutex::new(BTreeMap::new());
+static WAITS: Mutex<BTreeMap<String, Wait>> = Mutex::new(BTreeMap::new());
 
 enum Message {
     Text(String),
@@ -47,8 +47,6 @@ pub(crate) fn init(quiet: bool, verbose: bool) {
     let level = if verbose { Level::DEBUG } else { Level::WARN };
     // The logs of the HTTP libraries may show headers.
     let ours = Targets::new().with_target("itd", level);
-    // Each command reports these itself, with their JSON.
-    let ours = ours.with_target(itd_api::UnreadableItem::LOG_TARGET, Level::ERROR);
     let log = tracing_subscriber::fmt::layer().without_time().with_target(false);
     let log = log.with_writer(move || Log { every_line: verbose });
     tracing_subscriber::registry().with(ours).with(log).init();
@@ -97,26 +95,34 @@ pub(crate) fn shows_progress() -> bool {
 
 /// Tells the user why a call is late. Refusals and a lost store come through the log.
 pub(crate) fn delayed(event: &RateLimitEvent) {
-    let text = match *event {
-        RateLimitEvent::Wait { operation, reason, delay, .. } => {
-            lock(&WAITS).insert(operation, Wait { reason, since: Instant::now(), delay });
-            (delay >= NOTICEABLE).then(|| waiting(operation, reason, delay))
+    let text = match event {
+        RateLimitEvent::Waiting { operation, bucket, wait, .. } => {
+            let name = if operation.is_empty() { bucket } else { &**operation };
+            let last =
+                Wait { reason: wait.reason.clone(), since: Instant::now(), delay: wait.delay };
+            lock(&WAITS).insert(name.to_owned(), last);
+            if wait.delay < NOTICEABLE {
+                return;
+            }
+            waiting(name, &wait.reason, wait.delay)
         }
-        RateLimitEvent::Retry { .. } | RateLimitEvent::StoreRejoined => Some(event.to_string()),
-        _ => None,
+        RateLimitEvent::Retry { .. } | RateLimitEvent::StoreRejoined => event.to_string(),
+        _ => return,
     };
-    text.filter(|text| is_news(text)).inspect(|text| note(text));
+    if is_news(&text) {
+        note(&text);
+    }
 }
 
 /// The waits that are not over yet.
 pub(crate) fn waits() -> Vec<String> {
-    let current = |(operation, wait): (&&str, &Wait)| {
-        Some(waiting(operation, wait.reason, wait.delay.checked_sub(wait.since.elapsed())?))
+    let current = |(operation, wait): (&String, &Wait)| {
+        Some(waiting(operation, &wait.reason, wait.delay.checked_sub(wait.since.elapsed())?))
     };
     lock(&WAITS).iter().filter_map(current).collect()
 }
 
-fn waiting(operation: &str, reason: WaitReason, delay: Duration) -> String {
+fn waiting(operation: &str, reason: &WaitReason, delay: Duration) -> String {
     format!("{operation} waits {} for {reason}", time(delay))
 }
 
@@ -126,7 +132,9 @@ fn is_news(text: &str) -> bool {
     let words = text.split(' ').filter(|word| !word.contains(char::is_numeric)).collect();
     let mut shown = lock(&SHOWN);
     shown.retain(|_, at| at.elapsed() < REPEAT);
-    !shown.contains_key(&words) && shown.insert(words, Instant::now()).is_none()
+    let is_news = !shown.contains_key(&words);
+    shown.entry(words).or_insert_with(Instant::now);
+    is_news
 }
 
 /// Takes the line of progress away, and waits until all is written, unless nobody reads it.
@@ -141,7 +149,7 @@ pub(crate) fn flush() {
 
 fn send(message: Message) {
     let writer = WRITER.get_or_init(|| {
-        let (writer, messages) = mpsc::sync_channel(BACKLOG);
+        let (writer, messages) = mpsc::sync_channel(QUEUE_LENGTH);
         thread::spawn(|| messages.into_iter().for_each(write));
         writer
     });

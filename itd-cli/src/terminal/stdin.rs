@@ -2,6 +2,8 @@
 
 use std::io::{self, BufRead, IsTerminal, Read};
 
+use itd_api::runtime::bom;
+
 use super::stderr;
 use crate::failure::{Failure, INTERRUPTED, cannot, invalid};
 
@@ -58,5 +60,5 @@ async fn read(
         return Err(invalid(format!("standard input is over {MAX_SIZE} bytes")).into());
     }
     let text = str::from_utf8(&bytes).map_err(|_| invalid("standard input is not UTF-8"))?;
-    Ok(text.trim_start_matches('\u{feff}').to_owned())
+    Ok(bom::strip(text).to_owned())
 }

@@ -30,6 +30,13 @@ pub(crate) fn write(bytes: Vec<u8>) -> impl Future<Output = Result<Vec<u8>, Fail
 /// If standard output is a pipe, waits until its reader has taken all that was written.
 #[cfg(target_os = "linux")]
 pub(crate) async fn taken() -> Result<(), Failure> {
+    let is_taken = wait_until_taken().await.map_err(|cause| cannot("write the output", cause))?;
+    if is_taken { Ok(()) } else { Err(Failure::PipeClosed) }
+}
+
+/// False if the reader left first.
+#[cfg(target_os = "linux")]
+async fn wait_until_taken() -> io::Result<bool> {
     use std::os::fd::AsFd;
     use std::os::unix::fs::FileTypeExt;
     use std::time::Duration;
@@ -37,26 +44,23 @@ pub(crate) async fn taken() -> Result<(), Failure> {
     use tokio::io::Interest;
     use tokio::net::unix::pipe::Sender;
 
-    let is_taken = async {
-        let output = std::fs::File::from(io::stdout().as_fd().try_clone_to_owned()?);
-        if !output.metadata()?.file_type().is_fifo() {
-            return Ok(true);
+    let output = std::fs::File::from(io::stdout().as_fd().try_clone_to_owned()?);
+    if !output.metadata()?.file_type().is_fifo() {
+        return Ok(true);
+    }
+    // The checked constructor would make the pipe non-blocking for all who write to it.
+    let pipe = Sender::from_file_unchecked(output)?;
+    let mut pause = Duration::from_millis(1);
+    let mut is_closed = false;
+    // No event tells that a pipe is empty, but one tells that its reader has gone.
+    while rustix::io::ioctl_fionread(&pipe)? > 0 {
+        if is_closed {
+            return Ok(false);
         }
-        // The checked constructor would make the pipe non-blocking for all who write to it.
-        let pipe = Sender::from_file_unchecked(output)?;
-        let (mut pause, mut is_closed) = (Duration::from_millis(1), false);
-        // No event tells that a pipe is empty, but one tells that its reader has gone.
-        while rustix::io::ioctl_fionread(&pipe)? > 0 {
-            if is_closed {
-                return Ok(false);
-            }
-            is_closed = tokio::time::timeout(pause, pipe.ready(Interest::ERROR)).await.is_ok();
-            pause = Duration::from_millis(20).min(pause * 2);
-        }
-        io::Result::Ok(true)
-    };
-    let is_taken = is_taken.await.map_err(|cause| cannot("write the output", cause))?;
-    if is_taken { Ok(()) } else { Err(Failure::PipeClosed) }
+        is_closed = tokio::time::timeout(pause, pipe.ready(Interest::ERROR)).await.is_ok();
+        pause = Duration::from_millis(20).min(pause * 2);
+    }
+    Ok(true)
 }
 
 /// Other systems do not tell the writer what is in a pipe.
@@ -82,10 +86,12 @@ pub(crate) async fn json(value: &dyn Json) -> Result<(), Failure> {
 }
 
 async fn print_json(value: &dyn Json, indented: bool) -> Result<(), Failure> {
+    let unwritable = |cause| cannot("write the result", cause);
     let mut json = Vec::new();
-    let encoded =
-        value.write(&mut json).and_then(|()| if indented { indent(&json) } else { Ok(json) });
-    let mut json = encoded.map_err(|cause| cannot("write the result", cause))?;
+    value.write(&mut json).map_err(unwritable)?;
+    if indented {
+        json = indent(&json).map_err(unwritable)?;
+    }
     json.push(b'\n');
     write(json).await.map(drop)
 }

@@ -2,9 +2,8 @@
 
 import sys
 
-from itd import ITDConfig, Posts, init_client
+from itd import ITDConfig, Post, Posts, init_client
 from itd.api.hashtags import get_hashtags
-from itd.api.posts import create_post
 from itd.core.auth import RefreshAuth
 
 config = ITDConfig(url=f"{sys.argv[1]}/api", timeout=30)
@@ -13,7 +12,6 @@ client.refresh_auth()
 assert Posts()[0].content
 
 for index in range(8):
-    # Post.new wants the author's id, which the reply to a new post lacks.
-    create_post(client, f"Paced {index}")
+    Post.new(f"Paced {index}")
 for _ in range(30):
     get_hashtags(client, 10)

@@ -6,9 +6,10 @@ use crate::support::{World, until};
 
 #[tokio::test]
 #[ignore = "needs jq"]
-async fn the_example_bot_answers_every_mention_once_across_a_kill() {
+async fn the_example_bot_answers_every_mention_once_across_a_kill_and_an_outage() {
     let world = World::new().await;
-    let (demo, alice) = (world.mock.demo(), world.mock.user("alice").unwrap());
+    let demo = world.mock.demo();
+    let alice = world.mock.user("alice").unwrap();
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/mention-bot.sh");
     let start = || world.sh(r#"sh "$0""#).arg(script).start();
     let mut bot = start();
@@ -16,24 +17,64 @@ async fn the_example_bot_answers_every_mention_once_across_a_kill() {
     let answered = alice.post("@demo one").unwrap();
     bot.line().await;
 
-    world.mock.inject(Fault::stall().on("posts.comment")).unwrap();
+    world.mock.inject(Fault::stall().after_write().on("posts.comment")).unwrap();
     let cut_off = alice.post("@demo two").unwrap();
-    until(|| world.mock.calls("posts.comment") == 2).await;
+    until(|| demo.comments().len() == 2).await;
     bot.kill_all().await;
     alice.follow(&demo).unwrap();
     let post = alice.post("nothing").unwrap();
     let missed = alice.comment(&post, "@demo three").unwrap();
 
+    world.mock.inject(Fault::status(503).on("comments.reply")).unwrap();
     let mut bot = start();
-    bot.line().await;
-    bot.line().await;
+    bot.says("waiting for the server").await;
+    bot.says("Watching").await;
     bot.kill_all().await;
-    let mut places: Vec<_> =
+    let places: Vec<_> =
         demo.comments().into_iter().map(|it| it.parent_id.unwrap_or(it.post_id)).collect();
-    let mut expected = [answered, cut_off, missed];
-    places.sort();
-    expected.sort();
-    assert_eq!(places, expected);
+    assert_eq!(places, [answered, cut_off, missed]);
+    assert_eq!(demo.comments()[0].content, "Hello, alice!");
+}
+
+#[tokio::test]
+async fn a_command_s_output_is_the_reply_and_a_failure_keeps_the_message_for_the_next_start() {
+    let (world, demo, alice) = crate::chats::pair().await;
+    let bot = |script| world.itd("watch --chats --reply --checkpoint bot -- sh -c").arg(script);
+    let mut failing = bot("exit 9").start();
+    failing.says("Watching").await;
+    alice.send_messages(&demo, &["**one**", "quiet", "--two"]).unwrap();
+    failing.end().await.fails(1, "exit status: 9");
+
+    let mut echo =
+        bot(r#"read -r _ _ _ _ text; [ "$text" = quiet ] || printf '%s\n' "$text""#).start();
+    echo.says("Watching").await;
+    echo.signal("TERM").await;
+    echo.end().await.fails(130, "");
+    let answers = alice.messages_with(&demo).into_iter().filter(|it| it.sender == "demo");
+    assert_eq!(answers.map(|it| it.text).collect::<Vec<_>>(), ["**one**", "--two"]);
+}
+
+#[tokio::test]
+async fn a_command_that_met_an_outage_runs_again() {
+    let world = World::new().await;
+    world.itd("watch --checkpoint place.json -n 0").run().await.ok();
+    world.mock.user("alice").unwrap().post("@demo one").unwrap();
+    let script = "[ -e tried ] || { touch tried; exit 5; }; cat";
+    let watch = world.itd("watch --checkpoint place.json -n 1 -- sh -c").arg(script);
+    let ended = watch.run().await.ok();
+    assert!(ended.shows("met an outage") && ended.shows("@demo one"), "{ended:?}");
+}
+
+#[tokio::test]
+async fn an_unreadable_notification_is_shown_passed_and_no_success() {
+    let world = World::new().await;
+    let alice = world.mock.user("alice").unwrap();
+    world.itd("watch --checkpoint place.json -n 0").run().await.ok();
+    alice.post("@demo odd").unwrap();
+    alice.post("@demo fine").unwrap();
+    world.mock.inject(Fault::unreadable_item(1).on("notifications.list").always()).unwrap();
+    let ended = world.itd("watch --checkpoint place.json -n 1").run().await;
+    assert!(ended.fails(1, "an item is left out").stdout.contains("@demo fine"));
 }
 
 #[test]
@@ -107,4 +148,28 @@ async fn lines_that_a_pipe_s_reader_never_took_come_again() {
 
     let answers = alice.messages_with(&demo).into_iter().filter(|it| it.sender == "demo");
     assert_eq!(answers.map(|it| it.text).collect::<Vec<_>>(), ["1", "-", "3", "4"]);
+}
+
+#[tokio::test]
+async fn a_command_that_keeps_telling_of_an_outage_holds_up_no_other_chat_and_no_stop() {
+    let (world, demo, alice) = crate::chats::pair().await;
+    let bob = world.mock.user("bob").unwrap();
+    let bot = |script| world.itd("watch --chats --reply --checkpoint bot -- sh -c").arg(script);
+    let picky = "grep -o fine || exit 5";
+    let mut first = bot(picky).start();
+    first.says("Watching").await;
+    alice.send_message(&demo, "odd").unwrap();
+    first.says("met an outage").await;
+    bob.send_message(&demo, "fine").unwrap();
+    first.line().await;
+    first.signal("TERM").await;
+    assert!(!first.end().await.fails(130, "").stderr.contains("gave up"));
+
+    // The server answers, so the fault is the command's. The message has outlasted both ends.
+    bot(picky).run().await.fails(1, "exit status: 5");
+    let mut last = bot("echo answered").start();
+    last.says("Watching").await;
+    last.signal("TERM").await;
+    last.end().await.fails(130, "");
+    assert_eq!(alice.messages_with(&demo).pop().unwrap().text, "answered");
 }

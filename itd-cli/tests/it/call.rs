@@ -190,10 +190,14 @@ async fn an_unreadable_item_is_reported_and_the_others_are_printed() {
     for (words, lines) in [("call posts.list --all", all - 1), ("feed -n 3", 4)] {
         spoil();
         let ended = world.itd(words).run().await;
-        assert_eq!((ended.code, ended.stdout.lines().count()), (0, lines), "{words}");
-        assert_eq!(ended.stderr.matches("posts[1].").count(), 1, "{}", ended.stderr);
+        assert_eq!((ended.code, ended.stdout.lines().count()), (1, lines), "{words}");
+        assert!(ended.stderr.contains("posts[1]."), "{}", ended.stderr);
         assert!(ended.stderr.contains(r#""createdAt":["#), "{}", ended.stderr);
     }
+
+    spoil();
+    let raw = world.itd("call posts.list --all --raw").run().await;
+    assert_eq!((raw.code, raw.stdout.lines().count()), (0, all));
 
     let line = r#"{"op":"posts.list"}"#;
     for (words, pointer) in [
@@ -204,7 +208,7 @@ async fn an_unreadable_item_is_reported_and_the_others_are_printed() {
         spoil();
         let ended = world.itd(words).feed(line).await;
         let text = if words.contains("--all") { ended.stderr } else { ended.stdout };
-        let printed: Value = serde_json::from_str(&text).unwrap();
+        let printed: Value = serde_json::from_str(text.lines().next().unwrap()).unwrap();
         let report = printed.pointer(pointer).unwrap();
         assert!(report["jsonPath"].as_str().unwrap().contains("posts[1]."), "{report}");
         assert!(report["json"]["createdAt"].is_array(), "{report}");

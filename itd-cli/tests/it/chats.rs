@@ -115,3 +115,13 @@ async fn a_checkpoint_goes_on_in_the_middle_of_an_event_and_own_messages_are_lef
         world.itd("watch --checkpoint place.json").run().await.fails(1, "of another kind");
     }
 }
+
+#[tokio::test]
+async fn a_file_of_a_chat_is_saved_with_the_cookie_that_it_needs() {
+    let world = World::new().await;
+    std::fs::write(world.home.path().join("sent.txt"), "hello").unwrap();
+    let sent = world.itd("send @alice look --attach sent.txt --json").run().await.json();
+    let file = sent["attachments"][0]["fileId"].as_str().unwrap();
+    world.itd(&format!("call chats.download fileId={file} --output saved.txt")).run().await.ok();
+    assert_eq!(std::fs::read(world.home.path().join("saved.txt")).unwrap(), b"hello");
+}

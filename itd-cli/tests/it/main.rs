@@ -16,4 +16,5 @@ mod offline;
 mod proxy;
 mod quota;
 mod request;
+mod secrets;
 mod support;

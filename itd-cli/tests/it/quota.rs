@@ -50,7 +50,7 @@ async fn a_process_killed_mid_request_leaves_nothing_locked() {
 async fn quota_shows_every_bucket_and_ceiling_without_a_request() {
     let world = World::new().await;
     let quota = world.itd("quota --json").run().await.json();
-    let rates: usize = API.ceilings.iter().map(|ceiling| ceiling.rates.len()).sum();
+    let rates: usize = API.limits.ceilings.iter().map(|ceiling| ceiling.rates.len()).sum();
     // A bucket with a counter for each chat has no one quota.
     let for_each_chat = ["chats.send", "chats.edit", "chats.reactions", "chats.deleteForMe"];
     assert_eq!(quota["buckets"].as_array().unwrap().len(), Bucket::ALL.len() - for_each_chat.len());

@@ -32,6 +32,20 @@ async fn a_route_of_the_spec_is_paced_as_its_operation() {
 }
 
 #[tokio::test]
+async fn a_query_keeps_its_spelling() {
+    let world = World::new().await;
+    for path in ["/api/posts", "/api/new-route"] {
+        for (query, sent) in [
+            ("flag&a=b,c&d=%20+%ff&e[]=~&&f==", "flag&a=b,c&d=%20+%ff&e[]=~&&f=="),
+            ("q=я b", "q=%D1%8F%20b"),
+        ] {
+            world.itd("request GET").arg(&format!("{path}?{query}")).run().await;
+            assert_eq!(world.mock.requests().last().unwrap().uri.query(), Some(sent));
+        }
+    }
+}
+
+#[tokio::test]
 async fn any_reply_is_one_line_of_harmless_json() {
     let world = World::new().await;
     let reply = async |body: String| {
@@ -51,6 +65,7 @@ async fn a_wrong_path_or_body_is_not_sent() {
     for (words, message) in [
         ("GET new-route", "starts with"),
         ("GET /api/../new-route", "starts with"),
+        ("GET /api/posts?a=#b", "starts with"),
         ("GET /api/posts/%2e%2e", "postId"),
         ("POST /api/posts {secret", "not JSON"),
         ("POST /api/posts {\"a\": secret}", "quote it"),

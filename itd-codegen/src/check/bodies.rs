@@ -1,11 +1,13 @@
 //! The kinds of body that a request can have.
 
+use std::collections::HashSet;
+
 use super::fields::is_media_type;
 use super::names::Claims;
 use super::params::{Params, implied};
 use super::{Checker, copied};
 use crate::diagnostics::At;
-use crate::model::{Body, Method, Position, Type};
+use crate::model::{Body, Method, Param, Position, Type};
 use crate::parse::format;
 use crate::parse::notation::Notation;
 use crate::parse::shape::Either;
@@ -51,10 +53,6 @@ impl Checker<'_> {
 
     fn whole_body(&mut self, notation: At<Notation>, is_form: bool, params: &mut Params) -> Body {
         let At { at, value: mut notation } = notation;
-        if !notation.is_bare() {
-            let hint = "drop the `?`, `| null` or default";
-            self.report.error(at, "a whole body is a plain type", hint);
-        }
         // A model of the same name was there before these words.
         let is = |word: &str| {
             matches!(&notation.ty, Type::Model(name) if name == word)
@@ -66,6 +64,10 @@ impl Checker<'_> {
             false if is("text") => (Body::Text, "body", Type::String),
             false => (Body::Whole, "body", notation.ty.clone()),
         };
+        if notation.default.is_some() || !notation.is_bare() && body != Body::Whole {
+            let hint = "drop the default; only JSON may have `?` or `| null`";
+            self.report.error(at, "this body is a plain type", hint);
+        }
         notation.ty = ty;
         let wire = at.holds(name.to_owned());
         let field = self.param(&wire, &implied(&wire, notation), Position::Body, body);
@@ -77,6 +79,52 @@ impl Checker<'_> {
         }
         self.add_param(&wire, field, Position::Body, params);
         body
+    }
+
+    pub(super) fn body_overrides(
+        &mut self,
+        raw: &format::Operation,
+        body: Body,
+        params: &mut Params,
+    ) {
+        if !body.is_json() {
+            raw.keys.refuse(|key| key == "body_overrides", "without a JSON `body`", self.report);
+        }
+        let places = raw.body_overrides.iter().map(|(place, _)| place).collect();
+        self.inner_places(&places);
+        self.add_params(&raw.body_overrides, Position::Override, Body::None, params);
+    }
+
+    /// Whether a model inside the body, which is made of `params`, has a field at `place`.
+    pub(super) fn body_has(&self, params: &[Param], body: Body, place: &str) -> bool {
+        let mut in_body = params.iter().filter(|param| param.position == Position::Body);
+        let mut keys = place.split('.');
+        let outermost = match body {
+            Body::Whole | Body::WholeForm => in_body.next(),
+            _ => keys.next().and_then(|key| in_body.find(|param| param.field.wire == key)),
+        };
+        let mut types = Vec::from_iter(outermost.map(|param| &param.field.ty));
+        for key in keys {
+            types = self.types_of_field(types, key);
+        }
+        !types.is_empty()
+    }
+
+    /// The types that `key` has in any of the models `owners`, or in a variant of one.
+    fn types_of_field<'t>(&'t self, mut owners: Vec<&'t Type>, key: &str) -> Vec<&'t Type> {
+        let mut seen = HashSet::new();
+        let mut types = Vec::new();
+        while let Some(owner) = owners.pop() {
+            let Some(model) = self.model_of(owner) else { continue };
+            if !seen.insert(owner.to_string()) {
+                continue;
+            }
+            let variants = model.union.iter().filter_map(|(_, variant)| variant.type_.as_ref());
+            owners.extend(variants.map(|notation| &notation.ty));
+            let notation = model.fields.get(key).and_then(|field| field.type_.as_ref());
+            types.extend(notation.map(|notation| &notation.ty));
+        }
+        types
     }
 
     /// The header that `content_type` stands for.

@@ -36,12 +36,8 @@ impl<'a> Checker<'a> {
         models: &IndexMap<String, Model>,
     ) -> Option<()> {
         let raw = self.spec.operations.get(operation.alias_of.as_ref().unwrap_or(&operation.id))?;
-        let bucket = limits.buckets.iter().find(|bucket| bucket.name == operation.bucket)?;
-        let keys = bucket.per.iter().filter_map(|part| match part {
-            KeyPart::Param(key) if !operation.path.contains(&format!("{{{key}}}")) => Some(key),
-            _ => None,
-        });
-        let keys: Vec<_> = keys.collect();
+        let mut keys = parameter_keys(operation.costs().map(|(bucket, _)| bucket), limits);
+        keys.retain(|key| !operation.path.contains(&format!("{{{key}}}")));
         let usable: Vec<_> = (arguments(operation, models).into_iter())
             .filter(|field| !matches!(field.ty, Type::Secret | Type::File))
             .filter(|field| !matches!(field.ty, Type::List(_) | Type::Map(..)))
@@ -49,10 +45,12 @@ impl<'a> Checker<'a> {
             .collect();
 
         for (key, argument) in raw.per.iter().filter(|_| operation.alias_of.is_none()) {
-            if !keys.contains(&&key.value) {
+            if !keys.contains(key.as_str()) {
                 let message = format!("nothing needs to stand for `{}` here", key.value);
-                let hint =
-                    format!("name a `per` of the bucket `{}` that the path lacks", bucket.name);
+                let hint = format!(
+                    "name a `per` of the bucket `{}` that the path lacks",
+                    operation.bucket
+                );
                 self.report.error(key.at, message, hint);
             } else if !usable.contains(argument) {
                 let message = format!("`{}` cannot pick a counter", argument.value);
@@ -61,17 +59,54 @@ impl<'a> Checker<'a> {
                 self.report.error(argument.at, message, hint);
             }
         }
-        let source = |key: &String| {
-            let argument = raw.per.get(key).map_or(key, |argument| &argument.value);
-            usable.contains(argument).then(|| (key.clone(), argument.clone()))
+        let source = |key: &str| {
+            let stated = raw.per.get(key).map(|argument| argument.value.clone());
+            let argument = stated.or_else(|| argument_by_route(operation, key));
+            let argument = argument.unwrap_or_else(|| key.to_owned());
+            // A body of any JSON declares no arguments, so its route is taken at its word.
+            let is_usable = usable.contains(&argument)
+                || operation.route.is_some() && takes_any_json(operation);
+            is_usable.then(|| (key.to_owned(), argument))
         };
         operation.per = keys.into_iter().filter_map(source).collect();
         Some(())
     }
 }
 
+/// The parameters that some buckets are counted per.
+pub(super) fn parameter_keys<'a, 'b>(
+    buckets: impl Iterator<Item = &'b str>,
+    limits: &'a Limits,
+) -> IndexSet<&'a str> {
+    let parts = buckets.filter_map(|name| limits.find_bucket(name)).flat_map(|bucket| &bucket.per);
+    let keys = parts.filter_map(|part| match part {
+        KeyPart::Param(key) => Some(key.as_str()),
+        _ => None,
+    });
+    keys.collect()
+}
+
+/// Whether the operation's body is JSON of no declared shape.
+pub(super) fn takes_any_json(operation: &Operation) -> bool {
+    let mut body = operation.params.iter().filter(|param| param.position == Position::Body);
+    operation.body == Body::Whole && body.any(|param| param.field.ty == Type::Json)
+}
+
+/// What the operation calls the argument that its route takes `key` from.
+fn argument_by_route(operation: &Operation, key: &str) -> Option<String> {
+    let route = operation.route.as_ref()?;
+    let stated = route.per.iter().find(|(other, _)| other == key);
+    let name = stated.map_or(key, |(_, argument)| argument);
+    // The route's `/channels/{id}` fits the operation's `/channels/{channel_id}`.
+    let in_path = route.parameters(&operation.path).into_iter().find(|(other, _)| other == name);
+    Some(in_path.map_or(name.to_owned(), |(_, own)| own.trim_matches(['{', '}']).to_owned()))
+}
+
 /// What travels under a name of its own in the path, the query or the body.
-fn arguments<'a>(operation: &'a Operation, models: &'a IndexMap<String, Model>) -> Vec<&'a Field> {
+pub(super) fn arguments<'a>(
+    operation: &'a Operation,
+    models: &'a IndexMap<String, Model>,
+) -> Vec<&'a Field> {
     let mut all = Vec::new();
     for param in &operation.params {
         match (param.position, operation.body, &param.field.ty) {
@@ -84,7 +119,7 @@ fn arguments<'a>(operation: &'a Operation, models: &'a IndexMap<String, Model>) 
             | (Position::Body, Body::Object | Body::Form | Body::Multipart, _) => {
                 all.push(&param.field);
             }
-            (Position::Header | Position::Link | Position::Body, ..) => {}
+            (Position::Header | Position::Link | Position::Override | Position::Body, ..) => {}
         }
     }
     all

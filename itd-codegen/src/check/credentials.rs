@@ -104,6 +104,7 @@ impl Checker<'_> {
             path,
             bucket: raw.bucket.as_ref().map_or(DEFAULT_BUCKET, |name| name.as_str()).to_owned(),
             scopes: raw.scopes.iter().map(|scope| scope.value.clone()).collect(),
+            audience: raw.audience.as_deref().cloned(),
             client_auth: copied(&raw.client_auth).unwrap_or(ClientAuth::Basic),
         })
     }
@@ -132,7 +133,8 @@ impl Checker<'_> {
         if matches!(words.as_slice(), [word] if word.value == NONE) {
             return Vec::new();
         }
-        let (mut claims, mut taken) = (Claims::default(), HashMap::<_, Vec<Auth>>::new());
+        let mut claims = Claims::default();
+        let mut taken = HashMap::<_, Vec<Auth>>::new();
         let auth = words.iter().filter_map(|word| {
             let name = word.at.holds(word.strip_suffix('?').unwrap_or(word).to_owned());
             let slot = slot(self.spec.credentials.find("credential", &name, self.report)?)?;
@@ -171,7 +173,8 @@ fn slot(credential: &Either<HttpAuth, raw::Credential>) -> Option<String> {
 /// What leads from the URL of `host` to `url`, if they have one origin.
 fn path_from(host: &Host, url: &Url) -> Option<String> {
     let base = Url::parse(&host.url).ok().filter(|base| base.origin() == url.origin())?;
-    let (mut shared, mut climb) = (base.path().trim_end_matches('/'), String::new());
+    let mut shared = base.path().trim_end_matches('/');
+    let mut climb = String::new();
     loop {
         let rest = url[Position::BeforePath..].strip_prefix(shared);
         if let Some(rest) = rest.filter(|rest| rest.starts_with('/')) {

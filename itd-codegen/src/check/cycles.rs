@@ -71,7 +71,8 @@ impl Checker<'_> {
             }
             _ => Needs::default(),
         });
-        let (to_write, to_read) = (depths(to_write.collect()), depths(to_read.collect()));
+        let to_write = depths(to_write.collect());
+        let to_read = depths(to_read.collect());
 
         for (name, _) in self.spec.models.iter() {
             let Some(model) = models.get_index_of(&name.value) else { continue };

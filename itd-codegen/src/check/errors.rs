@@ -14,10 +14,13 @@ impl Checker<'_> {
             ("wait", &raw.wait),
             ("fields", &raw.fields),
             ("echo", &raw.echo),
+            ("failed_if_set", &raw.failed_if_set),
+            ("failed_if_false", &raw.failed_if_false),
         ];
         let stated = parts.into_iter().filter_map(|(part, words)| Some((part, words.as_deref()?)));
         Errors {
             places: stated.map(|(part, words)| (part, self.inner_places(words))).collect(),
+            refusal_code: raw.refusal_code.as_deref().cloned(),
             cases: (raw.cases.as_deref())
                 .map(|cases| cases.iter().filter_map(|case| self.error_case(case)).collect()),
         }
@@ -25,11 +28,13 @@ impl Checker<'_> {
 
     fn error_case(&mut self, raw: &format::ErrorCase) -> Option<ErrorCase> {
         let message = raw.message.as_ref().and_then(|text| self.template(text));
-        let (at, is) = (raw.at.as_ref()?, raw.is.as_ref()?);
+        let at = raw.at.as_ref()?;
+        let is = raw.is.as_ref()?;
         if !raw.keys.meant("code") && !raw.keys.meant("message") {
             self.report.error(at.at, "this case says nothing", "add a `code` or a `message`");
         }
-        let (at, code) = (self.inner_place(at.clone())?, raw.code.as_deref().cloned());
+        let at = self.inner_place(at.clone())?;
+        let code = raw.code.as_deref().cloned();
         Some(ErrorCase { at, is: is.value.clone(), code, message })
     }
 

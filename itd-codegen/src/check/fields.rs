@@ -7,15 +7,16 @@ use serde_json::{Value as Json, json};
 use super::names::Claims;
 use super::{Checker, copied, doc};
 use crate::diagnostics::{At, FileOffset};
-use crate::model::{Field, IdKind, Namespace, Place, Type, innermost};
+use crate::model::{Field, IdKind, Namespace, OnUnreadable, Place, Type, innermost};
 use crate::parse::format::{self, Key, Words};
 use crate::parse::notation::{BUILT_IN, Notation};
 use crate::parse::shape::Either;
 
 /// What other languages call the built-in types.
-const SYNONYMS: [(&str, &str); 7] = [
+const SYNONYMS: [(&str, &str); 8] = [
     ("string", "str text uuid date"),
-    ("integer", "int long i32 i64 u32 u64"),
+    ("integer", "int long i32 i64 u32"),
+    ("unsigned", "u64 uint64"),
     ("number", "float double f64"),
     ("boolean", "bool"),
     ("timestamp", "time datetime date-time"),
@@ -62,7 +63,10 @@ impl Checker<'_> {
         let is_list = matches!(ty, Type::List(_));
         let unwanted = |key: &str| key == "max_items" && !is_list || key == "mime" && !has_file(ty);
         raw.keys.refuse(unwanted, "on a field of this type", self.report);
-        if !matches!(namespace, Namespace::Param) {
+        if matches!(namespace, Namespace::Param) {
+            let is_for_models = |key: &str| key == "unreadable" || key == "read_only";
+            raw.keys.refuse(is_for_models, "on a parameter", self.report);
+        } else {
             raw.keys.refuse(|key| key == "style" || key == "generate", "in a model", self.report);
         }
         let default = self.default(notation);
@@ -75,11 +79,39 @@ impl Checker<'_> {
             nullable: notation.nullable,
             default,
             also,
+            on_unreadable: self.on_unreadable(raw, notation),
+            read_only: self.read_only(raw, notation),
             max_items: copied(&raw.max_items).map(NonZeroU32::get),
             mime: raw.mime.iter().map(|mime| mime.to_ascii_lowercase()).collect(),
             style: copied(&raw.style).unwrap_or_default(),
             generate: None,
         })
+    }
+
+    fn read_only(&mut self, raw: &format::Field, notation: &Notation) -> bool {
+        let Some(flag) = raw.read_only.as_ref().filter(|flag| flag.value) else { return false };
+        if !notation.optional {
+            let message = "a new value of the model has no `read_only` field";
+            self.report.error(flag.at, message, "make it optional with `?`");
+        }
+        true
+    }
+
+    fn on_unreadable(&mut self, raw: &format::Field, notation: &Notation) -> Option<OnUnreadable> {
+        let way = raw.unreadable.as_ref()?;
+        let is_patch = notation.optional && notation.nullable;
+        match way.value {
+            OnUnreadable::Drop if notation.is_bare() => {
+                let hint = "make it optional with `?`, or give it a default";
+                self.report.error(way.at, "a required field cannot be dropped", hint);
+            }
+            OnUnreadable::SetAside if is_patch || !matches!(notation.ty, Type::List(_)) => {
+                let hint = "use it on a `list<T>` that does not have both `?` and `| null`";
+                self.report.error(way.at, "this field has no items to set aside", hint);
+            }
+            _ => {}
+        }
+        Some(way.value)
     }
 
     /// Takes the names of a field's setters.

@@ -8,24 +8,16 @@ use itd_limiter::{Bucket, Ceiling, DEFAULT_BUCKET, Host, KeyPart, Limits, Rate, 
 use super::names::Claims;
 use super::{Checker, copied, doc, doc_with};
 use crate::diagnostics::At;
-use crate::model::{Api, BucketNote, CeilingNote, Namespace, Operation};
-use crate::parse::format::Words;
-use crate::parse::limits;
-use crate::parse::shape::duration;
+use crate::model::{Api, BucketNote, CeilingNote, Errors, Namespace};
+use crate::parse::limits::{self, KeyParts};
+use crate::parse::shape::{Either, duration};
 
-/// A route for each operation, and for each OAuth 2 token URL. Aliases come after the rest, since a
-/// request is matched to the first that fits.
+/// In `per`, whoever makes the call, whichever credential shows that.
+pub(super) const ACCOUNT: &str = "account";
+
+/// A route for each operation and each OAuth 2 token URL, and then the spec's own. Aliases come after
+/// the other operations, since a request is matched to the first that fits.
 pub(super) fn routes(api: &Api) -> Vec<Route> {
-    let route = |operation: &Operation| {
-        let mut route = Route::new(operation.method.as_str(), &operation.path)
-            .operation(&operation.id)
-            .bucket(&operation.bucket)
-            .cost(operation.cost.clone());
-        route.host = Some(operation.host.clone()).filter(|host| !api.is_first_host(host));
-        route.per.clone_from(&operation.per);
-        route.ceilings = api.ceilings_naming(operation).map(|it| it.name.clone()).collect();
-        route
-    };
     let tokens = api.credentials.iter().filter_map(|credential| {
         let service = credential.token_service()?;
         let mut route = Route::new("POST", service.path.split('?').next()?)
@@ -36,7 +28,8 @@ pub(super) fn routes(api: &Api) -> Vec<Route> {
     });
     let mut operations: Vec<_> = api.operations.iter().collect();
     operations.sort_by_key(|operation| operation.route_owner().is_some());
-    operations.into_iter().map(route).chain(tokens).collect()
+    let of_operations = operations.into_iter().map(|operation| api.route(operation));
+    of_operations.chain(tokens).chain(api.routes.iter().cloned()).collect()
 }
 
 impl Checker<'_> {
@@ -46,11 +39,15 @@ impl Checker<'_> {
         hosts: Vec<Host>,
         buckets: Vec<Bucket>,
         ceilings: Vec<Ceiling>,
+        errors: &Errors,
     ) -> Limits {
         let raw = &self.spec.rate_limit;
         let name = self.spec.name.as_deref().cloned().unwrap_or_default();
-        let mut limits = Limits::new(name).signals(self.signals(&hosts));
-        (limits.hosts, limits.buckets, limits.ceilings) = (hosts, buckets, ceilings);
+        let mut limits = Limits::new(name).signals(self.signals(&hosts, errors));
+        limits.hosts = hosts;
+        limits.buckets = buckets;
+        limits.ceilings = ceilings;
+        limits.concurrency = copied(&raw.concurrency).map(NonZeroU32::get);
         limits.window = copied(&raw.window).unwrap_or(limits.window);
         limits.retry_delays = raw.retry_delays.as_deref().cloned().unwrap_or(limits.retry_delays);
         limits.pacing = copied(&raw.pacing).unwrap_or(limits.pacing);
@@ -70,13 +67,7 @@ impl Checker<'_> {
                 .at("per")
                 .map_or_else(|| per.clone(), |_| self.key_parts(&raw.per, &params));
             let variant = self.declare(&name, Namespace::Variant, &mut variants)?;
-            let mut bucket = Bucket::new(name.value, raw.limit.as_ref()?.0).per(per);
-            if bucket.is_unlimited() {
-                raw.keys.refuse(|key| key == "burst", "in an unlimited bucket", self.report);
-            }
-            bucket.window = copied(&raw.window);
-            bucket.burst = copied(&raw.burst).map(NonZeroU32::get);
-            bucket.concurrency = copied(&raw.concurrency).map(NonZeroU32::get);
+            let bucket = self.declared_bucket(name.value, raw)?.per(per);
             let doc = doc_with(&raw.doc, &raw.deprecated);
             Some((
                 bucket,
@@ -92,11 +83,11 @@ impl Checker<'_> {
             && let Some(variant) = self.declare(&name, Namespace::Variant, &mut variants)
         {
             let (mut bucket, doc) = match buckets.iter().min_by_key(|(bucket, _)| bucket.limit) {
-                Some((smallest, _)) => (
+                Some((smallest, _)) if spec.routes.is_empty() && !spec.operations.is_empty() => (
                     smallest.clone(),
                     "Raw requests that name no bucket. It has the smallest of the other limits.",
                 ),
-                None => (Bucket::unlimited(DEFAULT_BUCKET).per(per), ""),
+                _ => (Bucket::unlimited(DEFAULT_BUCKET).per(per), ""),
             };
             bucket.name = name.value;
             buckets.push((bucket, BucketNote { variant, doc: doc.to_owned(), deprecated: None }));
@@ -104,36 +95,70 @@ impl Checker<'_> {
         buckets
     }
 
-    fn key_parts(&mut self, words: &Words, params: &IndexSet<&str>) -> Vec<KeyPart> {
-        let mut part = |word: &At<String>| match word
-            .strip_prefix('{')
-            .and_then(|rest| rest.strip_suffix('}'))
+    fn declared_bucket(&mut self, name: String, raw: &limits::Bucket) -> Option<Bucket> {
+        let mut bucket = Bucket::new(name, raw.limit.as_ref()?.0);
+        bucket.window = copied(&raw.window);
+        bucket.burst = copied(&raw.burst).map(|burst| burst.0);
+        bucket.concurrency = copied(&raw.concurrency).map(NonZeroU32::get);
+        bucket.counts = self.count_sources(raw);
+        bucket.cost_at = self.body_places(&raw.cost_at);
+        bucket.needed_at = self.body_place(&raw.needed_at);
+        if bucket.is_unlimited() && bucket.burst != Some(Bucket::WHOLE_LIMIT) {
+            raw.keys.refuse(|key| key == "burst", "in an unlimited bucket", self.report);
+        }
+        if !raw.keys.meant("cost_at") {
+            raw.keys.refuse(|key| key == "needed_at", "without `cost_at`", self.report);
+        }
+        let most = copied(&self.spec.rate_limit.concurrency);
+        if let Some(own) =
+            raw.concurrency.as_ref().filter(|own| most.is_some_and(|it| own.value > it))
         {
-            Some(param) => {
-                if !params.contains(param) {
-                    self.report.unknown(
-                        "parameter",
-                        &word.at.holds(param.to_owned()),
-                        params.iter().copied(),
-                    );
-                }
-                KeyPart::Param(param.to_owned())
-            }
-            None => {
-                if params.contains(word.as_str()) && !self.spec.credentials.contains(word) {
-                    let hint = format!("write a parameter as `\"{{{}}}\"`", word.value);
-                    self.report.error(
-                        word.at,
-                        format!("unknown credential `{}`", word.value),
-                        hint,
-                    );
-                } else {
-                    self.spec.credentials.find("credential", word, self.report);
-                }
-                KeyPart::Credential(word.value.clone())
-            }
+            let hint = "lower it, or raise `rate_limit.concurrency`";
+            self.report.error(own.at, "this is more than a whole host may have in flight", hint);
+        }
+        Some(bucket)
+    }
+
+    fn key_parts(&mut self, raw: &KeyParts, params: &IndexSet<&str>) -> Vec<KeyPart> {
+        let part = |raw: &Either<At<String>, limits::HeaderKey>| match raw {
+            Either::Short(word) => Some(self.key_part(word, params)),
+            Either::Mapping(key) => Some(self.header_key(key.header.as_ref()?)),
         };
-        words.iter().map(&mut part).collect()
+        raw.iter().filter_map(part).collect()
+    }
+
+    fn key_part(&mut self, word: &At<String>, params: &IndexSet<&str>) -> KeyPart {
+        if let Some(param) = word.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+            // A route declares no arguments, so it may have any.
+            if !params.contains(param) && self.spec.routes.is_empty() {
+                let name = word.at.holds(param.to_owned());
+                self.report.unknown("parameter", &name, params.iter().copied());
+            }
+            return KeyPart::Param(param.to_owned());
+        }
+        if params.contains(word.as_str())
+            && !self.spec.credentials.contains(word)
+            && word.value != ACCOUNT
+        {
+            let hint = format!("write a parameter as `\"{{{}}}\"`", word.value);
+            self.report.error(word.at, format!("unknown credential `{}`", word.value), hint);
+        } else if word.value != ACCOUNT {
+            self.spec.credentials.find("credential", word, self.report);
+        }
+        // The limiter takes the account for a credential that a call does not have.
+        KeyPart::Credential(word.value.clone())
+    }
+
+    fn header_key(&mut self, name: &At<String>) -> KeyPart {
+        let header = self.header_name(name);
+        let carries_credential = self.spec.credentials.iter().any(|(_, raw)| {
+            matches!(raw, Either::Mapping(it) if it.header.as_ref().is_some_and(|it| it.eq_ignore_ascii_case(&header)))
+        });
+        if carries_credential || ["authorization", "cookie"].contains(&header.as_str()) {
+            let hint = "name the credential, or `account`";
+            self.report.error(name.at, "a header that holds a secret cannot pick a counter", hint);
+        }
+        KeyPart::Header(header)
     }
 
     pub(super) fn ceilings(&mut self) -> Vec<(Ceiling, CeilingNote)> {

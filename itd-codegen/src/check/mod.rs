@@ -12,10 +12,13 @@ mod errors;
 mod fields;
 mod generated;
 mod http;
+mod idle_limits;
+mod limit_routes;
 mod limits;
 mod models;
 mod names;
 mod operations;
+mod paging;
 mod params;
 mod replies;
 mod reply_fields;
@@ -25,8 +28,10 @@ mod shadows;
 mod signals;
 mod socket;
 
-use itd_limiter::Host;
+use itd_limiter::{Host, Router};
 
+pub(crate) use self::idle_limits::report_idle_limits;
+pub(crate) use self::limit_routes::report_stars;
 use self::names::Claims;
 pub(crate) use self::shadows::report_shadowed;
 use crate::diagnostics::{At, FileOffset, Report};
@@ -79,11 +84,14 @@ impl Checker<'_> {
         let errors = self.errors();
         let (buckets, bucket_notes) = self.buckets().into_iter().unzip();
         let (ceilings, ceiling_notes) = self.ceilings().into_iter().unzip();
-        let limits = self.limits(hosts, buckets, ceilings);
+        let mut limits = self.limits(hosts, buckets, ceilings, &errors);
+        limits.routes = self.limit_routes(&limits);
+        let router = Router::new(&limits);
         let models = self.models();
         for operation in &mut operations {
             self.reply_fields(operation, &models);
-            self.cost_fits(operation, &limits);
+            self.inherit_route(operation, &router);
+            self.check_costs(operation, &limits, &models);
             self.counter_keys(operation, &limits, &models);
         }
         let mut api = Api {
@@ -94,6 +102,8 @@ impl Checker<'_> {
             credentials,
             default_auth,
             errors,
+            routes: limits.routes.clone(),
+            proxy_max_wait: copied(&spec.rate_limit.proxy_max_wait),
             limits,
             bucket_notes,
             ceiling_notes,

@@ -64,7 +64,8 @@ impl Checker<'_> {
 
     fn object(&mut self, raw: &format::Model) -> Shape {
         let containers = self.inner_places(&raw.also_in);
-        let (mut idents, mut places) = (Claims::default(), Claims::default());
+        let mut idents = Claims::default();
+        let mut places = Claims::default();
         let fields = raw.fields.iter().filter_map(|(wire, raw_field)| {
             let mut field = self.field(&wire, raw_field, Namespace::Field)?;
             self.refuse_file(&field.ty, wire.at);

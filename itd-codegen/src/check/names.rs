@@ -69,7 +69,9 @@ impl Tree {
         report: &mut Report,
     ) {
         let mut wanted = Vec::new();
-        let (mut path, mut modules, mut calls) = (String::new(), String::new(), String::new());
+        let mut path = String::new();
+        let mut modules = String::new();
+        let mut calls = String::new();
         for step in &names.resource {
             path = format!("{path}.{}", step.name);
             modules = format!("{modules}{}::", step.module);

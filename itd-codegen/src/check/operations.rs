@@ -14,9 +14,12 @@ use crate::parse::format;
 impl<'a> Checker<'a> {
     pub(super) fn operations(&mut self) -> Vec<Operation> {
         let spec = self.spec;
+        // A spec of limits alone serves the proxy.
+        let has_limits =
+            ["rate_limit", "buckets", "ceilings", "routes"].map(|it| spec.keys.meant(it));
         self.require_some(
             "operations",
-            spec.operations.is_empty(),
+            spec.operations.is_empty() && !has_limits.contains(&true),
             "posts.list: { method: GET, path: /posts }",
         );
         // A mistake in these is one even while no operation uses them.
@@ -113,13 +116,14 @@ impl<'a> Checker<'a> {
 
         let in_path = template.as_ref().map(|template| template.params.as_slice());
         let scope = self.scope(raw, in_path);
-        let bucket = self.bucket(id, raw);
+        let bucket = self.bucket(raw);
         let auth = self.auth(if raw.keys.meant("auth") { &raw.auth } else { &spec.defaults.auth });
 
         let mut headers = Claims::default();
         if let Some(at) = raw.keys.at("multipart") {
             // It carries the boundary between the parts.
-            let (header, owner) = ("the header `content-type`", at.holds("multipart".to_owned()));
+            let header = "the header `content-type`";
+            let owner = at.holds("multipart".to_owned());
             headers.claim(header.to_owned(), &owner, "remove one", self.report);
         }
         let mut static_headers = self.static_headers(&raw.static_headers, &mut headers);
@@ -131,9 +135,10 @@ impl<'a> Checker<'a> {
 
         let (mut params, body) = self.params(raw, in_path);
         static_headers.extend(self.content_type(raw, body, &mut headers));
-        let cost = self.cost(&raw.cost, &params.list, body);
+        let cost = self.cost(&raw.cost).unwrap_or_default();
+        let also = self.also(&raw.also, &bucket);
         let replies = self.replies(raw);
-        let response = self.response(raw, &mut params)?;
+        let response = self.response(raw, body, &mut params)?;
         let envelope = setting(&raw.envelope, &spec.defaults.envelope);
         if let Some(key) = envelope.filter(|key| key.is_empty() || key.contains('.')) {
             self.report.error(
@@ -162,6 +167,8 @@ impl<'a> Checker<'a> {
             host: host?.to_owned(),
             bucket,
             cost,
+            also,
+            route: None,
             per: Vec::new(),
             auth,
             retry,
@@ -179,7 +186,7 @@ impl<'a> Checker<'a> {
                 .map(|key| key.value.clone()),
             response,
             replies,
-            assumptions: None,
+            assumptions: Vec::new(),
         })
     }
 
@@ -211,17 +218,10 @@ impl<'a> Checker<'a> {
         None
     }
 
-    fn bucket(&mut self, id: &At<String>, raw: &format::Operation) -> String {
-        let buckets = &self.spec.buckets;
-        if let Some(name) = &raw.bucket {
-            buckets.find("bucket", name, self.report);
-            return name.value.clone();
-        }
-        if !raw.keys.meant("bucket") && !buckets.is_empty() && !buckets.contains(DEFAULT_BUCKET) {
-            let hint = "give it a `bucket`, or declare the bucket `default`";
-            self.report.error(id.at, format!("`{}` has no bucket", id.value), hint);
-        }
-        DEFAULT_BUCKET.to_owned()
+    fn bucket(&mut self, raw: &format::Operation) -> String {
+        let Some(name) = &raw.bucket else { return DEFAULT_BUCKET.to_owned() };
+        self.spec.buckets.find("bucket", name, self.report);
+        name.value.clone()
     }
 
     fn scope(&mut self, raw: &format::Operation, in_path: Option<&[String]>) -> Option<String> {

@@ -41,7 +41,8 @@ impl Checker<'_> {
     ) -> Option<Field> {
         raw.keys.refuse(|key| key == "also", "on a parameter", self.report);
         let field = self.field(wire, raw, Namespace::Param)?;
-        let (at, ty) = (raw.type_.as_ref()?.at, &field.ty);
+        let at = raw.type_.as_ref()?.at;
+        let ty = &field.ty;
         let is_part = body == Body::Multipart;
         let is_styled =
             position == Position::Query || body == Body::Form || is_part && !has_file(ty);
@@ -53,10 +54,12 @@ impl Checker<'_> {
             "a scalar is a string, secret, number, boolean, timestamp, cursor, id or enum";
         let item = if let Type::List(item) = ty { item } else { ty };
         let fault = match position {
-            Position::Path if !self.is_scalar(ty) || !field.is_required() => {
-                Some(("a path takes one required scalar", SCALAR))
+            Position::Path if !self.is_scalar(item) || !field.is_required() => {
+                Some(("a path takes a required scalar, or a list of them", SCALAR))
             }
-            Position::Header if !self.is_scalar(ty) => Some(("a header takes one scalar", SCALAR)),
+            Position::Header if !self.is_scalar(item) => {
+                Some(("a header takes a scalar, or a list of them", SCALAR))
+            }
             _ if field.nullable && (position == Position::Header || is_part) => Some((
                 "only JSON, a query and a `form` can hold null",
                 "use `?` for a value that may be left out",
@@ -72,7 +75,10 @@ impl Checker<'_> {
         };
         if let Some((message, hint)) = fault {
             self.report.error(at, message, hint);
-        } else if position == Position::Body && !is_part && body != Body::Bytes {
+        } else if matches!(position, Position::Body | Position::Override)
+            && !is_part
+            && body != Body::Bytes
+        {
             self.refuse_file(ty, at);
         }
         Some(field)
@@ -131,6 +137,7 @@ impl Checker<'_> {
         self.add_params(&raw.query, Position::Query, Body::None, &mut params);
         self.add_params(&raw.headers, Position::Header, Body::None, &mut params);
         let body = self.body(raw, &mut params);
+        self.body_overrides(raw, body, &mut params);
         (params, body)
     }
 }

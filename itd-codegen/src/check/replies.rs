@@ -1,6 +1,7 @@
 //! Replies other than a JSON value with a 2xx status: text, bytes, redirects, 304 and errors.
 
 use super::{Checker, copied, setting};
+use crate::diagnostics::At;
 use crate::model::{Method, Replies, Response, Type};
 use crate::parse::format;
 
@@ -50,9 +51,17 @@ impl Checker<'_> {
         Replies {
             follows_redirects: matches!(raw.redirects.as_deref(), Some(format::Redirects::Follow)),
             not_modified: not_modified.is_some(),
+            not_ready: raw.not_ready.as_ref().and_then(|name| self.not_ready(name)),
             stream_end: raw.stream_end.as_deref().cloned(),
             error: self.error_model(&raw.error),
         }
+    }
+
+    fn not_ready(&mut self, name: &At<String>) -> Option<Type> {
+        if name.value == "json" {
+            return Some(Type::Json);
+        }
+        self.spec.models.find("model", name, self.report).map(|_| Type::Model(name.value.clone()))
     }
 
     /// The model that an operation names for its errors, or else the default one.

@@ -1,12 +1,11 @@
 //! The keys of an operation that name fields of its reply's model: `unique_by` and `assume`.
 
 use indexmap::IndexMap;
-use serde_json::{Value as Json, json};
 
 use super::Checker;
 use crate::diagnostics::At;
 use crate::model::{
-    ASSUMED, Assumption, Field, IdKind, Model, Operation, Response, Retry, Shape, Type, innermost,
+    Assumed, Assumption, Field, Model, Operation, Response, Retry, Shape, Type, innermost,
 };
 use crate::parse::format;
 use crate::parse::notation::Notation;
@@ -32,7 +31,7 @@ impl Checker<'_> {
                 self.unique_by(key, item, models);
             }
         }
-        operation.assumptions = self.assumptions(raw.response.as_ref()?, operation, models);
+        operation.assumptions = self.assumptions(raw.response.as_ref()?, operation, models)?;
         Some(())
     }
 
@@ -42,7 +41,7 @@ impl Checker<'_> {
         let field = field.filter(|field| field.default.is_none());
         let ty = if key.value == "$" { Some(item) } else { field.map(|field| &field.ty) };
         let tells_apart = |ty: &Type| {
-            matches!(ty, Type::String | Type::Integer | Type::Timestamp)
+            matches!(ty, Type::String | Type::Integer | Type::Unsigned | Type::Timestamp)
                 || matches!(shape(ty, models), Some(Shape::Id { .. } | Shape::Enum(_)))
         };
         if !ty.is_some_and(tells_apart) {
@@ -73,20 +72,12 @@ impl Checker<'_> {
             self.report.error(at, "`assume` cannot stand here", hint);
             return None;
         };
-        if fields.iter().any(|field| field.ident.as_str() == ASSUMED || field.wire == ASSUMED) {
-            let message = format!("`assume` adds the field `{ASSUMED}`, which the model has");
-            self.report.error(at, message, "make the details optional instead");
-        }
         let assumptions = raw.assume.iter().filter_map(|(key, raw)| {
             let Some(field) = fields.iter().find(|field| field.wire == key.value) else {
                 self.report.unknown("field", &key, fields.iter().map(|field| field.wire.as_str()));
                 return None;
             };
-            if field.optional || field.nullable {
-                let message = format!("`{}` may be missing as it is", key.value);
-                self.report.error(key.at, message, "remove it from `assume`");
-            }
-            self.assumption(field, raw, operation, models)
+            self.assumption(field, raw, operation)
         });
         Some(assumptions.collect())
     }
@@ -96,38 +87,44 @@ impl Checker<'_> {
         field: &Field,
         raw: &format::Assumption,
         operation: &Operation,
-        models: &Models,
     ) -> Option<Assumption> {
-        let value = raw.value.as_ref()?;
-        let text = value.0.as_str().map_or_else(|| value.0.to_string(), str::to_owned);
-        let sent = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
-        let param = sent.and_then(|name| {
-            let mut params = operation.params.iter().map(|param| &param.field);
-            let is_plain = *innermost(&field.ty) != Type::Secret;
-            let param = params.find(|it| it.wire == name && it.ty == field.ty && is_plain);
-            if param.is_none() {
-                let message = format!("no parameter `{name}` can stand in for `{}`", field.wire);
-                self.report.error(value.at, message, "name one of the same type that is no secret");
-            }
-            param.cloned()
-        });
-        let json = if text == "now" && field.ty == Type::Timestamp {
-            None
-        } else if text == "empty" || sent.is_some() {
-            let default = field.default.clone().filter(|_| sent.is_some());
-            let json = default.or_else(|| empty_object(&field.ty, models));
-            let json = json.or_else(|| empty(&field.ty, models));
-            if json.is_none() {
-                let message = format!("`{}` has no empty value", field.ty);
-                self.report.error(value.at, message, "make the field optional instead");
-            }
-            Some(json?)
+        let written = raw.value.as_ref()?;
+        let text = written.0.as_str().map_or_else(|| written.0.to_string(), str::to_owned);
+        let value = if let Some(name) = text.strip_prefix('{').and_then(|it| it.strip_suffix('}')) {
+            let param = self.sent_value(&written.at.holds(name.to_owned()), field, operation)?;
+            Assumed::Sent(Box::new(param))
+        } else if text == "empty" || text == "now" {
+            let message = format!("`{text}` would be a value that nobody sent or received");
+            self.report.error(written.at, message, "make the field optional with `?` instead");
+            return None;
         } else {
             let notation = Notation { default: Some(text), ..Notation::bare(field.ty.clone()) };
-            Some(self.default(&value.at.holds(notation))?)
+            Assumed::Fixed(self.default(&written.at.holds(notation))?)
         };
         let unless = [field.also.clone(), self.inner_places(&raw.unless)].concat();
-        Some(Assumption { key: field.wire.clone(), param, json, unless })
+        Some(Assumption { key: field.wire.clone(), value, unless })
+    }
+
+    /// The parameter called `name`, whose value `field` repeats.
+    fn sent_value(
+        &mut self,
+        name: &At<String>,
+        field: &Field,
+        operation: &Operation,
+    ) -> Option<Field> {
+        let mut params = operation.params.iter().map(|param| &param.field);
+        let param = params.find(|param| param.wire == name.value && param.ty == field.ty);
+        let Some(param) = param.filter(|_| *innermost(&field.ty) != Type::Secret) else {
+            let message =
+                format!("no parameter `{}` can stand in for `{}`", name.value, field.wire);
+            self.report.error(name.at, message, "name one of the same type that is no secret");
+            return None;
+        };
+        if field.is_required() && (param.optional || param.nullable) {
+            let message = format!("a call may leave `{}` out", name.value);
+            self.report.error(name.at, message, "make the reply's field optional with `?` too");
+        }
+        Some(param.clone())
     }
 }
 
@@ -137,23 +134,4 @@ fn shape<'a>(ty: &Type, models: &'a Models) -> Option<&'a Shape> {
 
 fn fields<'a>(ty: &Type, models: &'a Models) -> Option<&'a [Field]> {
     if let Shape::Struct { fields, .. } = shape(ty, models)? { Some(fields) } else { None }
-}
-
-/// An object whose required fields are all [`empty`].
-fn empty_object(ty: &Type, models: &Models) -> Option<Json> {
-    let required = fields(ty, models)?.iter().filter(|field| field.is_required());
-    required.map(|field| Some((field.wire.clone(), empty(&field.ty, models)?))).collect()
-}
-
-fn empty(ty: &Type, models: &Models) -> Option<Json> {
-    Some(match (ty, shape(ty, models)) {
-        (Type::String, _) | (_, Some(Shape::Id { kind: IdKind::String, .. })) => json!(""),
-        (_, Some(Shape::Enum(values))) if values.iter().all(|it| it.wire.is_string()) => json!(""),
-        (Type::Integer | Type::Number | Type::Timestamp, _)
-        | (_, Some(Shape::Id { .. } | Shape::Enum(_))) => json!(0),
-        (Type::Boolean, _) => json!(false),
-        (Type::List(_), _) => json!([]),
-        (Type::Map(..) | Type::Json, _) => json!({}),
-        _ => return None,
-    })
 }

@@ -14,7 +14,8 @@ const MAX_STEPS: usize = 256;
 type Tags = [(String, Value)];
 
 pub(crate) fn report_shadowed(spec: &Spec, api: &Api, report: &mut Report) {
-    let (sent, received) = (api.sent_models(), api.received_models());
+    let sent = api.sent_models();
+    let received = api.received_models();
     for (name, model) in &api.models {
         let (Shape::Union(variants), Some(raw)) = (&model.shape, spec.models.get(name)) else {
             continue;
@@ -29,7 +30,8 @@ pub(crate) fn report_shadowed(spec: &Spec, api: &Api, report: &mut Report) {
             let mut earlier = named[..index].iter().take(MAX_STEPS);
             let first = earlier.find(|(_, early)| comparison.fits(early, &late.ty, &late.when));
             if let Some((early, _)) = first {
-                let (late, early_name) = (&late_name.value, &early.value);
+                let late = &late_name.value;
+                let early_name = &early.value;
                 report.clash(
                     late_name.at,
                     early.at,
@@ -74,7 +76,8 @@ impl Comparison<'_> {
                 (Type::Map(_, values), _) => {
                     **values == Type::Json && matches!(shape, Some(Shape::Struct { .. }))
                 }
-                (Type::Number | Type::Cursor, Type::Integer) | (Type::Cursor, Type::String) => true,
+                (Type::Number | Type::Decimal | Type::Cursor, Type::Integer | Type::Unsigned)
+                | (Type::Cursor, Type::String) => true,
                 (wide, narrow) => wide == narrow,
             },
         }

@@ -6,7 +6,8 @@ use crate::model::{Api, CredentialKind, word};
 
 pub(super) fn of(api: &Api) -> impl Iterator<Item = (&String, Thing)> {
     api.credentials.iter().zip(view_names(api)).map(|(credential, view)| {
-        let (kind, service) = (&credential.kind, credential.token_service());
+        let kind = &credential.kind;
+        let service = credential.token_service();
         let (header, prefix) = kind.header();
         let query = matches!(kind, CredentialKind::Query(_)).then(|| kind.slot().1);
         let takes = if *kind == CredentialKind::Basic { "(user, password)" } else { "(secret)" };
@@ -16,6 +17,7 @@ pub(super) fn of(api: &Api) -> impl Iterator<Item = (&String, Thing)> {
             .fact("query", list(query))
             .fact("token_url", list(service.map(|service| &service.url)))
             .fact("scopes", list(service.iter().flat_map(|service| &service.scopes)))
+            .fact("audience", list(service.iter().flat_map(|service| &service.audience)))
             .fact("client_auth", list(service.map(|service| word(service.client_auth))))
             .fact("bucket", list(service.map(|service| &service.bucket)))
             .promise("arguments", takes)

@@ -12,9 +12,8 @@ use std::time::Duration;
 use indexmap::IndexMap;
 
 use crate::Spec;
-use crate::emit::option_names;
 use crate::model::{
-    Api, Auth, Cycles, Field, Operation, Pagination, Place, Response, Scheme, Shape, word,
+    Api, Auth, Boxing, Field, Operation, Pagination, Place, Response, Scheme, Shape, Type, word,
 };
 
 /// The changes from one spec to another. `Display` lists them, one on each line.
@@ -39,7 +38,12 @@ impl Spec {
 impl Diff {
     /// Whether code that uses the old spec's crate could stop compiling, or its calls stop leaving.
     pub fn is_breaking(&self) -> bool {
-        self.0.iter().any(|change| change.breaking)
+        self.breaking_changes().next().is_some()
+    }
+
+    /// The text of each change that [breaks](Self::is_breaking) such code.
+    pub fn breaking_changes(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(|change| change.breaking).map(|change| change.text.as_str())
     }
 
     fn compare(&mut self, subject: &str, old: &Thing, new: &Thing) {
@@ -60,7 +64,9 @@ impl Diff {
         for (name, was) in &old.parts {
             match new.parts.get(name) {
                 Some(is) => self.compare(&inner(name), was, is),
-                None => self.push(format!("{}: removed", inner(name)), !was.is_demand),
+                None => {
+                    self.push(format!("{}: removed", inner(name)), !was.is_demand && !was.is_detail)
+                }
             }
         }
         for (name, is) in new.parts.iter().filter(|(name, _)| !old.parts.contains_key(*name)) {
@@ -78,7 +84,7 @@ impl Display for Diff {
         for Change { text, breaking } in &self.0 {
             writeln!(f, "{:<10} {text}", if *breaking { "breaking" } else { "compatible" })?;
         }
-        let breaking = self.0.iter().filter(|change| change.breaking).count();
+        let breaking = self.breaking_changes().count();
         match self.0.len() {
             0 => write!(f, "no changes"),
             1 => write!(f, "1 change, {breaking} breaking"),
@@ -95,6 +101,8 @@ struct Thing {
     parts: IndexMap<String, Thing>,
     /// It asks something of users, so adding it breaks them. For all else, removing it does.
     is_demand: bool,
+    /// No user's code names it, so removing it breaks nothing.
+    is_detail: bool,
 }
 
 impl Thing {
@@ -148,24 +156,29 @@ fn places(places: &[Place]) -> String {
     list(places.iter().map(|place| if place.is_empty() { "$".to_owned() } else { place.join(".") }))
 }
 
-fn pagination(
-    Pagination { scheme, param, next, last_item, has_more, total, total_header, unique_by }: &Pagination,
-) -> String {
-    let start = match scheme {
+fn pagination(pagination: &Pagination) -> String {
+    let Pagination { param, next, last_item, has_more, total, .. } = pagination;
+    let mut text = match pagination.scheme {
         Scheme::Cursor => format!("cursor in {param}"),
         Scheme::Page { first } => format!("page in {param} from {first}"),
         Scheme::Offset { first } => format!("offset in {param} from {first}"),
         Scheme::Link => format!("link in {param}"),
     };
-    let start = total_header.iter().fold(start, |text, name| format!("{text}; total in {name}"));
-    let start = match unique_by.as_slice() {
-        [] => start,
-        keys => format!("{start}; unique by {}", list(keys)),
-    };
+    if let Some(name) = &pagination.total_header {
+        text += &format!("; total in {name}");
+    }
+    if !pagination.unique_by.is_empty() {
+        text += &format!("; unique by {}", list(&pagination.unique_by));
+    }
+    if pagination.moves_to_top {
+        text += "; items move to the top";
+    }
     let signs =
         [("next", next), ("last_item", last_item), ("has_more", has_more), ("total", total)];
-    let given = signs.into_iter().filter(|(_, at)| !at.is_empty());
-    given.fold(start, |text, (key, at)| format!("{text}; {key} at {}", places(at)))
+    for (key, at) in signs.into_iter().filter(|(_, at)| !at.is_empty()) {
+        text += &format!("; {key} at {}", places(at));
+    }
+    text
 }
 
 fn errors(api: &Api) -> String {
@@ -177,7 +190,8 @@ fn errors(api: &Api) -> String {
         });
         format!("cases [{}]", list(cases))
     });
-    let stated: Vec<_> = parts.chain(cases).collect();
+    let refusal_code = api.errors.refusal_code.iter().map(|code| format!("refusal_code {code:?}"));
+    let stated: Vec<_> = parts.chain(cases).chain(refusal_code).collect();
     if stated.is_empty() { "default".to_owned() } else { stated.join("; ") }
 }
 
@@ -192,10 +206,7 @@ fn auth(auth: &[Auth]) -> String {
 }
 
 fn arguments<'a>(fields: impl IntoIterator<Item = &'a Field>) -> String {
-    format!(
-        "({})",
-        list(fields.into_iter().filter(|field| field.is_required()).map(|field| &field.wire))
-    )
+    format!("({})", list(fields.into_iter().map(|field| &field.wire)))
 }
 
 fn api(api: &Api) -> Thing {
@@ -212,14 +223,10 @@ fn api(api: &Api) -> Thing {
             Thing::new(&scope.doc).promise("arguments", list(params.chain(&scope.credentials))),
         )
     });
-    let options = option_names(api).into_iter();
-    let options = options.map(|(name, method)| (name, Thing::default().promise("method", method)));
-    let (sent, cycles) = (api.sent_models(), Cycles::of(api));
-    let assuming = api.assuming_models();
-    let models = api.models.keys().map(|name| {
-        let assumed = assuming.contains(&**name).then_some("assumed keys");
-        (name, model(api, &cycles, name, sent.contains(&**name)).offers("field for", assumed))
-    });
+    let sent = api.sent_models();
+    let boxing = Boxing::of(api);
+    let models =
+        api.models.keys().map(|name| (name, model(api, &boxing, name, sent.contains(&**name))));
     Thing::new(&api.doc)
         .promise("name", &api.name)
         .fact("default host", list(api.limits.hosts.first().map(|host| &host.name)))
@@ -231,7 +238,6 @@ fn api(api: &Api) -> Thing {
         .parts("credential", credentials::of(api))
         .limits(api)
         .parts("scope", scopes)
-        .parts("option", options)
         .parts("operation", api.operations.iter().map(|op| (&op.id, operation(op))))
         .parts("model", models)
 }
@@ -259,23 +265,30 @@ fn operation(op: &Operation) -> Thing {
     };
     let params = op.params.iter().map(|param| {
         let clears = param.field.optional && param.field.nullable;
+        // A model converts into an `Option` of itself, so a body's model may become optional.
+        let is_model = matches!(param.field.ty, Type::Model(_));
+        let is_required = param.field.is_required();
+        let takes_none = op.is_argument(param) && !is_required;
         let thing = field(&param.field)
             .promise("type", &param.field.ty)
-            .promise("required", param.field.is_required())
+            .promise("required", is_required || takes_none && is_model)
+            .offers("value", takes_none.then_some("None"))
             .fact("position", word(param.position))
             .fact("style", word(param.field.style))
             .fact("generate", list(&param.field.generate))
             .offers("setter", clears.then(|| format!("clear_{}", param.field.ident)));
         (&param.field.wire, thing)
     });
+    let taken = op.params.iter().filter(|param| op.is_argument(param));
     let required = op.auth.iter().filter(|auth| auth.required);
     Thing::new(&op.doc)
         .promise("scope", list(&op.scope))
-        .promise("arguments", arguments(op.params.iter().map(|param| &param.field)))
+        .promise("arguments", arguments(taken.map(|param| &param.field)))
         .promise("response", returns)
         .promise("not_modified", op.replies.not_modified)
         .fact("redirects", if op.replies.follows_redirects { "follow" } else { "" })
         .fact("stream_end", list(&op.replies.stream_end))
+        .fact("not_ready", list(&op.replies.not_ready))
         .offers("error", &op.replies.error)
         .fact("alias_of", list(&op.alias_of))
         .fact("tags", set(&op.tags))
@@ -287,6 +300,7 @@ fn operation(op: &Operation) -> Thing {
         .fact("bucket", &op.bucket)
         .fact("per", list(op.per.iter().map(|(key, argument)| format!("{key}: {argument}"))))
         .fact("cost", limits::cost(&op.cost))
+        .fact("also", limits::also(&op.also))
         .fact("auth", auth(&op.auth))
         .fact("retry", word(op.retry))
         .fact("timeout", list(op.timeout.iter().map(time)))
@@ -298,7 +312,7 @@ fn operation(op: &Operation) -> Thing {
         .fact("envelope", list(&op.envelope))
         .fact("response at", at)
         .fact("pagination", paging)
-        .fact("assume", set(op.assumptions.iter().flatten()))
+        .fact("assume", set(&op.assumptions))
         .parts(
             "need of",
             required.map(|auth| (&auth.credential, Thing { is_demand: true, ..Thing::default() })),
@@ -319,14 +333,15 @@ fn field(field: &Field) -> Thing {
     thing
         .promise("Rust name", &field.ident)
         .fact("also", places(&field.also))
+        .promise("read_only", field.read_only)
+        .fact("unreadable", field.on_unreadable.map(word).unwrap_or_default())
         .parts("limit", limits.map(|(name, value)| (name, Thing::default().fact("value", value))))
 }
 
-fn model(api: &Api, cycles: &Cycles<'_>, name: &str, is_sent: bool) -> Thing {
+fn model(api: &Api, boxing: &Boxing<'_>, name: &str, is_sent: bool) -> Thing {
     let model = &api.models[name];
-    // Closing a cycle of models puts a box into each, and so changes types that were not edited.
-    let boxed =
-        |ty| if cycles.is_recursive(name, ty) { format!("Box<{ty}>") } else { format!("{ty}") };
+    // Closing a cycle or growing a model adds boxes, and so changes types that were not edited.
+    let boxed = |ty| if boxing.is_boxed(name, ty) { format!("Box<{ty}>") } else { format!("{ty}") };
     let thing = Thing::new(&model.doc);
     match &model.shape {
         Shape::Id { kind, accepts } => {
@@ -353,8 +368,9 @@ fn model(api: &Api, cycles: &Cycles<'_>, name: &str, is_sent: bool) -> Thing {
             thing.promise("kind", "union").fact("order", order).parts("variant", variants)
         }
         Shape::Struct { fields, keep_unknown } => {
+            let required = arguments(fields.iter().filter(|field| field.is_required()));
             let constructor =
-                is_sent.then(|| ("new", Thing::default().promise("arguments", arguments(fields))));
+                is_sent.then(|| ("new", Thing::default().promise("arguments", required)));
             let fields = fields.iter().map(|each| {
                 let ty = match (each.optional, each.nullable) {
                     (false, false) => each.ty.to_string(),

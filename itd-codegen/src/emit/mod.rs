@@ -1,33 +1,16 @@
 //! From the checked model to text. No emitter can fail.
 
 mod mock;
+#[cfg(feature = "generate")]
 mod package;
 mod prose;
 mod reference;
 mod rust;
 
-use std::path::Path;
-
+#[cfg(feature = "generate")]
 pub use self::package::Runtime;
-pub(crate) use self::rust::{option_names, view_names};
-use crate::{Blueprint, Changes, Files, Spec, WriteError};
-
-impl Spec {
-    /// Writes a crate with a client for this API into the folder `out`.
-    ///
-    /// Files that it generated earlier are updated or removed. It touches no others.
-    ///
-    /// # Errors
-    ///
-    /// If a file that it did not generate is in the way, or the file system refuses.
-    pub fn generate(
-        &self,
-        out: impl AsRef<Path>,
-        runtime: &Runtime,
-    ) -> Result<Changes, WriteError> {
-        package::files(&self.api, runtime).update(out.as_ref())
-    }
-}
+pub(crate) use self::rust::view_names;
+use crate::{Blueprint, Files, Spec};
 
 /// The pieces that `xtask` and `itd-mock` arrange themselves. They are not promised to stay.
 #[doc(hidden)]

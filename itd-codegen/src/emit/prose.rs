@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use itd_limiter::{Bucket, Cost};
 
-use crate::model::{Api, never_checked};
+use crate::model::Api;
 
 /// Leaves room for `    /// ` in a line of 100.
 const WIDTH: usize = 92;
@@ -71,19 +71,36 @@ pub(super) fn rate(limit: u32, window: Duration) -> String {
 /// `30 per minute`, `30 per minute, 5 in a row`, `unlimited`.
 pub(super) fn quota(api: &Api, bucket: &Bucket) -> String {
     if bucket.is_unlimited() {
-        return "unlimited".to_owned();
+        return if bucket.counts.is_empty() { "unlimited" } else { "as replies say" }.to_owned();
     }
-    let burst = bucket.burst.map(|burst| format!(", {burst} in a row"));
+    let burst = bucket.burst.map(|burst| match burst {
+        Bucket::WHOLE_LIMIT => ", coming back evenly".to_owned(),
+        burst => format!(", {burst} in a row"),
+    });
     rate(bucket.limit, api.window(bucket)) + &burst.unwrap_or_default()
 }
 
-/// `2 units`, or a unit for each item of a list.
+/// `2 units`, `a unit for each item of ids`, or the greatest of several such amounts.
 pub(super) fn cost(cost: &Cost) -> String {
-    match cost {
-        Cost::Units(units) => format!("{units} units"),
-        Cost::Items(list) => format!("a unit for each item of {}", code(list)),
-        other => never_checked(other),
+    let names =
+        |names: &[String], word| names.iter().map(|it| code(it)).collect::<Vec<_>>().join(word);
+    let mut amounts = Vec::new();
+    amounts.extend(cost.items.iter().map(|list| format!("a unit for each item of {}", code(list))));
+    if !cost.number.is_empty() {
+        let what = if cost.steps.is_empty() { "the number in" } else { "units in steps by" };
+        amounts.push(format!("{what} {}", names(&cost.number, " or ")));
     }
+    if !cost.size.is_empty() {
+        let text = names(&cost.size, " and ");
+        amounts.push(format!("a unit for every {} bytes of {text}", cost.bytes_per_unit));
+    }
+    match cost.units {
+        1 if amounts.is_empty() => amounts.push("1 unit".to_owned()),
+        1 => {}
+        units => amounts.insert(0, format!("{units} units")),
+    }
+    let suffix = if amounts.len() > 1 { ", whichever is most" } else { "" };
+    amounts.join(", or ") + suffix
 }
 
 /// Without control characters, and without the direction marks that rustc refuses in a comment.

@@ -44,6 +44,10 @@ fn row(api: &Api, operation: &Operation) -> [String; 7] {
         |name: &str, is_required| quoted(&[name, if is_required { "" } else { "?" }].concat());
     let arguments = operation.params.iter().map(|p| marked(&p.field.wire, p.field.is_required()));
     let cost = operation.unusual_cost().map(|cost| format!("<br>{}", cell(&prose::cost(cost))));
+    let also = operation
+        .also
+        .iter()
+        .map(|(bucket, cost)| format!("<br>{}: {}", quoted(bucket), cell(&prose::cost(cost))));
     let retry = match operation.retry {
         Retry::Safe => "safe",
         Retry::Idempotent => "idempotent",
@@ -54,7 +58,7 @@ fn row(api: &Api, operation: &Operation) -> [String; 7] {
         format!("{}<br>{request}", quoted(&method)),
         list(arguments),
         quoted(&returns(operation)),
-        quoted(&operation.bucket) + &cost.unwrap_or_default(),
+        quoted(&operation.bucket) + &cost.into_iter().chain(also).collect::<String>(),
         list(operation.auth.iter().map(|auth| marked(&auth.credential, auth.required))),
         retry.to_owned(),
     ]
@@ -89,7 +93,8 @@ pub(super) fn buckets(api: &Api) -> String {
         if let Some(concurrency) = bucket.concurrency {
             limit += &format!(", {concurrency} at a time");
         }
-        let members = api.operations.iter().filter(|operation| operation.bucket == bucket.name);
+        let members =
+            api.operations.iter().filter(|op| op.costs().any(|(name, _)| name == bucket.name));
         [described(&bucket.name, &note.doc), limit, list(members.map(|op| quoted(&op.id)))]
     });
     page += &table(["Bucket", "Limit", "Operations"], rows);
@@ -127,9 +132,15 @@ pub(super) fn buckets(api: &Api) -> String {
 /// What a refusal is, and what follows one.
 fn refusals(limits: &Limits) -> String {
     let mut text = "\nA refusal is a 429".to_owned();
-    for (status, only_limited) in other_refusals(limits) {
-        let condition = if only_limited { " that names a wait or has no quota left" } else { "" };
-        text += &format!(", or a {status}{condition}");
+    for rule in other_refusals(limits).filter(|rule| rule.status != 429) {
+        text += &format!(", or a {}", rule.status);
+        if rule.when_limited {
+            text += " that names a wait or has no quota left";
+        }
+        let marks = [&rule.code, &rule.message].into_iter().flatten();
+        for mark in marks.chain(rule.value.as_ref().map(|(_, text)| text)) {
+            text += &format!(" that says {}", quoted(mark));
+        }
     }
     text += ".";
     if !limits.retry_delays.is_empty() {

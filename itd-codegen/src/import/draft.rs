@@ -14,6 +14,9 @@ pub(super) struct Draft<'a> {
     /// The top-level keys that our own export carries, such as `buckets`.
     pub settings: IndexMap<&'static str, Node>,
     pub operations: Vec<Operation<'a>>,
+    /// How many of the document's operations were to be imported. A path that cannot be read counts
+    /// as one.
+    pub picked: usize,
     pub models: IndexMap<String, Model<'a>>,
     /// Those that belong to no operation or model that is still here.
     pub notes: Vec<Note<'a>>,
@@ -39,9 +42,11 @@ pub(super) struct Operation<'a> {
     pub query: Vec<Field>,
     pub headers: Vec<Field>,
     pub body: Body,
+    pub body_overrides: Vec<Field>,
     pub content_type: Option<String>,
     pub response: Response,
     pub error: Option<String>,
+    pub not_ready: Option<Type>,
     /// Keys that name no model, as the spec writes them. It is still a call without them.
     pub settings: Vec<(&'static str, Node)>,
     pub notes: Vec<Note<'a>>,
@@ -51,7 +56,7 @@ pub(super) struct Operation<'a> {
 pub(super) enum Body {
     None,
     Json(Vec<Field>),
-    WholeJson(Type),
+    WholeJson { ty: Type, optional: bool, nullable: bool },
     Form(Vec<Field>),
     WholeForm(Type),
     Multipart(Vec<Field>),
@@ -87,6 +92,7 @@ pub(super) struct Field {
     pub ty: Type,
     pub optional: bool,
     pub nullable: bool,
+    pub read_only: bool,
     /// The one value that it can have.
     pub constant: Option<Node>,
     pub style: Style,
@@ -128,6 +134,7 @@ impl Field {
             ty,
             optional: false,
             nullable: false,
+            read_only: false,
             constant: None,
             style: Style::Repeat,
             generate: None,
@@ -159,8 +166,9 @@ impl Operation<'_> {
     pub(super) fn types(&mut self) -> Vec<&mut Type> {
         let outside = self.params.iter_mut().chain(&mut self.query).chain(&mut self.headers);
         let mut types: Vec<_> = outside.map(|field| &mut field.ty).collect();
+        types.extend(&mut self.not_ready);
         match &mut self.body {
-            Body::WholeJson(ty) | Body::WholeForm(ty) => types.push(ty),
+            Body::WholeJson { ty, .. } | Body::WholeForm(ty) => types.push(ty),
             body => types.extend(body.fields().iter_mut().map(|field| &mut field.ty)),
         }
         match &mut self.response {

@@ -18,20 +18,25 @@ pub(super) fn settings(document: Document<'_>) -> IndexMap<&'static str, Node> {
     let Some(limits) = document.root.get("x-rate-limit").filter(|_| is_own_export(document)) else {
         return IndexMap::new();
     };
-    let general = limits.entries().filter(|(key, _)| !matches!(*key, "buckets" | "ceilings"));
+    let general =
+        limits.entries().filter(|(key, _)| !matches!(*key, "buckets" | "ceilings" | "routes"));
     let by_name = |key| Node::map(limits.under(key).map(|(name, it)| (name, respelled(it))));
     let all = [
         ("errors", document.root.get("x-errors").cloned().unwrap_or(Node::Null)),
         ("rate_limit", Node::map(general.map(entry))),
         ("buckets", by_name("buckets")),
         ("ceilings", by_name("ceilings")),
+        ("routes", limits.get("routes").map_or(Node::Null, respelled)),
     ];
     let all = all.into_iter().map(|(key, value)| (key, value.unless_empty()));
     all.filter(|(_, value)| *value != Node::Null).collect()
 }
 
 pub(super) fn bucket(document: Document<'_>, node: &Node) -> Option<String> {
-    let name = node.text("x-rate-limit-bucket").filter(|name| *name != DEFAULT_BUCKET);
+    // Unless it is named, a route would give the operation another.
+    let has_routes = document.root.get("x-rate-limit").is_some_and(|it| it.has("routes"));
+    let name =
+        node.text("x-rate-limit-bucket").filter(|name| has_routes || *name != DEFAULT_BUCKET);
     name.filter(|_| is_own_export(document)).map(str::to_owned)
 }
 
@@ -43,7 +48,8 @@ pub(super) fn of_operation(
     let usual = if matches!(source.method, "get" | "head" | "options") { "safe" } else { "unsafe" };
     let all = [
         ("per", get("x-rate-limit-per").cloned()),
-        ("cost", get("x-rate-limit-cost").map(|cost| cost.get("items-of").unwrap_or(cost).clone())),
+        ("cost", get("x-rate-limit-cost").map(respelled)),
+        ("also", get("x-rate-limit-also").map(costs)),
         ("retry", get("x-retry").filter(|class| class.as_str() != Some(usual)).cloned()),
         ("timeout", get("x-timeout-seconds").map(duration)),
         ("redirects", get("x-redirects").cloned()),
@@ -98,10 +104,15 @@ pub(super) fn respelled(node: &Node) -> Node {
     }
 }
 
+/// Costs by the names of their buckets, which keep their spelling.
+fn costs(node: &Node) -> Node {
+    Node::map(node.entries().map(|(bucket, cost)| (bucket, respelled(cost))))
+}
+
 fn entry((key, value): (&str, &Node)) -> (String, Node) {
     let counter = |part: &Node| match part.text("parameter") {
-        Some(name) => Some(format!("{{{name}}}")),
-        None => part.text("credential").map(str::to_owned),
+        Some(name) => Node::from(format!("{{{name}}}")),
+        None => part.get("credential").unwrap_or(part).clone(),
     };
     let rate = |rate: &Node| {
         Some((duration(rate.get("window-seconds")?).spelled()?, rate.get("limit")?.clone()))
@@ -110,7 +121,10 @@ fn entry((key, value): (&str, &Node)) -> (String, Node) {
         "description" => ("doc", value.clone()),
         "parameter" => ("param", value.clone()),
         "deprecated" => (key, "The API's document says so.".into()),
-        "per" => (key, value.items().iter().filter_map(counter).collect()),
+        "items-of" => ("items", value.clone()),
+        "also" => (key, costs(value)),
+        "per" if matches!(value, Node::Map(_)) => (key, value.clone()),
+        "per" => (key, value.items().iter().map(counter).collect()),
         "limits" => (key, Node::map(value.items().iter().filter_map(rate))),
         // Its keys are a server's words.
         "values" => (key, value.clone()),

@@ -10,7 +10,7 @@ use super::notes::{Note, Outcome};
 use crate::model::Namespace;
 
 /// Stands where a document does not say. No such name ever resolves, so no credential goes astray.
-const UNKNOWN_ORIGIN: &str = "https://host.invalid";
+pub(super) const UNKNOWN_ORIGIN: &str = "https://host.invalid";
 
 pub(super) struct Hosts {
     /// By URL, its name and its entry in a spec. The first is the default.

@@ -1,183 +1,158 @@
 //! From an OpenAPI document to a spec.
 //!
-//! `document/` reads it, `types/` and `operations/` translate it into a draft, `repair.rs` makes
-//! that pass the checker, and `output/` writes it. Whatever is lost on the way gets a note.
+//! 1. `input/` makes one tree of the vendor's files and the user's overlay, which `document/` reads.
+//! 2. `translate.rs` turns that into a draft, with `types/` and `operations/`.
+//! 3. `repair.rs` makes the draft pass the checker. Whatever is lost on the way gets a note.
+//! 4. `output/` renders it as files, and `review.rs` compares it with the `previous` import.
 
 mod credentials;
 mod document;
 mod draft;
 mod extensions;
+mod hazards;
 mod hosts;
+mod input;
 mod names;
 mod notes;
 mod operations;
 mod output;
+mod previous;
 mod prose;
+mod record;
 mod repair;
+mod review;
 mod select;
+mod translate;
 mod types;
 
-use std::collections::BTreeSet;
-use std::path::Path;
-use std::{fmt, fs};
+use std::fmt;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, bail};
 
-use self::credentials::Credentials;
-use self::document::{Document, Operation, Usage};
-use self::draft::Draft;
-use self::hosts::Hosts;
-use self::notes::Outcome;
-use self::operations::{Ids, Translator};
-use self::output::{Declared, FOLDER, MAIN, Rendered};
-use self::types::Types;
-use crate::{Changes, Files};
+use self::document::{Cache, Document};
+use self::input::Input;
+use self::notes::Notes;
+use self::output::{MAIN, Rendered};
+use self::previous::Previous;
+use self::record::Record;
+use self::review::Review;
+use crate::files::Plan;
+use crate::{Changes, Diagnostic, Spec};
 
-/// Words of a title that say nothing in the name of a crate.
-const FILLERS: [&str; 8] =
-    ["api", "apis", "http", "openapi", "rest", "specification", "the", "web"];
+const NOTHING_WRITTEN: &str =
+    "api.yaml does not fit this document, so nothing was written; correct it and import again";
 
-/// What an import did. It displays a line for each note and file, and a summary.
+/// What an import did. It displays its new notes, the files, a summary, and what has changed.
 #[derive(Debug)]
 pub struct Import {
-    notes: BTreeSet<(Outcome, String)>,
-    changes: Changes,
-    is_first: bool,
-    picked: usize,
-    operations: usize,
-    models: usize,
+    /// The notes that the last import did not have.
+    new_notes: Vec<String>,
+    files: Changes,
+    summary: String,
+    review: Review,
+    spec: Spec,
+}
+
+/// A document as the files of a spec.
+struct Translation {
+    rendered: Rendered,
+    /// The spec that a first import would give, with the document's own hosts and credentials.
+    as_stated: Spec,
+    notes: Notes,
+    summary: String,
 }
 
 impl Import {
     /// Writes the spec for `document` into the folder `out`. An `api.yaml` that is there stays.
-    /// Unless `only` is empty, it takes just the operations with those tags, ids or paths.
+    ///
+    /// It takes just the operations with the tags, ids or paths in `only`. If that is empty, the
+    /// last import's holds.
     ///
     /// # Errors
     ///
-    /// If the document is not OpenAPI 3 or has nothing to import, or a file cannot be used.
+    /// If the document has nothing to import, `api.yaml` does not fit it, or a file cannot be used.
+    /// The spec in `out` is then as it was.
     pub fn run(document: &Path, out: &Path, only: &[String]) -> Result<Self> {
+        let previous = Previous::read(out)?;
+        let only = if only.is_empty() { &previous.record.only } else { only };
+
         let context = || format!("cannot import {}", document.display());
-        let parsed = document::read(document).with_context(context)?;
-        let root = &parsed.root;
-        let (mut draft, picked) =
-            Document::new(root).and_then(|it| translate(it, only)).with_context(context)?;
-        for key in parsed.repeated.iter().filter_map(|pointer| root.pointer(pointer)) {
-            draft.notes.push(Outcome::Changed.at(key, "this key stands twice, and the last holds"));
-        }
-        let repaired = draft.repair(root);
+        let input = Input::load(document, out).with_context(context)?;
+        let Translation { rendered, as_stated, notes, summary } =
+            Translation::new(&input, only, &previous).with_context(context)?;
+        let loaded =
+            rendered.load_in(out).map_err(|errors| anyhow!("{NOTHING_WRITTEN}\n\n{errors}"))?;
 
-        let of_operations = draft.operations.iter().flat_map(|operation| &operation.notes);
-        let of_models = draft.models.values().flat_map(|model| &model.notes);
-        let notes: Vec<_> = draft.notes.iter().chain(of_operations).chain(of_models).collect();
-        let notes = notes::lines(root, &notes);
-        let listing: String = notes.iter().map(|(_, line)| format!("{line}\n")).collect();
-        repaired.map_err(|error| anyhow::anyhow!("{error}\n{listing}")).with_context(context)?;
+        let mut review = Review::new(&previous, &loaded.spec, input.idle_actions);
+        if let Some(errors) = loaded.misfits {
+            bail!("{NOTHING_WRITTEN}\n{review}\n\n{errors}");
+        }
+        let stated = review.compare_with_document(&previous.record, &loaded.spec, &as_stated);
+        let record = Record::new(only, stated);
 
-        let main = out.join(MAIN);
-        let is_first =
-            !main.try_exists().with_context(|| format!("cannot use {}", main.display()))?;
-        let declared = (!is_first).then(|| Declared::read(&main)).transpose()?;
-        let (mut imported, mut own) = (Files::default(), None);
-        imported.insert("notes.txt", output::notice() + &listing);
-        for (path, text) in Rendered::new(&draft, declared.as_ref())?.into_texts() {
-            match path.strip_prefix(FOLDER) {
-                Ok(path) => imported.insert(path, text),
-                Err(_) => own = Some(text),
-            }
+        let (imported, main) = rendered.into_files(&notes, &record)?;
+        let mut plan = Plan::new(out, imported)?;
+        match main {
+            Some(text) => plan.set_users_file(MAIN, &text)?,
+            None => plan.keep(MAIN, "yours"),
         }
-        let mut files = Files::default();
-        files.fill(FOLDER, imported);
-        let changes = files.update(out)?;
-        if let Some(text) = own {
-            fs::write(&main, text).with_context(|| format!("cannot write {}", main.display()))?;
-        }
-        let operations = draft.operations.iter().filter(|operation| !operation.is_twin).count();
-        Ok(Self { notes, changes, is_first, picked, operations, models: draft.models.len() })
+        let new_notes = notes.lines().filter(|line| !previous.notes.contains(*line));
+        Ok(Self {
+            new_notes: new_notes.map(str::to_owned).collect(),
+            files: plan.apply()?,
+            summary,
+            review,
+            spec: loaded.spec,
+        })
     }
 
     /// The main file of the spec in `out`.
-    pub fn spec(out: &Path) -> std::path::PathBuf {
+    pub fn spec(out: &Path) -> PathBuf {
         out.join(MAIN)
+    }
+
+    /// Those of the new spec.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        self.spec.warnings()
+    }
+
+    /// Whether calls could now go wrong in a way that no compiler would point out.
+    pub fn needs_attention(&self) -> bool {
+        self.review.needs_attention()
+    }
+}
+
+impl Translation {
+    fn new(input: &Input, only: &[String], previous: &Previous) -> Result<Self> {
+        let cache = Cache::default();
+        let document = Document::new(&input.root, &input.unfollowed, &cache);
+        let mut draft = translate::draft(document, only, &previous.operations)?;
+        let repaired = draft.repair(document.root);
+        let notes = Notes::new(&draft, input);
+        let as_stated = repaired.map_err(|error| anyhow!("{error}\n{notes}"))?;
+
+        let imported = draft.operations.iter().filter(|operation| !operation.is_twin).count();
+        let mut summary = format!(
+            "imported {imported} of {} operations and {} models; {} left out, {} fell back to json",
+            draft.picked,
+            draft.models.len(),
+            draft.picked.saturating_sub(imported),
+            notes.count_of_json(),
+        );
+        if !only.is_empty() {
+            summary = format!("{summary} (--only {})", only.join(","));
+        }
+        let rendered = Rendered::new(&draft, previous.declared.as_ref())?;
+        Ok(Self { rendered, as_stated, notes, summary })
     }
 }
 
 impl fmt::Display for Import {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { notes, changes, is_first, picked, operations, models } = self;
-        notes.iter().try_for_each(|(_, line)| writeln!(f, "{line}"))?;
-        writeln!(f, "{changes}{:8} {MAIN}", if *is_first { "created" } else { "kept" })?;
-        let as_json = notes.iter().filter(|(outcome, _)| *outcome == Outcome::Json).count();
-        write!(
-            f,
-            "imported {operations} of {picked} operations and {models} models; \
-             {} left out, {as_json} fell back to json",
-            picked.saturating_sub(*operations)
-        )
-    }
-}
-
-/// The draft, and how many operations were picked for it.
-fn translate<'a>(document: Document<'a>, only: &[String]) -> Result<(Draft<'a>, usize)> {
-    let (all, unread) = document.operations();
-    let mut notes: Vec<_> = unread.into_iter().map(|fault| Outcome::LeftOut.of(fault)).collect();
-    if let Some(hooks) = document.root.get("webhooks").filter(|it| it.children().next().is_some()) {
-        notes
-            .push(Outcome::Changed.at(hooks, "they are skipped: a client does not serve requests"));
-    }
-    let servers: Vec<_> = all.iter().filter_map(Operation::server).collect();
-    let mut translator = Translator {
-        document,
-        types: Types::new(document, Usage::of(document, &all)),
-        hosts: Hosts::new(document, &servers, &mut notes),
-        credentials: Credentials::new(document, &mut notes),
-        ids: Ids::new(document, &all),
-    };
-    let picked = select::pick(&all, &translator.ids, only)?;
-
-    // All are translated, in an order of their own, so that no name depends on `only` or on
-    // where the document puts an operation.
-    let mut order: Vec<_> = all.iter().zip(picked.iter().copied()).enumerate().collect();
-    order.sort_by_key(|(_, (source, _))| (source.path, source.method));
-    let mut results = Vec::new();
-    for (index, (source, is_picked)) in order {
-        let result = translator.operation(source);
-        results.extend(is_picked.then_some((index, result)));
-    }
-    results.sort_by_key(|(index, _)| *index);
-    let (count, mut operations) = (results.len(), Vec::new());
-    for (index, result) in results {
-        match result {
-            Ok(translated) => operations.extend(translated),
-            Err(fault) => {
-                let Operation { method, path, .. } = &all[index];
-                let reason = format!("{} ({} {path})", fault.reason, method.to_uppercase());
-                notes.push(Outcome::LeftOut.at(fault.at, reason));
-            }
+        for line in &self.new_notes {
+            writeln!(f, "{line}")?;
         }
+        write!(f, "{}{}{}", self.files, self.summary, self.review)
     }
-
-    let title = document.root.get("info").and_then(|info| info.text("title"));
-    let draft = Draft {
-        name: crate_name(title.unwrap_or_default()),
-        doc: prose::brief(title),
-        hosts: translator.hosts.finish(),
-        credentials: translator.credentials.finish(),
-        settings: extensions::settings(document),
-        operations,
-        models: translator.types.finish(),
-        notes,
-    };
-    Ok((draft, count))
-}
-
-/// `Acme Shop API (beta)` gives `acme-shop`.
-fn crate_name(title: &str) -> String {
-    let head =
-        title.split(" - ").flat_map(|it| it.split(['(', ':', '|'])).next().unwrap_or_default();
-    let head = head.to_ascii_lowercase();
-    let words = head.split(|c: char| !c.is_ascii_alphanumeric());
-    let is_telling = |word: &&str| (1..20).contains(&word.len()) && !FILLERS.contains(word);
-    let words = words.filter(is_telling).skip_while(|word| !word.starts_with(char::is_alphabetic));
-    let name = words.take(3).collect::<Vec<_>>().join("-");
-    if name.is_empty() { "imported".to_owned() } else { name }
 }

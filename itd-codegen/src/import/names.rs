@@ -1,6 +1,6 @@
 //! Names that the checker accepts, and that depend on as little else as they can.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use heck::{ToSnakeCase, ToUpperCamelCase};
 
@@ -60,11 +60,13 @@ fn spelled(text: &str) -> String {
 pub(super) struct Taken {
     namespace: Namespace,
     idents: HashSet<Ident>,
+    /// For a name that was wanted again, the last number that it got.
+    last_numbers: HashMap<String, usize>,
 }
 
 impl Taken {
     pub(super) fn new(namespace: Namespace) -> Self {
-        Self { namespace, idents: HashSet::new() }
+        Self { namespace, idents: HashSet::new(), last_numbers: HashMap::new() }
     }
 
     /// Whether `name` makes a Rust name that was free. It no longer is.
@@ -74,10 +76,18 @@ impl Taken {
 
     /// Takes `name`, which is plain ASCII, with a number after it if need be.
     pub(super) fn numbered(&mut self, name: &str) -> String {
+        if self.take(name) {
+            return name.to_owned();
+        }
         let gap = if name.starts_with(char::is_uppercase) { "" } else { "_" };
-        let mut names =
-            [name.to_owned()].into_iter().chain((2..).map(|n| format!("{name}{gap}{n}")));
-        names.find(|name| self.take(name)).unwrap_or_default()
+        loop {
+            let number = self.last_numbers.entry(name.to_owned()).or_insert(1);
+            *number += 1;
+            let numbered = format!("{name}{gap}{number}");
+            if self.take(&numbered) {
+                return numbered;
+            }
+        }
     }
 
     /// Gives each of `texts` a name: itself where that will do. Of those that differ only in case
@@ -105,7 +115,8 @@ impl Taken {
             !keeps
         });
         for (index, text) in order {
-            let (plain, spelled) = (snake(text), spelled(text));
+            let plain = snake(text);
+            let spelled = spelled(text);
             let case = match text.contains(char::is_uppercase) {
                 false => None,
                 true if text.contains(char::is_lowercase) => Some(format!("{plain}_mixed")),

@@ -1,6 +1,7 @@
 //! The safety net: whatever the checker refuses gives way, until the spec passes.
 
 use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 
@@ -10,34 +11,29 @@ use super::notes::Outcome;
 use super::operations::share_routes;
 use super::output::{Entry, Rendered};
 use crate::model::Type;
+use crate::{Diagnostics, Spec};
 
 /// The checker names only the first model of a chain that is too deep. After this many rounds,
 /// every model gives way at once.
 const PATIENCE: usize = 8;
 
 impl<'a> Draft<'a> {
-    /// Each round removes something, so this ends.
-    pub(super) fn repair(&mut self, root: &'a Node) -> Result<()> {
+    /// Returns the spec that passed. Each round removes something, so this ends.
+    pub(super) fn repair(&mut self, root: &'a Node) -> Result<Spec> {
         let mut relaxed = HashSet::new();
-        for round in 0.. {
+        let mut rounds = 0;
+        loop {
             ensure!(!self.operations.is_empty(), "it has no operation that can be imported");
             self.prune();
             share_routes(&mut self.operations);
             let rendered = Rendered::new(self, None)?;
-            let Err(diagnostics) = rendered.check() else { break };
+            let diagnostics = match rendered.load_in(Path::new("")) {
+                Ok(loaded) => return Ok(loaded.spec),
+                Err(diagnostics) => diagnostics,
+            };
 
-            let mut faults = BTreeMap::new();
-            for error in diagnostics.errors() {
-                let Some(entry) = rendered.entry_at(error.file(), error.line()) else {
-                    bail!("the imported spec does not pass, which is a bug here:\n{error}");
-                };
-                faults.entry(entry.clone()).or_insert(error.message());
-            }
-            // One kind at a time: a fault in an earlier kind can cause those of a later one.
-            let kind = faults.keys().next().map(std::mem::discriminant);
-            faults.retain(|entry, _| Some(std::mem::discriminant(entry)) == kind);
             let mut lost = HashSet::new();
-            for (entry, why) in faults {
+            for (entry, why) in first_faults(&rendered, &diagnostics)? {
                 match entry {
                     Entry::Host(name) => bail!("the server `{name}` cannot be a host: {why}"),
                     Entry::Credential(name) => self.drop_credential(&name, root, why),
@@ -54,14 +50,14 @@ impl<'a> Draft<'a> {
                     }
                 }
             }
-            if round == PATIENCE {
-                self.models
-                    .values_mut()
-                    .for_each(|it| relax(it, "models require each other too deeply"));
+            if rounds == PATIENCE {
+                for model in self.models.values_mut() {
+                    relax(model, "models require each other too deeply");
+                }
             }
             self.replace_with_json(&lost);
+            rounds += 1;
         }
-        Ok(())
     }
 
     fn drop_credential(&mut self, name: &str, root: &'a Node, why: &str) {
@@ -124,6 +120,24 @@ impl<'a> Draft<'a> {
             }
         }
     }
+}
+
+/// The entries that the checker refused, each with its first error. A fault in an earlier kind of
+/// entry can cause those of a later one, so only the earliest kind is given.
+fn first_faults<'d>(
+    rendered: &Rendered,
+    diagnostics: &'d Diagnostics,
+) -> Result<BTreeMap<Entry, &'d str>> {
+    let mut faults = BTreeMap::new();
+    for error in diagnostics.errors() {
+        let Some(entry) = rendered.entry_at(error.file(), error.line()) else {
+            bail!("the imported spec does not pass, which is a bug here:\n{error}");
+        };
+        faults.entry(entry.clone()).or_insert(error.message());
+    }
+    let kind = faults.keys().next().map(std::mem::discriminant);
+    faults.retain(|entry, _| Some(std::mem::discriminant(entry)) == kind);
+    Ok(faults)
 }
 
 /// Models that require each other have no finite value, and a document that says so means less.

@@ -37,6 +37,7 @@ pub(crate) struct TokenService {
     pub path: String,
     pub bucket: String,
     pub scopes: Vec<String>,
+    pub audience: Option<String>,
     pub client_auth: ClientAuth,
 }
 

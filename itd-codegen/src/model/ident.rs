@@ -51,20 +51,18 @@ const TRAIT_METHODS: &str = "clone into try_into";
 
 impl Namespace {
     /// The names that generated code takes here, as lists of words.
-    ///
-    /// They are frozen: one more would rename a method or type of somebody's crate.
     fn reserved(self) -> &'static [&'static str] {
         match self {
             Self::Client => &[
                 TRAIT_METHODS,
-                "builder call close dispose estimate new quota rate_limit_state request runtime \
-                 set_limit",
+                "builder call close dispose download estimate estimate_plan new quota \
+                 rate_limit_state request runtime set_limit with_account with_priority",
             ],
             Self::Builder => &[
                 TRAIT_METHODS,
-                "account base_url build cache client credential default header host_url \
-                 max_reply_size max_wait proxy rate_limit retry share_limiter timeout transport \
-                 user_agent",
+                "account base_url build cache client connect_timeout credential default header \
+                 host_url max_reply_size max_wait proxy rate_limit retry share_limiter timeout \
+                 transport user_agent",
             ],
             Self::Resource => &[TRAIT_METHODS],
             Self::Module => &[
@@ -75,14 +73,22 @@ impl Namespace {
             Self::Request => &[PRELUDE, "Call D Operation Resource"],
             Self::Param => &[
                 TRAIT_METHODS,
-                "estimate fresh header into_future max_wait new options rate_limit_bucket reply retry \
-                 timeout",
+                "cost estimate fresh header into_future max_wait new options priority \
+                 rate_limit_bucket reply retry timeout when_some",
             ],
-            Self::Model => &[PRELUDE, "D S Wire"],
-            Self::Field => &[TRAIT_METHODS, "default new unknown"],
+            Self::Model => &[PRELUDE, "D MapAccess S Wire"],
+            Self::Field => {
+                &[TRAIT_METHODS, "default new unknown unreadable_fields unreadable_items"]
+            }
             Self::EnumValue => &["Unknown"],
             Self::Variant => &["ALL FALLBACK"],
         }
+    }
+
+    /// Whether `name` is a keyword, or one that generated code takes here.
+    pub(crate) fn reserves(self, name: &str) -> bool {
+        let taken = self.reserved().iter().chain([&KEYWORDS]);
+        taken.flat_map(|words| words.split(' ')).any(|word| word == name)
     }
 
     fn holds_types(self) -> bool {
@@ -107,8 +113,7 @@ impl Ident {
         if text.starts_with(|first: char| first.is_ascii_digit()) {
             text.insert(0, digit_prefix);
         }
-        let taken = namespace.reserved().iter().chain([&KEYWORDS]);
-        if taken.flat_map(|words| words.split(' ')).any(|word| word == text) {
+        if namespace.reserves(&text) {
             text.push('_');
         }
         Some(Self(text))

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use itd_limiter::{Bucket, Ceiling, Cost, KeyPart, Limits, RefusalStatus};
+use itd_limiter::{Bucket, Ceiling, Cost, KeyPart, Limits, RefusalRule, Route};
 
-use super::{Api, Ident, Operation};
+use super::{Api, Ident, Operation, Param, Style};
 
 /// The last arm of a match on one of the limiter's open enums.
 pub(crate) fn never_checked(value: impl std::fmt::Debug) -> ! {
@@ -43,6 +43,24 @@ impl Api {
         naming.map(|(ceiling, _)| ceiling)
     }
 
+    /// What the requests of `operation` are charged.
+    pub(crate) fn route(&self, operation: &Operation) -> Route {
+        let is_joined = |param: &Param| {
+            let mut lists = operation.costs().filter_map(|(_, cost)| cost.items.as_ref());
+            param.field.style == Style::Comma && lists.any(|list| *list == param.field.wire)
+        };
+        let mut route = Route::new(operation.method.as_str(), &operation.path)
+            .operation(&operation.id)
+            .bucket(&operation.bucket)
+            .cost(operation.cost.clone())
+            .comma_separated(operation.params.iter().any(is_joined));
+        route.host = Some(operation.host.clone()).filter(|host| !self.is_first_host(host));
+        route.also.clone_from(&operation.also);
+        route.per.clone_from(&operation.per);
+        route.ceilings = self.ceilings_naming(operation).map(|it| it.name.clone()).collect();
+        route
+    }
+
     /// The bucket's own window, or else the API's.
     pub(crate) fn window(&self, bucket: &Bucket) -> Duration {
         bucket.window.unwrap_or(self.limits.window)
@@ -62,24 +80,25 @@ impl Operation {
 
     /// Its cost, unless that is the usual one unit.
     pub(crate) fn unusual_cost(&self) -> Option<&Cost> {
-        Some(&self.cost).filter(|cost| **cost != Cost::Units(1))
+        Some(&self.cost).filter(|cost| !cost.is_default())
+    }
+
+    /// Each bucket that a request takes from, with its cost.
+    pub(crate) fn costs(&self) -> impl Iterator<Item = (&str, &Cost)> {
+        let others = self.also.iter().map(|(bucket, cost)| (bucket.as_str(), cost));
+        std::iter::once((self.bucket.as_str(), &self.cost)).chain(others)
     }
 }
 
-/// The name of the credential or parameter.
+/// The name of the credential, parameter or header.
 pub(crate) fn key_name(part: &KeyPart) -> &str {
     match part {
-        KeyPart::Credential(name) | KeyPart::Param(name) => name,
+        KeyPart::Credential(name) | KeyPart::Param(name) | KeyPart::Header(name) => name,
         other => never_checked(other),
     }
 }
 
-/// Each status besides 429 that is a refusal, and whether only a reply that shows a limit is one.
-pub(crate) fn other_refusals(limits: &Limits) -> impl Iterator<Item = (u16, bool)> {
-    let refusals = limits.signals.refused_with.iter().map(|refusal| match *refusal {
-        RefusalStatus::Always(status) => (status, false),
-        RefusalStatus::WhenLimited(status) => (status, true),
-        other => never_checked(other),
-    });
-    refusals.filter(|(status, _)| *status != 429)
+/// The rules that say more than that a 429 is a refusal.
+pub(crate) fn other_refusals(limits: &Limits) -> impl Iterator<Item = &RefusalRule> {
+    limits.signals.refused_with.iter().filter(|rule| **rule != RefusalRule::status(429))
 }

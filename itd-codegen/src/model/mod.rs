@@ -19,17 +19,19 @@ use indexmap::IndexMap;
 use itd_limiter::Limits;
 
 pub(crate) use self::credential::{ClientAuth, Credential, CredentialKind, TokenService};
-use self::graph::reachable;
-pub(crate) use self::graph::{Cycles, innermost};
+pub(crate) use self::graph::{Boxing, innermost};
+use self::graph::{parts, reachable};
 pub(crate) use self::ident::{Ident, Namespace};
 pub(crate) use self::limits::{BucketNote, CeilingNote, key_name, never_checked, other_refusals};
 pub(crate) use self::operation::{
-    ASSUMED, Assumption, Auth, Body, Method, Names, Operation, Pagination, Param, Position,
+    Assumed, Assumption, Auth, Body, Method, Names, Operation, Pagination, Param, Position,
     Replies, Response, Retry, Scheme, Step,
 };
 pub(crate) use self::sending::{Generate, Generator, Style};
 pub(crate) use self::socket::Socket;
-pub(crate) use self::types::{EnumValue, Field, IdKind, Model, Place, Shape, Type, Variant};
+pub(crate) use self::types::{
+    EnumValue, Field, IdKind, Model, OnUnreadable, Place, Shape, Type, Variant,
+};
 
 /// The word that a spec has for a variant with no data: its name in snake case.
 pub(crate) fn word(variant: impl std::fmt::Debug) -> String {
@@ -54,6 +56,9 @@ pub(crate) struct Api {
     pub errors: Errors,
     /// It has at least one host, the bucket `default`, and a route for each operation.
     pub limits: Limits,
+    /// Those of its routes that the spec lists as such.
+    pub routes: Vec<itd_limiter::Route>,
+    pub proxy_max_wait: Option<std::time::Duration>,
     /// One for each of the buckets, and one for each of the ceilings.
     pub bucket_notes: Vec<BucketNote>,
     pub ceiling_notes: Vec<CeilingNote>,
@@ -63,6 +68,11 @@ pub(crate) struct Api {
 }
 
 impl Api {
+    /// `acme-api`.
+    pub(crate) fn package_name(&self) -> String {
+        format!("{}-api", self.name.to_snake_case().replace('_', "-"))
+    }
+
     /// The names of the models that some request carries.
     pub(crate) fn sent_models(&self) -> HashSet<&str> {
         let params = self.operations.iter().flat_map(|operation| &operation.params);
@@ -71,9 +81,11 @@ impl Api {
 
     /// The names of the models that some reply holds.
     pub(crate) fn received_models(&self) -> HashSet<&str> {
-        let (mut replies, mut besides) = (Vec::new(), Vec::new());
+        let mut replies = Vec::new();
+        let mut besides = Vec::new();
         for operation in &self.operations {
             besides.extend(operation.replies.error.clone().map(Type::Model));
+            replies.extend(&operation.replies.not_ready);
             match &operation.response {
                 Response::Ignored | Response::Text | Response::Bytes => {}
                 Response::Value { ty, .. } | Response::Events(ty) => replies.push(ty),
@@ -86,14 +98,31 @@ impl Api {
         reachable(self, replies.into_iter().chain(&besides))
     }
 
-    /// The models that have the field [`ASSUMED`].
-    pub(crate) fn assuming_models(&self) -> HashSet<&str> {
-        let assuming = self.operations.iter().filter(|it| it.assumptions.is_some());
-        let names = assuming.filter_map(|operation| match &operation.response {
-            Response::Value { ty: Type::Model(name), .. } => Some(name.as_str()),
-            _ => None,
-        });
-        names.collect()
+    /// The models that are only ever the whole reply to a read. Their lists are what was asked for.
+    pub(crate) fn answer_models(&self) -> HashSet<&str> {
+        let mut answers = HashSet::new();
+        let mut others: Vec<&Type> = self.models.values().flat_map(|it| parts(&it.shape)).collect();
+        for operation in &self.operations {
+            match &operation.response {
+                Response::Value { ty: Type::Model(name), .. } if operation.retry == Retry::Safe => {
+                    answers.insert(name.as_str());
+                }
+                Response::Value { ty, .. } | Response::Page { item: ty, .. } => others.push(ty),
+                _ => {}
+            }
+        }
+        for ty in others {
+            if let Type::Model(name) = innermost(ty) {
+                answers.remove(name.as_str());
+            }
+        }
+        answers
+    }
+
+    /// Whether any model holds a `decimal`.
+    pub(crate) fn has_decimals(&self) -> bool {
+        let mut types = self.models.values().flat_map(|model| parts(&model.shape));
+        types.any(|ty| *innermost(ty) == Type::Decimal)
     }
 
     /// The shape of `ty`, if it is a model.
@@ -122,6 +151,7 @@ pub(crate) struct Errors {
     /// By the part's key in the spec, which is also its setter in the runtime. No place is empty.
     pub places: Vec<(&'static str, Vec<Place>)>,
     pub cases: Option<Vec<ErrorCase>>,
+    pub refusal_code: Option<String>,
 }
 
 /// An error that is known by the text at one place. It has a code, a message or both.

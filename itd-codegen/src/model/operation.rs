@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use itd_limiter::Cost;
+use itd_limiter::{Cost, Route};
 
 use super::{Field, Ident, Namespace, Place, Type};
 
@@ -25,9 +25,12 @@ pub(crate) struct Operation {
     pub path: String,
     pub host: String,
     pub bucket: String,
-    /// A list that it names is exactly one of `params`.
     pub cost: Cost,
-    /// What its bucket is counted per and its path lacks, each with the wire name of a parameter
+    /// The other buckets that a request takes from.
+    pub also: Vec<(String, Cost)>,
+    /// The one of the spec's `routes` that has given it its bucket.
+    pub route: Option<Route>,
+    /// What its buckets are counted per and its path lacks, each with the wire name of a parameter
     /// or of a field of the whole body.
     pub per: Vec<(String, String)>,
     pub auth: Vec<Auth>,
@@ -47,8 +50,8 @@ pub(crate) struct Operation {
     pub split: Option<(String, u32)>,
     pub response: Response,
     pub replies: Replies,
-    /// Only for a write whose response is a struct, which then gains the field [`ASSUMED`].
-    pub assumptions: Option<Vec<Assumption>>,
+    /// Only for a write whose response is a struct.
+    pub assumptions: Vec<Assumption>,
     /// A key that may or may not wrap the reply. Places are relative to what it wraps.
     pub envelope: Option<String>,
 }
@@ -114,6 +117,9 @@ pub(crate) enum Method {
 }
 
 impl Method {
+    pub(crate) const ALL: &[Self] =
+        &[Self::Get, Self::Head, Self::Options, Self::Post, Self::Put, Self::Patch, Self::Delete];
+
     pub(crate) fn as_str(self) -> &'static str {
         match self {
             Self::Get => "GET",
@@ -161,14 +167,16 @@ pub(crate) struct Param {
 /// the query, a JSON body or a URL-encoded one can a parameter be nullable.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Position {
-    /// A required scalar.
+    /// A required scalar, or a list of scalars.
     Path,
     /// Anything but a file.
     Query,
-    /// A scalar.
+    /// A scalar, or a list of scalars.
     Header,
     /// As [`Body`] says.
     Body,
+    /// In a JSON body, at the place that its wire name gives.
+    Override,
     /// An optional cursor: the URL of a page, which replaces the path and the query.
     Link,
 }
@@ -180,7 +188,7 @@ pub(crate) enum Body {
     None,
     /// They are the keys of a JSON object, which is `{}` if there are none.
     Object,
-    /// There is one, required and named `body`: the whole JSON document.
+    /// There is one, named `body`: the whole JSON document.
     Whole,
     /// They are the parts of a form: a file, a list of files, or anything without one.
     Multipart,
@@ -192,6 +200,12 @@ pub(crate) enum Body {
     Bytes,
     /// There is one, a required string named `body`.
     Text,
+}
+
+impl Body {
+    pub(crate) fn is_json(self) -> bool {
+        matches!(self, Self::Object | Self::Whole)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -225,6 +239,8 @@ pub(crate) struct Replies {
     pub follows_redirects: bool,
     /// Never for pages or events.
     pub not_modified: bool,
+    /// The body of a 202 that is no success: a model, or `json`.
+    pub not_ready: Option<Type>,
     /// Only for events.
     pub stream_end: Option<String>,
     /// The name of the model of an error's body.
@@ -237,6 +253,8 @@ pub(crate) struct Pagination {
     /// The wire name of an optional parameter with no default: a cursor for [`Scheme::Cursor`]
     /// and [`Scheme::Link`], otherwise an integer, which may have a default.
     pub param: String,
+    /// Whether the operation or its body has that parameter by itself, and not just for paging.
+    pub is_param_declared: bool,
     pub next: Vec<Place>,
     pub last_item: Vec<Place>,
     pub has_more: Vec<Place>,
@@ -244,34 +262,40 @@ pub(crate) struct Pagination {
     pub total_header: Option<String>,
     /// The wire names of the item's fields that together identify it; `$` is the item itself.
     pub unique_by: Vec<String>,
+    /// Only with `unique_by`.
+    pub moves_to_top: bool,
 }
 
-/// The field that lists the keys for which an [`Assumption`] was made.
-pub(crate) const ASSUMED: &str = "assumed";
+impl Pagination {
+    pub(crate) fn is_by_link_header(&self) -> bool {
+        self.scheme == Scheme::Link && self.next.is_empty()
+    }
+}
 
-/// What stands in for a field that the reply to a write lacks.
+/// What the success of a write proves of a field, for a reply that lacks it.
 #[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Assumption {
-    /// The wire name of a field that is neither optional nor nullable.
+    /// The field's wire name.
     pub key: String,
-    /// A parameter of the field's type, whose value comes first if it was given.
-    pub param: Option<Field>,
-    /// `None` for the present time.
-    pub json: Option<serde_json::Value>,
+    pub value: Assumed,
     /// The places at which a value makes it void; they include the field's other places.
     pub unless: Vec<Place>,
+}
+
+/// The value of an [`Assumption`].
+#[derive(Debug, Clone, PartialEq)]
+pub(crate) enum Assumed {
+    Fixed(serde_json::Value),
+    /// That of a parameter of the field's type, if it was given.
+    Sent(Box<Field>),
 }
 
 /// As `diff` and the OpenAPI export show it.
 impl fmt::Display for Assumption {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} = ", self.key)?;
-        if let Some(param) = &self.param {
-            write!(f, "{{{}}} or ", param.wire)?;
-        }
-        match &self.json {
-            Some(json) => write!(f, "{json}")?,
-            None => f.write_str("now")?,
+        match &self.value {
+            Assumed::Fixed(json) => write!(f, "{} = {json}", self.key)?,
+            Assumed::Sent(param) => write!(f, "{} = {{{}}}", self.key, param.wire)?,
         }
         self.unless.iter().try_for_each(|place| write!(f, " unless {}", place.join(".")))
     }

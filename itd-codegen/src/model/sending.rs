@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Api, Field, Operation, Position, Shape, Type, word};
+use super::{Api, Body, Field, Operation, Param, Position, Shape, Type, word};
 
 /// The twin of the runtime's `Style`.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -40,6 +40,12 @@ impl fmt::Display for Generate {
 }
 
 impl Operation {
+    /// Whether the method takes `param`, rather than a setter. An optional body is an argument
+    /// too: documents call many optional that are not, and none should be forgotten.
+    pub(crate) fn is_argument(&self, param: &Param) -> bool {
+        param.field.is_required() || param.position == Position::Body && self.body == Body::Whole
+    }
+
     pub(crate) fn body_fields(&self) -> impl Iterator<Item = &Field> + Clone {
         self.params.iter().filter(|it| it.position == Position::Body).map(|it| &it.field)
     }

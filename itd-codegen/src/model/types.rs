@@ -14,7 +14,11 @@ pub(crate) enum Type {
     /// A string that `Debug` hides.
     Secret,
     Integer,
+    /// An integer from 0 to `u64::MAX`.
+    Unsigned,
     Number,
+    /// A number that keeps all its digits.
+    Decimal,
     Boolean,
     Timestamp,
     /// A string or a number, sent back as it came.
@@ -65,6 +69,10 @@ pub(crate) struct Field {
     pub default: Option<serde_json::Value>,
     /// Where else a reply may hold the value, best first. No place is empty.
     pub also: Vec<Place>,
+    /// Only in a model, and only if the spec says.
+    pub on_unreadable: Option<OnUnreadable>,
+    /// Whether requests leave it out. Only in a model, and only if it is optional.
+    pub read_only: bool,
     pub max_items: Option<u32>,
     pub mime: Vec<String>,
     /// Only in a query or a form is it not the default.
@@ -73,7 +81,23 @@ pub(crate) struct Field {
     pub generate: Option<Generate>,
 }
 
+/// What becomes of a field's value in a reply, or of an element of it, that does not fit.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OnUnreadable {
+    /// The model cannot be read.
+    Fail,
+    /// It is left out, and the model names the field. Never for a required field.
+    Drop,
+    /// The model keeps the element's JSON. Only for a list that is no `Patch`.
+    SetAside,
+}
+
 impl Field {
+    /// Whether absent and `null` differ.
+    pub(crate) fn is_patch(&self) -> bool {
+        self.optional && self.nullable
+    }
+
     /// Whether the caller must give a value.
     pub(crate) fn is_required(&self) -> bool {
         !self.optional && !self.nullable && self.default.is_none()

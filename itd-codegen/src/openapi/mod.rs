@@ -75,12 +75,14 @@ fn errors(api: &Api) -> Value {
     let places = places.map(|(part, at)| (*part, at.iter().map(|place| place.join(".")).collect()));
     let cases = api.errors.cases.iter().map(|cases| {
         let cases = cases.iter().map(|case| {
-            let (at, is) = (case.at.join("."), &case.is);
+            let at = case.at.join(".");
+            let is = &case.is;
             tidy(json!({ "at": at, "is": is, "code": case.code, "message": case.message }))
         });
         ("cases", cases.collect())
     });
-    object(places.chain(cases))
+    let refusal_code = api.errors.refusal_code.iter().map(|code| ("refusal_code", json!(code)));
+    object(places.chain(cases).chain(refusal_code))
 }
 
 fn paths(api: &Api) -> Map<String, Value> {
@@ -113,7 +115,7 @@ fn operation(api: &Api, op: &Operation, path: &str) -> Value {
     let is_elsewhere = !api.is_first_host(&op.host);
     let responses = [(status.to_owned(), success(op))].into_iter().chain(other_replies(op));
     let responses = responses.chain(limits::refusals(api));
-    json!({
+    let facts = json!({
         "operationId": op.id,
         "tags": tags(op),
         "description": op.doc,
@@ -123,18 +125,15 @@ fn operation(api: &Api, op: &Operation, path: &str) -> Value {
         "parameters": requests::parameters(api, op, path),
         "requestBody": requests::body(api, op),
         "responses": object(responses),
-        "x-rate-limit-bucket": op.bucket,
-        "x-rate-limit-cost": op.unusual_cost().map(limits::cost),
-        "x-rate-limit-per": (!op.per.is_empty())
-            .then(|| object(op.per.iter().map(|(key, argument)| (key, json!(argument))))),
         "x-retry": word(op.retry),
         "x-timeout-seconds": op.timeout.map(seconds),
         "x-socket": op.socket,
         "x-redirects": op.replies.follows_redirects.then_some("follow"),
         "x-stream-end": op.replies.stream_end,
         "x-pagination": pagination(op),
-        "x-assume": op.assumptions.iter().flatten().map(ToString::to_string).collect::<Vec<_>>(),
-    })
+        "x-assume": op.assumptions.iter().map(ToString::to_string).collect::<Vec<_>>(),
+    });
+    limits::joined(facts, limits::charge(op))
 }
 
 /// An operation without tags is listed under its resource.
@@ -150,7 +149,12 @@ fn other_replies(Operation { replies, .. }: &Operation) -> impl Iterator<Item = 
         let content = json!({ "application/json": { "schema": schemas::of(&Type::Model(name)) } });
         ("default", json!({ "description": "An error.", "content": content }))
     });
-    unchanged.into_iter().chain(error).map(|(status, reply)| (status.to_owned(), reply))
+    let not_ready = replies.not_ready.as_ref().map(|ty| {
+        let content = json!({ "application/json": { "schema": schemas::of(ty) } });
+        ("202", json!({ "description": "Not ready yet.", "content": content }))
+    });
+    let all = unchanged.into_iter().chain(not_ready).chain(error);
+    all.map(|(status, reply)| (status.to_owned(), reply))
 }
 
 fn success(op: &Operation) -> Value {
@@ -211,5 +215,6 @@ fn pagination(op: &Operation) -> Option<Value> {
         "total": schemas::paths(&pagination.total),
         "total-header": pagination.total_header,
         "unique-by": pagination.unique_by,
+        "moves-to-top": pagination.moves_to_top.then_some(true),
     })))
 }

@@ -10,7 +10,8 @@ const IGNORED_HEADERS: [&str; 2] = ["content-type", "accept"];
 
 pub(super) fn parameters(api: &Api, op: &Operation, path: &str) -> Vec<Value> {
     let mut path_names = path.split(['{', '}']).skip(1).step_by(2);
-    let is_parameter = |position| !matches!(position, Position::Body | Position::Link);
+    let is_parameter =
+        |position| matches!(position, Position::Path | Position::Query | Position::Header);
     let given = op.params.iter().filter(|param| is_parameter(param.position)).map(|param| {
         let field = &param.field;
         let name = if param.position == Position::Path { path_names.next() } else { None };
@@ -67,7 +68,7 @@ fn style(api: &Api, field: &Field) -> Option<Value> {
 pub(super) fn body(api: &Api, op: &Operation) -> Option<Value> {
     const URL_ENCODED: &str = "application/x-www-form-urlencoded";
     let fields = || schemas::fields(op.body_fields(), true);
-    let whole = || op.body_fields().next().map(|field| schemas::of(&field.ty));
+    let whole = || op.body_fields().next().map(|field| schemas::field(field, field.nullable));
     let (usual, schema) = match op.body {
         Body::None => return None,
         Body::Object => ("application/json", fields()),
@@ -94,5 +95,6 @@ pub(super) fn body(api: &Api, op: &Operation) -> Option<Value> {
     });
     let encoding = Some(object(encoding)).filter(|encoding| *encoding != json!({}));
     let content = tidy(json!({ "schema": schema, "encoding": encoding }));
-    Some(json!({ "required": true, "content": { media_type: content } }))
+    let is_optional = op.body == Body::Whole && op.body_fields().any(|field| field.optional);
+    Some(json!({ "required": !is_optional, "content": { media_type: content } }))
 }

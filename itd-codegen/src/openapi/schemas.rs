@@ -10,7 +10,9 @@ pub(super) fn of(ty: &Type) -> Value {
         Type::String => json!({ "type": "string" }),
         Type::Secret => json!({ "type": "string", "format": "password" }),
         Type::Integer => json!({ "type": "integer", "format": "int64" }),
+        Type::Unsigned => json!({ "type": "integer", "format": "uint64" }),
         Type::Number => json!({ "type": "number" }),
+        Type::Decimal => json!({ "type": "number", "format": "decimal" }),
         Type::Boolean => json!({ "type": "boolean" }),
         // Not `date-time`: that is RFC 3339 alone, and a timestamp has other spellings.
         Type::Timestamp => json!({ "type": ["string", "number"], "format": "timestamp" }),
@@ -55,6 +57,7 @@ pub(super) fn field(field: &Field, nullable: bool) -> Value {
     let mut schema = if nullable { or_null(of(&field.ty)) } else { of(&field.ty) };
     let extras = json!({
         "maxItems": field.max_items,
+        "readOnly": field.read_only.then_some(true),
         "x-media-types": field.mime,
         "x-generate": field.generate.as_ref().map(|generate| {
             tidy(json!({ "value": word(generate.value), "for-each": generate.for_each }))

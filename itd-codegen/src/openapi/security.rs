@@ -20,6 +20,7 @@ pub(super) fn scheme(Credential { kind, .. }: &Credential) -> Value {
             tidy(json!({
                 "type": "oauth2",
                 "flows": { "clientCredentials": { "tokenUrl": service.url, "scopes": scopes } },
+                "x-audience": service.audience,
                 "x-client-auth": (service.client_auth == ClientAuth::Body).then_some("body"),
                 "x-rate-limit-bucket": Some(&service.bucket).filter(|name| *name != DEFAULT_BUCKET),
             }))

@@ -31,6 +31,8 @@ define! {
         token_url: Key<String>,
         /// The scopes that client credentials ask for.
         scopes: Words,
+        /// The API that client credentials ask a token for.
+        audience: Key<String>,
         /// Where the client's id and secret go: in Basic auth, which is the default, or in the body.
         client_auth: Key<ClientAuth>,
         /// The bucket of the requests for a token, if it is not `default`.

@@ -3,9 +3,9 @@
 use std::num::NonZeroU32;
 use std::time::Duration;
 
-use itd_limiter::Cost;
 use serde_json::{Value as Json, json};
 
+use super::costs::{Cost, Route};
 use super::credentials::{Credential, HttpAuth};
 use super::limits::{Bucket, Ceiling, RateLimit};
 use super::notation::Notation;
@@ -14,7 +14,7 @@ use super::section::{self, Keys, define, words};
 use super::shape::{Either, Map, Scalar, Shape};
 use super::yaml::{Node, Value};
 use crate::diagnostics::{At, Report};
-use crate::model::{Generator, IdKind, Method, Retry, Style};
+use crate::model::{Generator, IdKind, Method, OnUnreadable, Retry, Style};
 
 /// A key with one value.
 pub(crate) type Key<T> = Option<At<T>>;
@@ -46,6 +46,8 @@ define! {
         buckets: Map<Bucket>,
         /// Limits that no header shows.
         ceilings: Map<Ceiling>,
+        /// What requests are charged, by their method and path. An operation that names no bucket takes that of its route.
+        routes: Vec<Route>,
         /// Handles that bind path parameters and credentials once, for many calls.
         scopes: Map<Scope>,
         /// The ways in which lists are paged, by name.
@@ -76,12 +78,18 @@ define! {
         code: Key<Words>,
         /// The places of the message, best first.
         message: Key<Words>,
-        /// The places of the seconds to wait, best first.
+        /// The places of how long to wait, best first: a number, or a sentence.
         wait: Key<Words>,
         /// The places of complaints about single fields.
         fields: Key<Words>,
         /// The places where the server copies the request. They are removed from the error.
         echo: Key<Words>,
+        /// A 2xx reply is an error if one of these places holds anything but `null`, `false` or an empty value.
+        failed_if_set: Key<Words>,
+        /// A 2xx reply is an error if one of these places holds `false`.
+        failed_if_false: Key<Words>,
+        /// The code by which the API's own clients know a refusal. The proxy gives it to its own 429s.
+        refusal_code: Key<String>,
         /// Errors that come without a code or a message.
         cases: Key<Vec<ErrorCase>>,
     }
@@ -114,14 +122,14 @@ define! {
 define! {
     Pagination, needs "scheme" {
         /// What the parameter holds: a cursor, a page number, or a count of items to skip. With
-        /// `link` it holds the URL that the `Link` header gives.
+        /// `link` it holds a URL, from `next` or else from the `Link` header.
         scheme: Key<Scheme>,
-        /// The parameter that picks a page. It joins the query unless the operation declares it.
+        /// The parameter that picks a page. It joins the query, unless the operation or its body has it.
         /// With `link` it is `page_link` by default, and is not sent as a parameter.
         param: Key<String>,
         /// The first page (1 by default) or offset (0).
         first: Key<u32>,
-        /// Where a reply holds the next cursor.
+        /// Where a reply holds the next cursor or URL.
         next: Words,
         /// Where a page's last item holds the next cursor, if the reply names none.
         last_item: Words,
@@ -134,6 +142,8 @@ define! {
         /// The fields that together tell an item from every other, or `$` for the item itself.
         /// A walk then drops repeats.
         unique_by: Words,
+        /// Whether an item moves to the top when it changes. A walk then ends by reading the top again.
+        moves_to_top: Key<bool>,
     }
 }
 
@@ -174,8 +184,10 @@ define! {
         bucket: Key<String>,
         /// For a `{name}` that its bucket is counted per, the parameter that stands for it here.
         per: Map<At<String>>,
-        /// The units that a request takes: a number, or a list argument with one for each item.
+        /// The units that a request takes: a number, a list argument with one for each item, or a way to work them out.
         cost: Key<Cost>,
+        /// The other buckets that a request takes from, each with its cost.
+        also: Map<At<Cost>>,
         /// The credentials to send, or `none`. A `?` after one makes it optional.
         auth: Words,
         /// The scope that it is reached through, or `none`.
@@ -196,6 +208,8 @@ define! {
         idempotency_key: Key<String>,
         /// Its body: the fields of a JSON object, one type for all the JSON, `bytes` or `text`.
         body: Key<Either<Notation, Map<Field>>>,
+        /// Fields that are put into the JSON body, each at its place and over what is there.
+        body_overrides: Map<Field>,
         /// Its URL-encoded body: the fields, or one model that has them.
         form: Key<Either<Notation, Map<Field>>>,
         /// The media type of `bytes`, of `text` or of another kind of JSON.
@@ -212,6 +226,8 @@ define! {
         redirects: Key<Redirects>,
         /// Whether a 304 is a success, which gives `None`.
         not_modified: Key<bool>,
+        /// Makes a 202 a `NotReady` error, with a body of this model or of `json`.
+        not_ready: Key<String>,
         /// The data of the event that ends its stream.
         stream_end: Key<String>,
         /// A key that may wrap the reply, or `none`.
@@ -240,7 +256,7 @@ define! {
 
 define! {
     Assumption or value, needs "value" {
-        /// A value of the field's type, `empty`, `now`, or a parameter's name in braces.
+        /// A value of the field's type, or a parameter's name in braces.
         value: Key<Scalar>,
         /// Places in the reply. If one has a value, nothing is assumed.
         unless: Words,
@@ -257,6 +273,10 @@ define! {
         name: Key<String>,
         /// Where else a reply may hold it, best place first.
         also: Words,
+        /// What becomes of a value or an element in a reply that does not fit.
+        unreadable: Key<OnUnreadable>,
+        /// Whether only the server sets it, so that requests leave it out.
+        read_only: Key<bool>,
         /// The most items that the server takes in this list.
         max_items: Key<NonZeroU32>,
         /// The media types that the server takes for this file.
@@ -345,6 +365,7 @@ words!(
     "repeat" => Repeat, "comma" => Comma, "space" => Space, "pipe" => Pipe,
     "brackets" => Brackets, "flat" => Flat, "json" => Json
 );
+words!(OnUnreadable, "way with unreadable values", "fail" => Fail, "drop" => Drop, "set_aside" => SetAside);
 words!(IdKind, "kind of id", "string" => String, "integer" => Integer);
 words!(Retry, "retry class", "safe" => Safe, "idempotent" => Idempotent, "unsafe" => Unsafe);
 words!(

@@ -1,9 +1,12 @@
 //! From files to the keys of one spec.
 
+pub(crate) mod brackets;
+pub(crate) mod costs;
 pub(crate) mod credentials;
 pub(crate) mod format;
 pub(crate) mod limits;
 pub(crate) mod notation;
+mod preset;
 pub(crate) mod rules;
 pub(crate) mod section;
 pub(crate) mod shape;
@@ -30,9 +33,19 @@ pub(crate) type Source<'a> = &'a dyn Fn(&Path) -> io::Result<String>;
 ///
 /// Gives `None` if a file cannot be read as YAML, since checking the rest would mislead.
 pub(crate) fn load(path: &Path, source: Source<'_>, report: &mut Report) -> Option<Spec> {
-    let mut loader = Loader { source, report, seen: Vec::new(), open: Vec::new(), complete: true };
-    let spec = loader.file(path, None);
-    spec.filter(|_| loader.complete)
+    let mut loader = Loader {
+        source,
+        report,
+        seen: Vec::new(),
+        open: Vec::new(),
+        presets: Vec::new(),
+        complete: true,
+    };
+    let mut spec = loader.file(path, None).filter(|_| loader.complete)?;
+    for preset in loader.presets {
+        preset::apply(&mut spec, preset, report);
+    }
+    Some(spec)
 }
 
 /// The JSON Schema of a spec file.
@@ -50,6 +63,8 @@ struct Loader<'a> {
     seen: Vec<PathBuf>,
     /// The chain of includes that leads to the current file.
     open: Vec<PathBuf>,
+    /// They are applied last, to what all the other files leave out.
+    presets: Vec<Spec>,
     complete: bool,
 }
 
@@ -85,9 +100,10 @@ impl Loader<'_> {
                 self.complete = false;
                 break;
             }
-            if let Some(part) = self.file(&path.with_file_name("").join(&name.value), Some(name.at))
-            {
-                merge(&mut spec, part, self.report);
+            match self.file(&path.with_file_name("").join(&name.value), Some(name.at)) {
+                Some(part) if preset::is_preset(&part) => self.presets.push(part),
+                Some(part) => merge(&mut spec, part, self.report),
+                None => {}
             }
         }
         self.open.pop();
@@ -140,6 +156,7 @@ fn merge(spec: &mut Spec, part: Spec, report: &mut Report) {
     extend(&mut spec.credentials, part.credentials, report);
     extend(&mut spec.buckets, part.buckets, report);
     extend(&mut spec.ceilings, part.ceilings, report);
+    spec.routes.extend(part.routes);
     extend(&mut spec.scopes, part.scopes, report);
     extend(&mut spec.paginations, part.paginations, report);
     extend(&mut spec.operations, part.operations, report);

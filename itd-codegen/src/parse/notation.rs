@@ -13,11 +13,13 @@ const MAX_DEPTH: usize = 8;
 const HINT: &str = "a type looks like `string`, `Post?`, `list<Post>`, `map<UserId => integer>`, \
     `string | null` or `boolean = false`, and ` -- ` starts its documentation";
 
-pub(crate) const BUILT_IN: [(&str, Type); 9] = [
+pub(crate) const BUILT_IN: [(&str, Type); 11] = [
     ("string", Type::String),
     ("secret", Type::Secret),
     ("integer", Type::Integer),
+    ("unsigned", Type::Unsigned),
     ("number", Type::Number),
+    ("decimal", Type::Decimal),
     ("boolean", Type::Boolean),
     ("timestamp", Type::Timestamp),
     ("cursor", Type::Cursor),

@@ -64,10 +64,48 @@ macro_rules! section {
                 section::schema(fields, &[$($($required),+)?], &[$(stringify!($short))?])
             }
         }
+
+        impl section::Section for $name {
+            fn set(&mut self, key: &At<String>, node: &Node) {
+                $(let name = section::key(stringify!($field));
+                if key.value == name {
+                    self.keys.add(name, key.at);
+                    if let Some(value) = Shape::read(node, &mut Report::default()) {
+                        self.$field.amend(value);
+                    }
+                })+
+            }
+
+            fn unset(&mut self, key: &str) {
+                self.keys.remove(key);
+                $(if key == section::key(stringify!($field)) {
+                    self.$field = Default::default();
+                })+
+            }
+
+            fn fill_from(&mut self, defaults: Self) {
+                $(let name = section::key(stringify!($field));
+                if let (None, Some(at)) = (self.keys.at(name), defaults.keys.at(name)) {
+                    self.keys.add(name, at);
+                    self.$field = defaults.$field;
+                })+
+            }
+        }
     };
 }
 
 pub(super) use {section as define, words};
+
+/// A mapping with fixed keys, which a rule can change by their names.
+pub(super) trait Section {
+    /// [Amends](super::shape::Shape::amend) the value of `key`. An error in `node` is not reported.
+    fn set(&mut self, key: &At<String>, node: &Node);
+
+    fn unset(&mut self, key: &str);
+
+    /// Takes each key that it lacks from `defaults`.
+    fn fill_from(&mut self, defaults: Self);
+}
 
 /// The keys of a section as they were written, good or bad.
 #[derive(Default)]
@@ -84,6 +122,10 @@ impl Keys {
     /// Counts `key` as written.
     pub(crate) fn add(&mut self, key: &'static str, at: FileOffset) {
         self.known.insert(0, (key, at));
+    }
+
+    pub(super) fn remove(&mut self, key: &str) {
+        self.known.retain(|(known, _)| *known != key);
     }
 
     /// Whether `key` was written, or misspelt, which is already an error.
@@ -118,7 +160,7 @@ impl Keys {
 }
 
 /// The key that a field stands for: `type_` is `type`.
-fn key(field: &str) -> &str {
+pub(super) fn key(field: &str) -> &str {
     field.trim_end_matches('_')
 }
 
@@ -137,7 +179,8 @@ pub(super) fn split<'a, const N: usize>(
             report,
         );
     };
-    let (mut keys, mut values) = (Keys::default(), [None; N]);
+    let mut keys = Keys::default();
+    let mut values = [None; N];
     for (key @ At { at, value: name }, value) in entries {
         if let Some(index) = names.iter().position(|known| known == name) {
             keys.known.push((names[index], *at));

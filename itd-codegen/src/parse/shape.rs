@@ -15,6 +15,11 @@ pub(super) trait Shape: Sized {
     fn read(node: &Node, report: &mut Report) -> Option<Self>;
 
     fn schema() -> Json;
+
+    /// Takes what a rule says. That replaces it, unless both are things by name, which are merged.
+    fn amend(&mut self, new: Self) {
+        *self = new;
+    }
 }
 
 pub(super) fn mismatch<T>(
@@ -32,6 +37,11 @@ impl<T: Shape> Shape for At<T> {
         T::read(node, report).map(|value| node.at.holds(value))
     }
 
+    fn amend(&mut self, new: Self) {
+        self.at = new.at;
+        self.value.amend(new.value);
+    }
+
     fn schema() -> Json {
         T::schema()
     }
@@ -40,6 +50,13 @@ impl<T: Shape> Shape for At<T> {
 impl<T: Shape> Shape for Option<T> {
     fn read(node: &Node, report: &mut Report) -> Option<Self> {
         T::read(node, report).map(Some)
+    }
+
+    fn amend(&mut self, new: Self) {
+        match (self, new) {
+            (Some(old), Some(new)) => old.amend(new),
+            (old, new) => *old = new,
+        }
     }
 
     fn schema() -> Json {
@@ -185,6 +202,11 @@ impl<T> Map<T> {
         self.0.get(name)?.1.as_ref()
     }
 
+    /// Where the name is written.
+    pub(crate) fn place_of(&self, name: &str) -> Option<FileOffset> {
+        Some(self.0.get(name)?.0)
+    }
+
     /// Follows a reference, and reports it if it leads nowhere.
     pub(crate) fn find(&self, what: &str, name: &At<String>, report: &mut Report) -> Option<&T> {
         if !self.contains(name) {
@@ -218,6 +240,10 @@ impl<T: Shape> Shape for Map<T> {
         ))
     }
 
+    fn amend(&mut self, new: Self) {
+        self.0.extend(new.0);
+    }
+
     fn schema() -> Json {
         json!({ "type": "object", "additionalProperties": T::schema() })
     }
@@ -234,6 +260,13 @@ impl<S: Shape, M: Shape> Shape for Either<S, M> {
         match node.value {
             Value::Map(_) => M::read(node, report).map(Self::Mapping),
             _ => S::read(node, report).map(Self::Short),
+        }
+    }
+
+    fn amend(&mut self, new: Self) {
+        match (self, new) {
+            (Self::Mapping(old), Self::Mapping(new)) => old.amend(new),
+            (old, new) => *old = new,
         }
     }
 

@@ -8,17 +8,19 @@ use std::fmt;
 
 use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visitor};
 
+use super::brackets;
 use crate::diagnostics::{At, FileOffset, Report};
 
 const MAX_DEPTH: usize = 32;
 /// Bounds the tree once aliases are expanded: a node counts for its text and [`NODE_SIZE`].
 const MAX_EXPANDED: usize = 64 << 20;
 const NODE_SIZE: usize = 48;
-/// Far above [`MAX_DEPTH`], because brackets in text are counted too.
+/// Far above [`MAX_DEPTH`], because a bracket in text that is never closed may be counted too.
 const MAX_OPEN_BRACKETS: usize = 256;
 
 pub(super) type Node = At<Value>;
 
+#[derive(Clone)]
 pub(super) enum Value {
     Null,
     Boolean(bool),
@@ -56,10 +58,17 @@ pub(super) fn parse(text: &str, start: FileOffset, report: &mut Report) -> Optio
     };
     let offset = error.location().map_or(reader.cursor, |location| location.index());
     let message = error.to_string();
+    let hint = syntax_hint(text, offset, &message);
+    report.error(FileOffset { offset, ..start }, format!("bad YAML: {message}"), hint);
+    None
+}
+
+/// The likeliest cure for the YAML parser's `message` about the byte at `offset`.
+fn syntax_hint(text: &str, offset: usize, message: &str) -> &'static str {
     // A stray character may only upset the line after its own.
     let (before, after) = text.split_at(text.floor_char_boundary(offset));
     let mut nearby = before.rsplit('\n').take(2).chain(after.lines().take(1));
-    let hint = if after.starts_with('\t') {
+    if after.starts_with('\t') {
         "YAML does not allow a tab here; use spaces"
     } else if after.starts_with("```") {
         "remove the Markdown fence"
@@ -73,34 +82,40 @@ pub(super) fn parse(text: &str, start: FileOffset, report: &mut Report) -> Optio
         "write the spec with less nesting and fewer aliases"
     } else {
         "indent with spaces, and quote text that has `: ` or starts with punctuation"
-    };
-    report.error(FileOffset { offset, ..start }, format!("bad YAML: {message}"), hint);
-    None
+    }
 }
 
 /// Finds what the YAML scanner would refuse with no place, or take quadratic time over.
 fn screen(text: &str) -> Option<(usize, String, &'static str)> {
-    let mut open = 0_usize;
-    for (offset, c) in text.char_indices() {
-        match c {
-            '[' | '{' if open == MAX_OPEN_BRACKETS => {
-                let message = format!(
-                    "more than {MAX_OPEN_BRACKETS} brackets are open, which is over the limit"
-                );
-                return Some((offset, message, "close them, or nest less deeply"));
-            }
-            '[' | '{' => open += 1,
-            ']' | '}' => open = open.saturating_sub(1),
-            '\n' | '\t' => {}
-            '\0'..='\x1f' | '\x7f'..='\u{9f}' | '\u{fffe}' | '\u{ffff}' => {
-                let message =
-                    format!("the control character U+{:04X} cannot stand in YAML", u32::from(c));
-                return Some((offset, message, "remove it, and save the file as UTF-8"));
-            }
-            _ => {}
+    if let Some(offset) = brackets::first_past_limit(text, MAX_OPEN_BRACKETS) {
+        let message =
+            format!("more than {MAX_OPEN_BRACKETS} brackets are open, which is over the limit");
+        return Some((offset, message, "close them, or nest less deeply"));
+    }
+    let is_forbidden =
+        |c: char| c.is_control() && c != '\n' && c != '\t' || c == '\u{fffe}' || c == '\u{ffff}';
+    let (offset, c) = text.char_indices().find(|(_, c)| is_forbidden(*c))?;
+    let message = format!("the control character U+{:04X} cannot stand in YAML", u32::from(c));
+    Some((offset, message, "remove it, and save the file as UTF-8"))
+}
+
+/// What follows the punctuation, comments and anchors at the start of `text`.
+fn skip_to_scalar(mut text: &str) -> &str {
+    loop {
+        text = text.trim_start_matches(is_separator);
+        let word = &text[..text.find(is_separator).unwrap_or(text.len())];
+        if word.starts_with('#') {
+            text = text.trim_start_matches(|c| c != '\n');
+        } else if word.starts_with('&') || matches!(word, "-" | "?" | "~" | "null") {
+            text = &text[word.len()..];
+        } else {
+            return text;
         }
     }
-    None
+}
+
+fn is_separator(c: char) -> bool {
+    c.is_whitespace() || ":,[]{}\"'".contains(c)
 }
 
 struct Reader<'a> {
@@ -120,12 +135,11 @@ impl Reader<'_> {
         let (offset, length) = match lent.filter(|&offset| offset < self.text.len()) {
             Some(offset) => (offset, scalar.len()),
             None => {
-                let is_gap = |c: char| c.is_whitespace() || ":,[]{}\"'".contains(c);
-                let nearby =
-                    &self.text[self.cursor..self.text.floor_char_boundary(self.cursor + 200)];
-                let word = nearby.trim_start_matches(is_gap);
-                let word = word.strip_prefix("- ").map_or(word, str::trim_start);
-                (self.cursor + nearby.len() - word.len(), word.find(is_gap).unwrap_or(0))
+                let rest = skip_to_scalar(&self.text[self.cursor..]);
+                let offset = self.text.len() - rest.len();
+                // Each alias of a value skips its comments again.
+                self.size += offset - self.cursor;
+                (offset, rest.find(is_separator).unwrap_or(rest.len()))
             }
         };
         self.cursor = offset + length;
@@ -217,7 +231,8 @@ impl<'de> Visitor<'de> for &mut Reader<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Node, A::Error> {
         let start = self.enter()?;
         let mut entries = Vec::new();
-        let (mut seen, mut merged) = (HashMap::new(), Vec::new());
+        let mut seen = HashMap::new();
+        let mut merged = Vec::new();
         while let Some(key) = access.next_key_seed(Key(self))? {
             let value = access.next_value_seed(&mut *self)?;
             if key.value == "<<" {

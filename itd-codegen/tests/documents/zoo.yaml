@@ -11,7 +11,7 @@ paths:
       tags: [Animals]
       summary: Lists the animals.
       parameters:
-        - { name: sort, in: query, schema: { enum: [asc, ASC, "-asc", "+1", ""] } }
+        - { name: sort, in: query, allowEmptyValue: true, schema: { enum: [asc, ASC, "-asc", "+1", ""] } }
         - { name: ids, in: query, explode: false, schema: { type: array, items: { type: integer } } }
         - name: born
           in: query
@@ -57,6 +57,7 @@ paths:
       operationId: guide/ask
       security: []
       requestBody:
+        required: true
         content:
           application/json:
             schema: { required: [text], properties: { text: { type: string }, stream: { type: boolean } } }

@@ -53,7 +53,10 @@ fn a_proxy_finds_the_host_and_bucket_of_a_request_for_a_token() {
     for (host, path, bucket) in
         [("api", "/oauth/token", "tokens"), ("partner.token", "/token", "default")]
     {
-        assert_eq!(spec.limits().find_route(host, "POST", path).unwrap().bucket, bucket);
+        assert_eq!(
+            itd_limiter::Router::new(spec.limits()).find(host, "POST", path).unwrap().bucket,
+            bucket
+        );
     }
 }
 

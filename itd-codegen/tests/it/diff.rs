@@ -89,12 +89,6 @@ fn changes_that_stop_users_code_are_breaking() {
 }
 
 #[test]
-fn taking_the_name_of_an_option_is_breaking() {
-    let line = "option connect_timeout: method connect_timeout -> connect_timeout_";
-    check("token: bearer", "token: bearer, connect_timeout: { header: X-A }", true, line);
-}
-
-#[test]
 fn order_and_layout_are_not_changes() {
     check("limit: integer?, tab: Tab?", "tab: 'Tab?', limit: integer?", false, "no changes");
 }

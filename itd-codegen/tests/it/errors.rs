@@ -103,7 +103,7 @@ fn the_keys_of_a_reply_must_fit_its_kind() {
         ("stream: sse, not_modified: »true", "cannot be `not_modified`"),
         ("redirects: »always", "`follow`"),
         ("error: »Psot", "did you mean `Post`?"),
-        ("response: list<Post>, pagination: { scheme: link, »next: a }", "in this scheme"),
+        ("response: list<Post>, pagination: { scheme: link, »last_item: a }", "in this scheme"),
         ("response: list<Post>, pagination: { scheme: »page }", "`param` is missing"),
         (
             "response: list<Post>, query: { p: cursor? }, pagination: { »scheme: link, param: p }",
@@ -181,7 +181,10 @@ fn keys_that_make_no_sense_together_are_refused() {
         ("body: { a: »integer = many }", "a whole number"),
         ("body: { a: »integer? = 1 }", "drop the `?`"),
         ("body: { a: »map<integer => string> }", "the key of a map"),
-        ("body: »Post?", "a plain type"),
+        ("form: »Post?", "a plain type"),
+        ("body: text, »body_overrides: { a: string }", "without a JSON `body`"),
+        ("form: Post, response: list<Post>, pagination: { »scheme: page, param: id }", "of a form"),
+        ("not_ready: »Psot", "did you mean `Post`?"),
         ("»body: {}, multipart: { a: file }", "beside `multipart`"),
         ("multipart: { a: { type: file, mime: »png } }", "not a media type"),
         ("headers: { »Content-Length: integer }", "set by the HTTP client"),
@@ -212,7 +215,13 @@ fn keys_that_make_no_sense_together_are_refused() {
             "tell one",
         ),
         ("response: list<Post>, pagination: { scheme: page, param: p, unique_by: »$ }", "tell one"),
+        (
+            "response: list<Post>, pagination: { scheme: page, param: p, moves_to_top: »true }",
+            "needs",
+        ),
         ("response: { type: Post, assume: { »di: empty } }", "unknown field"),
+        ("response: { type: Post, assume: { id: »empty } }", "nobody sent"),
+        ("body: { id: string? }, response: { type: Post, assume: { id: '»{id}' } }", "may leave"),
         ("response: { type: Post, assume: { id: '»{id}' } }", "no parameter `id`"),
         ("response: { type: string, »assume: { id: empty } }", "for a write"),
         ("retry: safe, response: { type: Post, »assume: { id: empty } }", "for a write"),
@@ -285,6 +294,22 @@ fn yaml_that_would_be_misread_is_refused() {
     top_level("»```", &["Markdown fence"]);
     top_level("doc: »!important text", &["no `!tag`"]);
     operation("method: GET, path: /posts/»{id}", "quote any text");
+}
+
+#[test]
+fn an_error_in_a_number_points_at_it_past_any_comment() {
+    let long = "# Five: 5, or so.\n      ".repeat(30);
+    for gap in ["# per minute: 7\n      ", long.as_str(), "&few "] {
+        let ceiling = format!("rate_limit:\n  retry_delays:\n    - 1s # first\n    - {gap}»2");
+        top_level(&ceiling, &["expected a length of time"]);
+        top_level(&format!("format: {gap}»0"), &["0 is out of range"]);
+    }
+}
+
+#[test]
+fn brackets_in_quotes_do_not_get_past_the_limit() {
+    let found = load(format!("name: {}", "[\"]\", ".repeat(100_000))).unwrap_err();
+    assert!(found.to_string().contains("more than 256 brackets are open"), "{found}");
 }
 
 #[test]
@@ -397,7 +422,8 @@ fn a_cost_that_can_never_fit_is_an_error() {
 #[test]
 fn signals_that_make_no_sense_are_errors() {
     for (keys, expected) in [
-        ("refused_with: [503, »200]", "from 400 to 599"),
+        ("refused_with: [503, »200]", "only by what its body says"),
+        ("refused_with: [503, »199]", "from 200 to 599"),
         ("refused_with: [503, »503]", "stands twice"),
         ("refused_with: { status: 403, when: »limitd }", "did you mean `limited`"),
         ("refused_with: [{ »status: 429, when: limited }]", "every 429 is a refusal"),

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use itd_codegen::Spec;
 use itd_limiter::{
-    Bucket, Ceiling, Cost, Host, KeyPart, Limiter, Limits, Pacing, Rate, RefusalScope,
-    RefusalStatus, Route, Scope, ScopeHeader, Signals, TimeHeader, TimeUnit,
+    Bucket, Ceiling, Cost, CountSources, Host, KeyPart, Limiter, Limits, Pacing, Rate, RefusalRule,
+    RefusalScope, Route, Scope, ScopeHeader, Signals, TimeHeader, TimeUnit,
 };
 use serde_json::{Value, json};
 
@@ -47,10 +47,12 @@ fn tables(spec: &Spec) -> String {
 
 #[test]
 fn every_key_reaches_the_limiter() {
-    let signals = Signals::default()
+    let counts = CountSources::default()
         .limit_header("x-limit")
         .used_header("x-used")
-        .reset_header(TimeHeader::new("x-reset"))
+        .reset_header(TimeHeader::new("x-reset"));
+    let signals = Signals::default()
+        .counts(counts)
         .bucket_header("x-bucket")
         .wait_header(TimeHeader::new("x-wait").unit(TimeUnit::Milliseconds))
         .scope_header(
@@ -58,12 +60,12 @@ fn every_key_reaches_the_limiter() {
                 .value("true", RefusalScope::Host)
                 .value("user", RefusalScope::Action),
         )
-        .refused_with(RefusalStatus::Always(503))
-        .refused_with(RefusalStatus::WhenLimited(403))
+        .refused_with(RefusalRule::status(503))
+        .refused_with(RefusalRule::status(403).when_limited(true))
         .final_code("NO_CREDIT");
     let rate = |limit, seconds| [Rate::new(limit, Duration::from_secs(seconds))];
-    let find = Route::new("GET", "/find").ceiling("finds").cost(Cost::Units(2));
-    let fetch = Route::new("POST", "/fetch").host("cdn").cost(Cost::Items("ids".into()));
+    let find = Route::new("GET", "/find").ceiling("finds").cost(Cost::units(2));
+    let fetch = Route::new("POST", "/fetch").host("cdn").cost(Cost::units(1).items("ids"));
     let expected = Limits::new("acme")
         .host(Host::new("api", "https://api.example.com"))
         .host(Host::new("cdn", "https://cdn.example.com").limit_headers(false))
@@ -77,7 +79,10 @@ fn every_key_reaches_the_limiter() {
 
     let spec = load(EVERY_KEY).unwrap();
     assert_eq!((spec.limits(), &spec.blueprint().limits), (&expected, &expected));
-    assert_eq!(spec.limits().find_route("api", "GET", "/find").unwrap().operation, "find");
+    assert_eq!(
+        itd_limiter::Router::new(spec.limits()).find("api", "GET", "/find").unwrap().operation,
+        "find"
+    );
 }
 
 #[test]
@@ -94,7 +99,7 @@ fn the_limiter_takes_the_limits_of_the_real_specs() {
 fn a_spec_that_names_no_pacing_is_adaptive() {
     let spec = spec("rate_limit: { remaining_header: x-left }");
     assert_eq!(spec.limits().pacing, Pacing::Adaptive);
-    assert!(tables(&spec).contains(".pacing(itd_runtime::Pacing::Adaptive)"));
+    assert!(tables(&spec).contains(".pacing(limiter::Pacing::Adaptive)"));
 }
 
 #[test]
@@ -109,36 +114,19 @@ fn a_host_may_differ_from_an_api_whose_limit_headers_are_off() {
 fn every_key_reaches_the_tables() {
     let tables = tables(&load(EVERY_KEY).unwrap());
     for expected in [
-        r#"table::Bucket::new("default",30).burst(5)"#,
-        ".cost(table::Cost::Units(2))",
-        r#".cost(table::Cost::Items("ids"))"#,
-        r#"Signals::default().limit_header("x-limit").used_header("x-used")"#,
+        r#"limiter::Bucket::new("default",30).burst(5)"#,
+        ".cost(limiter::Cost::units(2))",
+        r#".cost(limiter::Cost::units(1).items("ids"))"#,
+        r#"CountSources::default().limit_header("x-limit").used_header("x-used")"#,
         r#".reset_header(limiter::TimeHeader::new("x-reset"))"#,
         r#".bucket_header("x-bucket")"#,
         r#"TimeHeader::new("x-wait").unit(limiter::TimeUnit::Milliseconds)"#,
         r#".value("true",limiter::RefusalScope::Host)"#,
-        ".refused_with(limiter::RefusalStatus::WhenLimited(403))",
+        ".refused_with(limiter::RefusalRule::status(403).when_limited(true))",
         r#".final_code("NO_CREDIT")"#,
     ] {
         assert!(tables.contains(expected), "no `{expected}` in\n{tables}");
     }
-}
-
-#[test]
-#[expect(deprecated)]
-fn programs_still_find_the_limits_where_the_first_release_had_them() {
-    use itd_codegen::blueprint::Reset;
-
-    let spec = spec(
-        "rate_limit: { reset_header: { name: x-reset, unit: epoch }, refused_with: 503, \
-         counting: fixed, window: 5s }",
-    );
-    assert!(tables(&spec).contains(r#".reset_header(table::Reset::Epoch("x-reset"))"#));
-    let blueprint = spec.blueprint();
-    assert_eq!(blueprint.reset_header, Some(Reset::Epoch("x-reset".into())));
-    assert_eq!(blueprint.counting.as_deref(), Some("fixed"));
-    let feed = &blueprint.buckets[1];
-    assert_eq!((&*feed.name, feed.limit, feed.window.as_secs()), ("feed", 9, 5));
 }
 
 #[test]
@@ -219,7 +207,7 @@ fn an_api_with_no_limit_is_given_no_figure() {
     ] {
         let spec = load(format!("{NO_LIMIT}{buckets}")).unwrap();
         assert_eq!(spec.limits().buckets, [Bucket::unlimited("default")]);
-        assert!(tables(&spec).contains(r#"table::Bucket::unlimited("default")"#));
+        assert!(tables(&spec).contains(r#"limiter::Bucket::unlimited("default")"#));
         assert!(spec.buckets_page().contains("| unlimited |"));
         let document: Value = serde_json::from_str(&spec.openapi()).unwrap();
         assert_eq!(document["x-rate-limit"]["buckets"]["default"], json!({ "limit": "unlimited" }));

@@ -1,9 +1,12 @@
 //! The generator, as its users see it.
 
+mod counters;
 mod credentials;
 mod diff;
 mod errors;
 mod evolving;
+#[cfg(feature = "generate")]
+mod generate;
 #[cfg(feature = "cli")]
 mod import;
 mod limits;

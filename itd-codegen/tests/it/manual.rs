@@ -1,4 +1,4 @@
-//! What docs/guides/own-api.md and docs/spec.md say.
+//! What docs/guides/own-api.md and the spec's reference say.
 
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpListener;
@@ -12,8 +12,12 @@ use serde_yaml::Value;
 
 use crate::support::{load, read, repository};
 
+fn reference() -> String {
+    read("docs/spec-limits.md") + &read("docs/spec.md")
+}
+
 fn blocks(language: &str) -> Vec<String> {
-    let pages = read("docs/guides/own-api.md") + &read("docs/spec.md");
+    let pages = read("docs/guides/own-api.md") + &reference();
     let blocks = pages.split("```").skip(1).step_by(2);
     blocks
         .filter_map(|block| Some(block.strip_prefix(language)?.strip_prefix('\n')?.to_owned()))
@@ -55,7 +59,7 @@ fn the_sample_error_is_the_real_one() {
 
 #[test]
 fn every_key_and_word_of_the_format_is_described() {
-    let page = read("docs/spec.md");
+    let page = reference();
     let mut schemas =
         vec![serde_json::from_str::<serde_json::Value>(&Spec::json_schema()).unwrap()];
     while let Some(schema) = schemas.pop() {

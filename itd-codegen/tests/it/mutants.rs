@@ -87,7 +87,7 @@ fn a_mutated_spec_gives_errors_with_places_or_code() {
     for original in [all_examples(), read("spec/chastify.yaml")] {
         let (tree, before) = (serde_yaml::from_str(&original).unwrap(), load(&original).unwrap());
         let before_client = before.client();
-        for seed in 0..200 {
+        for seed in 0..300 {
             let text = mutant(&tree, &mut Rng::with_seed(seed));
             match load(&text) {
                 Ok(spec) => {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use crate::support::{HEAD, folder, repository};
+use crate::support::{HEAD, contents, folder};
 
 /// The exit code, standard output and standard error.
 fn run(folder: &Path, arguments: &str) -> (Option<i32>, String, String) {
@@ -15,7 +15,7 @@ fn run(folder: &Path, arguments: &str) -> (Option<i32>, String, String) {
 }
 
 fn specs() -> tempfile::TempDir {
-    let good = format!("{HEAD}operations:\n  ping: {{ method: GET, path: /ping }}");
+    let good = format!("{HEAD}operations:\n  ping: {{ method: GET, path: /ping, bucket: feed }}");
     folder(&[
         ("good.yaml", good.clone()),
         ("faster.yaml", good.replace("limit: 9", "limit: 90")),
@@ -52,15 +52,37 @@ fn each_command_has_its_output_and_exit_code() {
 }
 
 #[test]
-fn generate_writes_a_crate_or_nothing() {
+fn generate_writes_a_crate_or_nothing_and_check_only_looks() {
     let specs = specs();
-    let generate = |spec| {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_itd-codegen"));
-        command.current_dir(&specs).args(["generate", spec, "--out", "out", "--runtime"]);
-        command.arg(repository("itd-runtime")).output().unwrap().status.code()
+    let generate = |arguments| {
+        let runtime = "https://example.com/itd.git#0123abc";
+        run(specs.path(), &format!("generate {arguments} --out out --runtime {runtime}"))
     };
-    assert_eq!(generate("bad.yaml"), Some(1));
+    assert_eq!(generate("bad.yaml").0, Some(1));
+    assert_eq!(generate("good.yaml --check").0, Some(1));
     assert!(!specs.path().join("out").exists());
-    assert_eq!(generate("good.yaml"), Some(0));
-    assert!(specs.path().join("out/Cargo.toml").exists());
+
+    assert_eq!(generate("good.yaml").0, Some(0));
+    assert_eq!(generate("good.yaml --check").0, Some(0));
+    let before = contents(specs.path());
+    let (code, _, errors) = generate("faster.yaml --check");
+    assert!(code == Some(1) && errors.contains("stale    docs/buckets.md"), "{errors}");
+    assert_eq!(contents(specs.path()), before);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_full_disk_leaves_every_old_file_whole() {
+    let specs = specs();
+    let generate = |spec| format!("generate {spec} --out out --runtime https://example.com/r#1");
+    assert_eq!(run(specs.path(), &generate("good.yaml")).0, Some(0));
+    let before = contents(specs.path());
+
+    // Two blocks hold the pages, which come first, and not the code.
+    let script = format!("trap '' XFSZ; ulimit -f 2; exec \"$0\" {}", generate("renamed.yaml"));
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &script, env!("CARGO_BIN_EXE_itd-codegen")]).current_dir(&specs);
+    let errors = String::from_utf8(shell.output().unwrap().stderr).unwrap();
+    assert!(errors.contains("cannot use out/src/generated/"), "{errors}");
+    assert_eq!(contents(specs.path()), before);
 }

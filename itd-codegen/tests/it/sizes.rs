@@ -49,3 +49,13 @@ fn only_the_models_on_a_cycle_are_boxed() {
     let boxed = models.split("Option<Box<").skip(1).map(|rest| &rest[..4]);
     assert_eq!(boxed.collect::<Vec<_>>(), ["M299", "M300", "M298"]);
 }
+
+#[test]
+fn a_large_model_is_boxed_so_that_nesting_cannot_fill_the_stack() {
+    // Inline, the first model would hold 3 to the power of 10 values.
+    let spec = chain(10, "{ fields: { a: NEXT?, b: NEXT?, c: NEXT? } }", LEAF);
+    let files = spec.client();
+    let (_, models) = files.iter().find(|(path, _)| path.ends_with("models.rs")).unwrap();
+    let boxed = models.split("pub a: Option<Box<").skip(1).map(|rest| &rest[..2]);
+    assert_eq!(boxed.collect::<Vec<_>>(), ["M5"]);
+}

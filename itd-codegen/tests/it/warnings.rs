@@ -2,7 +2,7 @@
 
 use itd_codegen::Spec;
 
-use crate::support::{HEAD, load, repository};
+use crate::support::{FEED_ROUTE, HEAD, load, repository};
 
 const MODELS: &str = "
   Loose: { fields: { name: string?, size: integer = 1 } }
@@ -19,7 +19,9 @@ const MODELS: &str = "
 
 fn warnings(keys: &str, variants: &str) -> Vec<String> {
     let operation = format!("operations: {{ a: {{ method: POST, path: /, {keys} }} }}");
-    let text = format!("{HEAD}{operation}\nmodels:\n  U: {{ union: {{ {variants} }} }}{MODELS}");
+    let text = format!(
+        "{HEAD}{operation}\nmodels:\n  U: {{ union: {{ {variants} }} }}{MODELS}{FEED_ROUTE}"
+    );
     load(text).expect(variants).warnings().iter().map(ToString::to_string).collect()
 }
 
@@ -68,6 +70,31 @@ fn a_variant_that_some_value_reaches_is_not() {
 #[test]
 fn comparing_models_that_hold_themselves_ends() {
     assert_eq!(warnings("response: U", "a: Ping, b: Pong, c: Ping").len(), 1);
+}
+
+#[test]
+fn a_limit_that_has_no_effect_is_pointed_out() {
+    const REPEATED: &str = "an earlier route has this method and path, and only that one holds";
+    const ONE_ACCOUNT: &str = "with no credentials, all requests are of one account";
+    for (keys, expected) in [
+        ("buckets: { a: 3 }", Some("nothing is charged to `a`")),
+        ("buckets: { default: 3, a: { limit: 3, deprecated: Gone. } }", None),
+        (
+            "buckets: { a: { limit: 3, concurrency: 2 } }\nroutes: [{ path: /*, also: { a: 1 } }]",
+            Some("`concurrency` does not hold through `also`"),
+        ),
+        ("buckets: { a: { limit: 3, concurrency: 2 } }\nroutes: [{ path: /*, bucket: a }]", None),
+        ("buckets: { default: { limit: 3, per: [account] } }", Some(ONE_ACCOUNT)),
+        ("buckets: { default: 3 }\nrate_limit: { per: [account] }", Some(ONE_ACCOUNT)),
+        ("routes: [{ path: '/a/{b}' }, { path: '/a/{c}/' }]", Some(REPEATED)),
+        ("routes: [{ path: /a, method: GET }, { path: /a, method: [PUT, GET] }]", Some(REPEATED)),
+        ("routes: [{ path: /a, method: GET }, { path: /a }]", None),
+    ] {
+        let spec =
+            load(format!("name: a\nhosts: {{ api: https://a.example }}\n{keys}")).expect(keys);
+        let found: Vec<_> = spec.warnings().iter().map(|warning| warning.message()).collect();
+        assert_eq!(found, expected.as_slice(), "{keys}");
+    }
 }
 
 #[test]

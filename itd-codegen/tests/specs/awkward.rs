@@ -86,9 +86,11 @@ async fn a_tagged_variant_is_sent_and_read_with_its_tags() {
 }
 
 #[tokio::test]
-async fn pages_without_ids_end_when_they_repeat() {
+async fn pages_without_ids_are_cut_short_when_they_repeat() {
     let (api, seen) = client([json!([1, 1]), json!([2]), json!([2])]);
-    assert_eq!(api.pages().numbers().items().try_collect::<Vec<_>>().await.unwrap(), [1, 1, 2]);
+    let mut numbers = Vec::new();
+    let ended = api.pages().numbers().items().map_ok(|it| numbers.push(it)).try_collect::<()>().await;
+    assert_eq!((numbers, ended.unwrap_err().kind()), (vec![1, 1, 2], ErrorKind::Incomplete));
     assert_eq!(seen(), ["GET /numbers?p=0", "GET /numbers?p=1", "GET /numbers?p=2"]);
 }
 
@@ -122,7 +124,7 @@ async fn a_model_that_keeps_unknown_keys_is_found_in_its_envelope() {
     assert_eq!(api.tables().open().await.unwrap().d, "in");
     assert_eq!(api.tables().open().await.unwrap().unknown["data"], 1);
     let put = api.tables().put().d("sent").await.unwrap();
-    assert_eq!(json!(put), json!({ "d": "sent", "assumed": ["d"] }));
+    assert_eq!(json!(put), json!({ "d": "sent" }));
 }
 
 #[test]
@@ -136,4 +138,15 @@ fn defaults_stand_for_absent_and_null() {
 fn other_spellings_are_not_kept_as_unknown_keys() {
     let read: models::D_ = from_value(json!({ "s": { "d": "in", "e": 1 }, "D": "no" })).unwrap();
     assert_eq!(json!(read), json!({ "d": "in", "s": { "e": 1 } }));
+}
+
+#[tokio::test]
+async fn an_exact_variant_wins_and_the_catch_all_takes_no_known_one() {
+    let odd = json!({ "object": "o", "value": [], "at": [1, null, 3] });
+    let (api, _) = client([json!([{ "object": "o", "value": "v" }, odd, { "value": 1 }])]);
+    let all = api.tables().either().await.unwrap();
+    let [models::Either::Word(_), models::Either::Count(odd), models::Either::Any(_)] = &all[..] else {
+        panic!("{all:?}")
+    };
+    assert_eq!(json!(odd), json!({ "object": "o", "unreadable_fields": ["at", "value"] }));
 }

@@ -65,6 +65,8 @@ operations:
     cost: files
     multipart: { files: list<file>, "имя файла": { type: string?, name: label }, sizes: list<integer>?, extra: file? }
     response: none
+  aux.get: { method: GET, path: /aux, bucket: all }
+  aux.con.deep.nul.get: { method: GET, path: /aux/nul, bucket: all }
   close: { method: DELETE, path: /, bucket: self, cost: 2, auth: type, response: string? }
   new: { method: HEAD, path: /new, host: second-host, auth: build?, response: none }
   2fa.self: { method: GET, path: "/2fa/{self}.{type}", response: Self }
@@ -84,6 +86,7 @@ operations:
     path: /open
     body: { d: string?, whole: D? }
     response: { type: D, assume: { d: "{d}" } }
+  tables.either: { method: GET, path: /either, response: list<Either> }
   serde.string: { method: GET, path: /string, envelope: data }
 
   keywords.fn:
@@ -178,3 +181,7 @@ models:
       group: Group
   Size: { fields: { size: number } }
   Group: { fields: { first: Shape, rest: list<Shape> = empty } }
+
+  Either: { union: { count: Counted, word: Worded, any: json } }
+  Counted: { fields: { object: string, value: integer?, at: list<number>? } }
+  Worded: { fields: { object: string, value: string } }

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use futures_util::TryStreamExt;
 use vault_api::runtime::auth::OAuth2;
 use vault_api::runtime::{Body, BoxFuture, TransportError};
 use vault_api::{Secret, Transport, VaultClient, VaultClientBuilder};
@@ -15,10 +16,19 @@ impl Transport for Server {
         &self,
         request: http::Request<Body>,
     ) -> BoxFuture<'_, Result<http::Response<Body>, TransportError>> {
-        let headers = ["authorization", "cookie"].map(|name| request.headers().get(name));
-        let headers = headers.into_iter().flatten().map(|it| format!(" {}", it.to_str().unwrap()));
-        self.0.lock().unwrap().push(format!("{}{}", request.uri(), String::from_iter(headers)));
-        Box::pin(async { Ok(http::Response::new(r#"{"access_token":"issued"}"#.into())) })
+        Box::pin(async move {
+            let (head, body) = request.into_parts();
+            let mut words = vec![head.uri.to_string()];
+            for value in
+                ["authorization", "cookie"].iter().filter_map(|name| head.headers.get(*name))
+            {
+                words.push(value.to_str().unwrap().to_owned());
+            }
+            let body = body.try_collect::<Vec<_>>().await.unwrap().concat();
+            words.push(String::from_utf8(body).unwrap());
+            self.0.lock().unwrap().push(words.join(" ").trim().to_owned());
+            Ok(http::Response::new(r#"{"access_token":"issued"}"#.into()))
+        })
     }
 }
 
@@ -54,9 +64,9 @@ async fn a_token_url_follows_the_base_url_only_on_the_apis_host() {
     vault.own().await.unwrap();
     vault.shared().await.unwrap();
     let expected = [
-        "http://127.0.0.1:9/oauth/token Basic YTpi",
+        "http://127.0.0.1:9/oauth/token Basic YTpi grant_type=client_credentials&scope=read+write",
         "http://127.0.0.1:9/own Bearer issued",
-        "https://auth.example.com/token?p=1",
+        "https://auth.example.com/token?p=1 grant_type=client_credentials&audience=vault&client_id=a&client_secret=b",
         "http://127.0.0.1:9/shared Bearer issued",
     ];
     assert_eq!(seen(), expected);

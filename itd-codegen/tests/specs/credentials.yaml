@@ -7,7 +7,7 @@ credentials:
   key: { query: api_key }
   session: { cookie: sid }
   app: { oauth2: { token_url: /oauth/token, scopes: [read, write], bucket: tokens } }
-  partner: { oauth2: { token_url: "https://auth.example.com/token?p=1", client_auth: body } }
+  partner: { oauth2: { token_url: "https://auth.example.com/token?p=1", audience: vault, client_auth: body } }
   account: { header: X-Account }
 buckets:
   default: { limit: 100, per: [token] }

@@ -17,14 +17,18 @@ impl Transport for Server {
         &self,
         request: http::Request<Body>,
     ) -> BoxFuture<'_, Result<http::Response<Body>, TransportError>> {
-        let mut seen = self.1.lock().unwrap();
-        let (status, header, body) = self.0[seen.len()];
-        seen.push(request.uri().to_string());
-        let mut reply = http::Response::builder().status(status);
-        for (name, value) in header.lines().filter_map(|line| line.split_once(": ")) {
-            reply = reply.header(name, value);
-        }
-        Box::pin(async move { Ok(reply.body(body.into()).unwrap()) })
+        Box::pin(async move {
+            let (head, sent) = request.into_parts();
+            let sent = sent.try_collect::<Vec<_>>().await.unwrap().concat();
+            let mut seen = self.1.lock().unwrap();
+            let (status, header, body) = self.0[seen.len()];
+            seen.push(format!("{}{}", head.uri, String::from_utf8(sent).unwrap()));
+            let mut reply = http::Response::builder().status(status);
+            for (name, value) in header.lines().filter_map(|line| line.split_once(": ")) {
+                reply = reply.header(name, value);
+            }
+            Ok(reply.body(body.into()).unwrap())
+        })
     }
 }
 
@@ -39,8 +43,8 @@ async fn text_and_bytes_may_be_a_web_page() {
     const PAGE: Canned = (200, "content-type: text/html", "\u{feff}<html>");
     let (forge, _) = client(&[PAGE, (302, "location: /zip", ""), PAGE, PAGE]);
     assert_eq!(forge.render().await.unwrap(), "<html>");
-    assert_eq!(forge.download().await.unwrap().bytes(9).await.unwrap(), PAGE.2);
-    assert_eq!(forge.download().reply().await.unwrap().0.bytes(9).await.unwrap(), PAGE.2);
+    assert_eq!(forge.download_().await.unwrap().bytes(9).await.unwrap(), PAGE.2);
+    assert_eq!(forge.download_().reply().await.unwrap().0.bytes(9).await.unwrap(), PAGE.2);
 }
 
 #[tokio::test(start_paused = true)]
@@ -52,7 +56,7 @@ async fn a_304_is_none_only_where_the_spec_allows_it() {
     assert!(forge.issues().get().await.unwrap().is_none());
     assert!(forge.logo().await.unwrap().is_none());
     assert_eq!((forge.readme().await.unwrap(), forge.ping().await.unwrap()), (None, None));
-    assert_eq!(forge.download().await.unwrap_err().kind(), ErrorKind::Rejected);
+    assert_eq!(forge.download_().await.unwrap_err().kind(), ErrorKind::Rejected);
 }
 
 #[tokio::test(start_paused = true)]
@@ -130,4 +134,23 @@ async fn a_link_counts_for_more_than_a_total() {
         (200, "x-total-count: 1", r#"[{"id":2}]"#),
     ]);
     assert_eq!(forge.issues().list().items().count().await, 2);
+}
+
+#[tokio::test(start_paused = true)]
+async fn an_offset_inside_the_body_goes_there_and_starts_where_the_body_says() {
+    const FIRST: Canned = (200, "", r#"{"rows":[{"id":1}],"total":2}"#);
+    const SECOND: Canned = (200, "", r#"{"rows":[{"id":2}],"total":2}"#);
+    let (forge, seen) = client(&[FIRST, SECOND, SECOND, (200, "", r#"{"rows":[]}"#)]);
+    let all: Vec<_> = forge.issues().find(None).items().try_collect().await.unwrap();
+    let query = models::Query::new().text("a").range(models::Range::new().skip(1).take(1));
+    let rest: Vec<_> = forge.issues().find(query).items().try_collect().await.unwrap();
+    assert_eq!((all.len(), rest.len()), (2, 1));
+    // As with an offset in the query, the first request is just what the caller gave.
+    let bodies = [
+        "",
+        r#"{"range":{"skip":1}}"#,
+        r#"{"text":"a","range":{"skip":1,"take":1}}"#,
+        r#"{"range":{"skip":2,"take":1},"text":"a"}"#,
+    ];
+    assert_eq!(seen(), bodies.map(|body| format!("https://forge.invalid/api/issues/find{body}")));
 }

@@ -20,7 +20,15 @@ operations:
     query: { state: string? }
     response: list<Issue>
     pagination: { scheme: link, total_header: X-Total-Count, unique_by: id }
+  issues.find:
+    method: POST
+    path: /issues/find
+    body: Query?
+    response: { at: rows, type: list<Issue> }
+    pagination: { scheme: offset, param: range.skip, total: total }
 models:
+  Query: { fields: { text: string?, range: Range? } }
+  Range: { fields: { skip: unsigned?, take: integer? } }
   Issue: { fields: { id: integer } }
   Problem: { fields: { message: string } }
   Download: { fields: { reason: string? } }

@@ -36,11 +36,13 @@ impl CounterNames {
     /// An operation keeps a name for a `window` at least. Otherwise a server that makes names up
     /// would get a new counter, with all its quota unspent, for every reply.
     pub(super) fn note(&self, host: usize, operation: &str, name: &str, window: Duration) {
-        let (mut all, since) = (lock(&self.0), Instant::now());
+        let mut all = lock(&self.0);
+        let since = Instant::now();
         let has_room = all.len() < MOST_OPERATIONS;
         match all.iter_mut().find(|named| named.host == host && *named.operation == *operation) {
             Some(named) if *named.name != *name && after(named.since, window) <= since => {
-                (named.name, named.since) = (name.into(), since);
+                named.name = name.into();
+                named.since = since;
             }
             None if has_room => {
                 all.push(Named { host, operation: operation.into(), name: name.into(), since });

@@ -1,82 +1,113 @@
-//! Which records a charge comes to: the limits with the options applied.
+//! The counters that a call spends from, each with the limit that it keeps to.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
-
 use super::named::CounterNames;
-use super::{Class, Extent, Key, Kind};
-use crate::counter::{Policy, Queueing};
-use crate::limits::Name;
-use crate::limits::{InvalidLimits, check, unknown};
-use crate::time::{Time, duration, millis, scale, since_epoch};
-use crate::{
-    Bucket, Ceiling, Charge, DEFAULT_BUCKET, Host, KeyPart, Limits, Options, Pacing, Rate, Scope,
-    lock,
-};
+use super::prices::Prices;
+use super::{Ask, Class, Extent, Key, WaitReason};
+use crate::counter::Policy;
+use crate::limits::Amount;
+use crate::time::Time;
+use crate::{Bucket, Charge, Rate, Scope};
 
-/// Each name costs a queue and a record, so a program that makes names up must not go on for ever.
-const MOST_CUSTOM_BUCKETS: usize = 1024;
-/// Escaped in the parts of a key that users choose, so that no part can pose as two.
-const KEY_PART: &AsciiSet = &CONTROLS.add(b'|').add(b'%');
-
-/// The counter and the ceilings of a call.
+/// The counters of a call. It waits in the queue of the first, which is a bucket's.
 #[derive(Debug, Clone)]
 pub(crate) struct Target {
     pub host: usize,
-    pub bucket: Arc<BucketTarget>,
+    /// The buckets, then the ceilings. The last has no limit, and only takes a pause of the whole host.
+    pub counters: Vec<CounterTarget>,
+    /// The record of what is known of the host's counting rule.
+    pub evidence_key: Key,
+    /// The first counter's key and bucket.
     pub key: Key,
-    /// The parameters in the key.
+    pub bucket: Arc<BucketTarget>,
+    /// The parameters in that key.
     pub label: Option<String>,
-    /// The counter is one of many in its bucket, which come and go.
+    /// That counter is one of many in its bucket, which come and go.
     pub is_keyed: bool,
-    pub rule_key: Key,
-    /// The last has no rates, and only takes a pause of the whole host.
-    pub ceilings: Vec<CeilingTarget>,
-    policy: Policy,
-    /// What replies call the counter. It stands in the key in place of the bucket.
-    name: Option<Arc<str>>,
+    /// What replies call it. That stands in the key in place of the bucket.
+    pub(super) name: Option<Arc<str>>,
+    pub(super) policy: Policy,
 }
 
+/// One counter of a call.
+#[derive(Debug, Clone)]
+pub(crate) struct CounterTarget {
+    pub key: Key,
+    pub limit: Limit,
+    /// Whose calls it counts.
+    pub scope: Scope,
+    /// Which other calls wait with one that it holds.
+    pub extent: Extent,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) enum Limit {
+    /// Replies may tell what is left, and refusals teach.
+    Bucket(BucketLimit),
+    /// Only our own calls tell what is left.
+    Ceiling(Arc<CeilingTarget>),
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct BucketLimit {
+    pub bucket: Arc<BucketTarget>,
+    pub(super) policy: Policy,
+    /// Its key has the value of a parameter in it.
+    pub(super) has_parameters: bool,
+}
+
+/// A bucket with the options applied.
 #[derive(Debug)]
 pub(crate) struct BucketTarget {
     pub name: String,
+    /// The bucket as it is declared, or the one that it is like.
+    pub declared: Bucket,
     pub concurrency: usize,
     /// The least time between two starts.
     pub gap: Duration,
     pub window: Duration,
-    limit: AtomicU32,
-    burst: Option<u32>,
-    per: Vec<KeyPart>,
-    names: CounterNames,
+    pub(super) has_stated_concurrency: bool,
+    pub(super) limit: AtomicU32,
+    pub(super) burst: Option<u32>,
+    pub(super) names: CounterNames,
+    pub(super) prices: Prices,
 }
 
-/// A ceiling that is off has no rates, and still takes an account's pause.
-#[derive(Debug, Clone)]
+/// A ceiling with the options applied. One that is off has no rates, and still takes a pause.
+#[derive(Debug)]
 pub(crate) struct CeilingTarget {
-    pub name: Arc<str>,
-    pub scope: Scope,
-    pub extent: Extent,
-    pub key: Key,
-    pub rates: Arc<[Rate]>,
+    pub name: String,
+    pub rates: Vec<Rate>,
     /// How long a request matters to it. Others in the store may use the declared rates.
     pub memory: Time,
 }
 
 impl Target {
+    /// The policy of the first counter.
     pub(crate) fn policy(&self) -> Policy {
-        Policy {
-            rate: Rate::new(self.bucket.limit.load(Relaxed), self.bucket.window),
-            ..self.policy
-        }
+        self.bucket.with_current_limit(self.policy)
     }
 
     /// The record that takes a pause of the whole host.
     pub(crate) fn host_pause_key(&self) -> &Key {
-        self.ceilings.last().map_or(&self.key, |ceiling| &ceiling.key)
+        self.counters.last().map_or(&self.key, |counter| &counter.key)
+    }
+
+    /// The counters that are buckets', which come first.
+    pub(crate) fn buckets(&self) -> impl Iterator<Item = &BucketLimit> {
+        self.counters.iter().map_while(CounterTarget::bucket)
+    }
+
+    /// What `charge` asks of each of those.
+    pub(crate) fn amounts(&self, charge: &Charge) -> Arc<[Amount]> {
+        let further = self.buckets().skip(1).filter_map(|limit| {
+            let (_, amount) = charge.also.iter().find(|(name, _)| *name == limit.bucket.name)?;
+            Some(amount)
+        });
+        std::iter::once(&charge.amount).chain(further).cloned().collect()
     }
 
     /// Notes what a reply to `operation` calls its counter.
@@ -84,9 +115,9 @@ impl Target {
         self.bucket.names.note(self.host, operation, name, self.bucket.window);
     }
 
-    pub(crate) fn keys(&self) -> impl Iterator<Item = (Kind, &Key)> {
-        let ceilings = self.ceilings.iter().map(|ceiling| (Kind::Ceiling, &ceiling.key));
-        [(Kind::Bucket, &self.key), (Kind::Rule, &self.rule_key)].into_iter().chain(ceilings)
+    /// The keys of all the records that its calls read.
+    pub(crate) fn keys(&self) -> impl Iterator<Item = &Key> {
+        self.counters.iter().map(|counter| &counter.key).chain([&self.evidence_key])
     }
 }
 
@@ -96,266 +127,83 @@ impl PartialEq for Target {
     }
 }
 
-/// Finds the target of each charge.
-#[derive(Debug)]
-pub(crate) struct Targets {
-    pub limits: Limits,
-    pub options: Options,
-    hosts: Vec<HostTarget>,
-    /// One for each declared ceiling, with the key of the address.
-    ceilings: Vec<CeilingTarget>,
-    buckets: Mutex<HashMap<String, Arc<BucketTarget>>>,
-}
-
-#[derive(Debug)]
-struct HostTarget {
-    /// What the keys of this host's records start with.
-    prefix: String,
-    key: Key,
-    pause: CeilingTarget,
-}
-
-impl Targets {
-    pub(crate) fn new(mut limits: Limits, options: Options) -> Result<Self, InvalidLimits> {
-        if limits.hosts.is_empty() {
-            limits.hosts.push(Host::new("api", ""));
-        }
-        for Host { url, .. } in &mut limits.hosts {
-            url.truncate(url.trim_end_matches('/').len());
-        }
-        check(&limits, &options)?;
-        let hosts = limits.hosts.iter().map(|Host { name, url, .. }| {
-            let prefix = format!("{}|{name}|{url}", limits.name);
-            let pause = CeilingTarget {
-                name: name.as_str().into(),
-                scope: Scope::Address,
-                extent: Extent::Host,
-                key: format!("{prefix}|pause|{}", escape(&options.address)).into(),
-                rates: [].into(),
-                memory: 0,
-            };
-            HostTarget { key: format!("{prefix}|rule").into(), prefix, pause }
-        });
-        let hosts = hosts.collect();
-        let mut targets =
-            Self { limits, options, hosts, ceilings: Vec::new(), buckets: Mutex::default() };
-        let Limits { buckets, ceilings, .. } = &targets.limits;
-        let buckets = buckets.iter().map(|b| (b.name.clone(), targets.bucket_like(&b.name, b)));
-        (targets.buckets, targets.ceilings) =
-            (Mutex::new(buckets.collect()), ceilings.iter().map(|c| targets.ceiling(c)).collect());
-        Ok(targets)
-    }
-
-    pub(crate) fn find(&self, charge: &Charge) -> Result<Target, InvalidLimits> {
-        let Self { limits, options, .. } = self;
-        let host = match &charge.host {
-            Some(name) => (limits.hosts.iter().position(|host| host.name == *name))
-                .ok_or_else(|| unknown("host", name))?,
-            None => 0,
-        };
-        let is_declared = |name: &&Name| limits.ceilings.iter().any(|c| c.name == **name);
-        if let Some(name) = charge.ceilings.iter().find(|name| !is_declared(name)) {
-            return Err(unknown("ceiling", name));
-        }
-        let (declared, keys) = (&limits.hosts[host], &self.hosts[host]);
-        let bucket = self.bucket(if options.buckets { &charge.bucket } else { DEFAULT_BUCKET })?;
-
-        let (mut owners, mut params) = (Vec::new(), Vec::new());
-        for part in &bucket.per {
-            match part {
-                KeyPart::Credential(name) => {
-                    owners
-                        .push(escape(value(&charge.credentials, name).unwrap_or(&charge.account)));
-                }
-                KeyPart::Param(name) => params.extend(value(&charge.params, name)),
-            }
-        }
-        params.extend(charge.key.as_deref().filter(|_| options.buckets));
-        // A counter that is kept for no credential is kept for the address.
-        let owner = if owners.is_empty() { escape(&options.address) } else { owners.join("/") };
-        let (kind, label) = (if options.buckets { "bucket" } else { "host" }, params.join("/"));
-        let key = format!("{}|{kind}|{}|{owner}|{label}", keys.prefix, escape(&bucket.name));
-
-        let mut ceilings = self.ceilings(&charge.account, |ceiling| {
-            ceiling.host.as_ref() == Some(&declared.name)
-                || charge.ceilings.iter().any(|name| *name == ceiling.name)
-        });
-        ceilings.push(keys.pause.clone());
-        let target = Target {
-            host,
-            key: key.into(),
-            is_keyed: !owners.is_empty() || !label.is_empty(),
-            label: (!label.is_empty()).then_some(label),
-            rule_key: keys.key.clone(),
-            ceilings,
-            policy: self.policy(declared, &bucket),
-            bucket,
-            name: None,
-        };
-        Ok(self.renamed(&target, &charge.operation).unwrap_or(target))
-    }
-
-    /// What `class` has become, if replies have since put its operation on another counter.
-    pub(crate) fn moved(&self, class: &Class) -> Option<Arc<Class>> {
-        let target = self.renamed(&class.target, &class.operation)?;
-        Some(Arc::new(Class { target, operation: class.operation.clone(), ..*class }))
-    }
-
-    fn renamed(&self, target: &Target, operation: &str) -> Option<Target> {
-        self.limits.signals.bucket_header.as_ref().filter(|_| self.options.buckets)?;
-        let share = !target.policy().rate.is_unlimited();
-        let name = target.bucket.names.of(target.host, operation, share)?;
-        if target.name.as_ref() == Some(&name) {
-            return None;
-        }
-        let prefix = &self.hosts[target.host].prefix;
-        let owner_and_label = target.key.strip_prefix(prefix.as_str())?.splitn(4, '|').nth(3)?;
-        let key = format!("{prefix}|named|{}|{owner_and_label}", escape(&name)).into();
-        Some(Target { key, is_keyed: true, name: Some(name), ..target.clone() })
-    }
-
-    /// The `wanted` ceilings over an account's calls.
-    pub(crate) fn ceilings(
-        &self,
-        account: &str,
-        wanted: impl Fn(&Ceiling) -> bool,
-    ) -> Vec<CeilingTarget> {
-        let all = self.limits.ceilings.iter().zip(&self.ceilings);
-        let found =
-            all.filter(|(ceiling, _)| wanted(ceiling)).filter_map(
-                |(ceiling, target)| match ceiling.scope {
-                    Scope::Account => Some(CeilingTarget {
-                        key: self.ceiling_key(ceiling, account),
-                        ..target.clone()
-                    }),
-                    Scope::Address => (!target.rates.is_empty()).then(|| target.clone()),
-                },
-            );
-        found.collect()
-    }
-
-    pub(crate) fn retry_delays(&self) -> &[Duration] {
-        self.options.retry_delays.as_ref().unwrap_or(&self.limits.retry_delays)
-    }
-
-    /// The least time between two starts on one host.
-    pub(crate) fn host_gap(&self) -> Duration {
-        gap(self.options.rps)
-    }
-
-    pub(crate) fn set_limit(&self, name: &str, limit: u32) -> Result<(), InvalidLimits> {
-        let buckets = lock(&self.buckets);
-        let bucket = buckets.get(name).ok_or_else(|| unknown("bucket", name))?;
-        if limit == 0 {
-            return Err(InvalidLimits("a limit must be above zero".to_owned()));
-        }
-        bucket.limit.store(limit, Relaxed);
-        Ok(())
-    }
-
-    fn policy(&self, host: &Host, bucket: &BucketTarget) -> Policy {
-        let Self { limits, options, .. } = self;
-        let usual = match limits.pacing {
-            // With no header to react to, it would not pace at all.
-            Pacing::React if !host.limit_headers => Pacing::Adaptive,
-            pacing => pacing,
-        };
-        let first_delay = self.retry_delays().first().copied().map_or(0, millis);
-        Policy {
-            pacing: options.pacing.unwrap_or(usual),
-            queueing: if options.buckets {
-                Queueing::PerBucket
-            } else {
-                Queueing::PerHost(first_delay)
+impl Class {
+    /// What a call with these `amounts` would ask of each counter now. A ceiling counts requests.
+    pub(crate) fn asks(&self, amounts: &[Amount]) -> Vec<Ask> {
+        let ask = |(index, counter): (usize, &CounterTarget)| match counter.bucket() {
+            Some(limit) => Ask {
+                units: limit.bucket.prices.expected(&counter.key, &self.operation, &amounts[index]),
+                is_estimate: amounts[index].likeness.is_some(),
             },
-            rate: Rate::new(bucket.limit.load(Relaxed), bucket.window),
-            burst: bucket.burst,
-            reads_headers: host.limit_headers,
-            counting: options.counting.or(limits.counting),
-            window_start: options.window_start.map(since_epoch),
-        }
-    }
-
-    fn bucket(&self, name: &str) -> Result<Arc<BucketTarget>, InvalidLimits> {
-        let mut buckets = lock(&self.buckets);
-        if let Some(bucket) = buckets.get(name) {
-            return Ok(bucket.clone());
-        }
-        if buckets.len() >= self.limits.buckets.len() + MOST_CUSTOM_BUCKETS {
-            return Err(InvalidLimits(format!(
-                "there are already {MOST_CUSTOM_BUCKETS} custom buckets"
-            )));
-        }
-        let like = self.limits.buckets.iter().min_by_key(|b| (b.name != DEFAULT_BUCKET, b.limit));
-        let like = like.ok_or_else(|| unknown("bucket", name))?;
-        let bucket = self.bucket_like(name, like);
-        buckets.insert(name.to_owned(), bucket.clone());
-        drop(buckets);
-        if !self.options.custom_buckets && name != DEFAULT_BUCKET {
-            tracing::warn!("the API has no bucket {name:?}; it gets the limit of {:?}", like.name);
-        }
-        Ok(bucket)
-    }
-
-    fn bucket_like(&self, name: &str, declared: &Bucket) -> Arc<BucketTarget> {
-        let options = &self.options;
-        let change = options.bucket_overrides.get(name).filter(|_| options.buckets);
-        let change = change.copied().unwrap_or_default();
-        let concurrency = (change.concurrency)
-            .or(declared.concurrency.map(|count| count as usize))
-            .or(options.bucket_concurrency);
-        Arc::new(BucketTarget {
-            name: name.to_owned(),
-            concurrency: concurrency.filter(|_| options.buckets).unwrap_or(options.concurrency),
-            gap: gap(change.rps),
-            window: self.scale(declared.window.unwrap_or(self.limits.window)),
-            limit: change.limit.unwrap_or(declared.limit).into(),
-            burst: change.burst.or(declared.burst).filter(|_| options.buckets),
-            per: if options.buckets { declared.per.clone() } else { Vec::new() },
-            names: CounterNames::default(),
-        })
-    }
-
-    fn ceiling(&self, declared: &Ceiling) -> CeilingTarget {
-        let rates: Arc<[Rate]> = match self.options.ceiling_overrides.get(&declared.name) {
-            Some(rates) => rates.as_slice().into(),
-            None if !self.options.ceilings => [].into(),
-            None => {
-                declared.rates.iter().map(|r| Rate::new(r.limit, self.scale(r.window))).collect()
-            }
+            None => Ask { units: 1, is_estimate: false },
         };
-        let is_whole_host = declared.host.is_some() && declared.scope == Scope::Address;
-        CeilingTarget {
-            name: declared.name.as_str().into(),
-            scope: declared.scope,
-            extent: if is_whole_host { Extent::Host } else { Extent::Target },
-            key: self.ceiling_key(declared, &self.options.address),
-            memory: rates.iter().chain(&declared.rates).map(|rate| rate.span()).max().unwrap_or(0),
-            rates,
+        self.target.counters.iter().enumerate().map(ask).collect()
+    }
+
+    /// Notes that a call needed so many `units` of the counter with this index.
+    pub(crate) fn note_price(&self, index: usize, amount: &Amount, units: i64) {
+        let counter = &self.target.counters[index];
+        if let Some(limit) = counter.bucket() {
+            limit.bucket.prices.note(&counter.key, &self.operation, amount, units);
+        }
+    }
+}
+
+impl CounterTarget {
+    pub(crate) fn bucket(&self) -> Option<&BucketLimit> {
+        match &self.limit {
+            Limit::Bucket(bucket) => Some(bucket),
+            Limit::Ceiling(_) => None,
         }
     }
 
-    fn ceiling_key(&self, ceiling: &Ceiling, owner: &str) -> Key {
-        format!("{}|ceiling|{}|{}", self.hosts[0].prefix, ceiling.name, escape(owner)).into()
+    /// The window of its limit, or the longest of them.
+    pub(crate) fn window(&self) -> Time {
+        match &self.limit {
+            Limit::Bucket(bucket) => bucket.policy.rate.window_ms(),
+            Limit::Ceiling(ceiling) => ceiling.memory,
+        }
     }
 
-    fn scale(&self, declared: Duration) -> Duration {
-        self.options.window.map_or(declared, |window| {
-            duration(scale(millis(declared), millis(window), millis(self.limits.window)))
-        })
+    /// The time that `units` take at an even pace under the declared limit, if it has one.
+    pub(crate) fn time_for(&self, units: i64) -> Option<Time> {
+        match &self.limit {
+            Limit::Bucket(bucket) => Some(bucket.policy().rate.time_for(units)),
+            Limit::Ceiling(ceiling) => ceiling.rates.iter().map(|rate| rate.time_for(units)).max(),
+        }
+    }
+
+    /// Whether it is a bucket's, and not the one whose queue the call waits in.
+    pub(super) fn is_further_bucket(&self) -> bool {
+        self.bucket().is_some() && self.extent != Extent::Bucket
+    }
+
+    pub(super) fn wait_reason(&self) -> WaitReason {
+        match &self.limit {
+            Limit::Bucket(it) if self.is_further_bucket() => {
+                WaitReason::Bucket(it.bucket.name.clone())
+            }
+            Limit::Bucket(_) => WaitReason::Quota,
+            Limit::Ceiling(ceiling) => WaitReason::Ceiling(ceiling.name.clone()),
+        }
     }
 }
 
-fn value<'a>(pairs: &'a [(Name, String)], name: &str) -> Option<&'a str> {
-    pairs.iter().find(|(other, _)| other == name).map(|(_, value)| value.as_str())
+impl BucketLimit {
+    pub(crate) fn policy(&self) -> Policy {
+        self.bucket.with_current_limit(self.policy)
+    }
 }
 
-fn gap(rps: Option<f64>) -> Duration {
-    rps.map_or(Duration::ZERO, |rps| {
-        Duration::try_from_secs_f64(rps.recip()).unwrap_or(Duration::MAX)
-    })
+impl BucketTarget {
+    /// The declared limit can change while calls wait.
+    fn with_current_limit(&self, policy: Policy) -> Policy {
+        Policy { rate: Rate::new(self.limit.load(Relaxed), self.window), ..policy }
+    }
 }
 
-fn escape(part: &str) -> String {
-    utf8_percent_encode(part, KEY_PART).to_string()
+impl CeilingTarget {
+    pub(super) fn capacity(&self) -> i64 {
+        self.rates.iter().map(|rate| rate.units()).min().unwrap_or(u32::MAX.into())
+    }
 }

@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use super::{CeilingTarget, Class, Extent, Hold, Key, Records, Target, Wait, WaitReason};
-use crate::counter::{Counter, Demand, Estimate};
+use super::{Class, CounterTarget, Extent, Hold, Limit, Record, Records, Target, Wait};
+use crate::counter::{Demand, Estimate, Evidence};
 use crate::time::{Time, duration};
 use crate::{Priority, Scope};
 
-/// What is left of a bucket, or of one rate of a ceiling.
+/// What is left of a bucket or a ceiling, under one of its rates.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Quota {
@@ -26,79 +26,129 @@ pub struct Quota {
 }
 
 impl Records {
-    /// The most that one call of this class can cost.
-    pub(crate) fn capacity(&mut self, class: &Class, now: Time) -> u32 {
+    /// The most that one call of this class can take from the counter with this index.
+    pub(crate) fn capacity(&self, class: &Class, index: usize, now: Time) -> i64 {
+        let counter = &class.target.counters[index];
         // A limit that turns every call away could never be corrected, so it is believed only a while.
-        let record = self.buckets.get_mut(&class.target.key).filter(|record| record.expires > now);
-        let mut unused = Counter::default();
-        let counter = record.map_or(&mut unused, |record| record.state.of(&class.operation));
-        counter.capacity(&class.target.policy())
+        match self.by_key.get(&counter.key).filter(|record| record.expires > now) {
+            Some(record) => record.capacity(counter, &class.operation),
+            None => Record::default().capacity(counter, &class.operation),
+        }
     }
 
-    /// The longest of the waits before the last call of `demand` could leave. `calls` gives their
-    /// number under each ceiling.
-    /// `bound` picks a figure while the counter's is uncertain.
+    /// The longest of the waits before the last of some calls could leave. `demand` gives what they
+    /// ask of the counter with each index. `bound` picks a figure while a counter's is uncertain.
     pub(crate) fn estimate(
         &mut self,
         class: &Class,
-        calls: impl Fn(&Key) -> i64,
-        demand: Demand,
+        demand: impl Fn(usize) -> Demand,
         bound: fn(Estimate) -> Time,
         now: Time,
     ) -> Option<Wait> {
-        let (target, evidence) = (&class.target, self.evidence(&class.target));
-        let record = self.buckets.entry(target.key.clone()).or_default();
-        let paused = record.paused(Extent::Bucket, now);
-        let counter = record.state.of(&class.operation);
-        let delay = bound(counter.estimate(&target.policy(), &evidence, demand, now));
-        // Whatever comes of the quota, the caller should learn of the refusal.
-        let reason = paused.as_ref().map_or(WaitReason::Quota, |hold| hold.wait.reason.clone());
-        let quota = (delay > 0).then(|| Hold::new(Extent::Bucket, reason, duration(delay)));
-        let ceilings = (target.ceilings.iter()).filter_map(|ceiling| {
-            self.ceiling_hold(ceiling, class.priority, calls(&ceiling.key), now)
+        let evidence = self.evidence(&class.target);
+        let holds = class.target.counters.iter().enumerate().filter_map(|(index, counter)| {
+            let record = self.record(&counter.key);
+            record.estimate(counter, &evidence, &class.operation, demand(index), bound, now)
         });
-        Some(Hold::longest(ceilings.chain(quota).chain(paused))?.wait)
+        Some(Hold::longest(holds)?.wait)
     }
 
     /// Whether nothing narrower than its host holds a call of this class.
     pub(crate) fn is_ready(&mut self, class: &Class, now: Time) -> bool {
-        let one = Demand { units: 1, backlog: 1, priority: class.priority };
-        let (target, evidence) = (&class.target, self.evidence(&class.target));
-        let record = self.buckets.entry(target.key.clone()).or_default();
-        let quota =
-            record.state.of(&class.operation).estimate(&target.policy(), &evidence, one, now);
-        let mut narrow = target.ceilings.iter().filter(|ceiling| ceiling.extent != Extent::Host);
-        record.pause_left(now).max(quota.at_most) == 0
-            && narrow.all(|ceiling| self.ceiling_hold(ceiling, class.priority, 1, now).is_none())
+        let evidence = self.evidence(&class.target);
+        let one = Demand::single(class.priority);
+        let mut narrow = class.target.counters.iter().filter(|it| it.extent != Extent::Host);
+        narrow.all(|counter| {
+            let record = self.record(&counter.key);
+            record
+                .estimate(counter, &evidence, &class.operation, one, |it| it.at_most, now)
+                .is_none()
+        })
     }
 
-    pub(crate) fn bucket_quota(&mut self, target: &Target, now: Time) -> Quota {
-        let (policy, evidence) = (target.policy(), self.evidence(target));
-        let record = self.buckets.entry(target.key.clone()).or_default();
-        let (counter, paused) = (&record.state.main, record.pause_left(now));
-        let one = Demand { units: 1, backlog: 1, priority: Priority::Normal };
-        Quota {
-            name: target.bucket.name.clone(),
-            ceiling: None,
-            limit: counter.rate(&policy).limit,
-            window: counter.rate(&policy).window,
-            available: if paused > 0 { 0 } else { counter.available(&policy, &evidence, now) },
-            wait: duration(paused.max(counter.estimate(&policy, &evidence, one, now).at_most)),
+    /// What is left of a counter: one entry for each of its rates. A bucket's needs its `target`.
+    pub(crate) fn quota(
+        &mut self,
+        counter: &CounterTarget,
+        target: Option<&Target>,
+        now: Time,
+    ) -> Vec<Quota> {
+        let evidence = target.map(|target| self.evidence(target)).unwrap_or_default();
+        let record = self.record(&counter.key);
+        let mut quotas = record.unpaused_quota(counter, &evidence, now);
+        let paused = duration(record.pauses.left(now));
+        for quota in quotas.iter_mut().filter(|_| !paused.is_zero()) {
+            quota.available = 0;
+            quota.wait = quota.wait.max(paused);
         }
+        quotas
+    }
+}
+
+impl Record {
+    fn estimate(
+        &mut self,
+        target: &CounterTarget,
+        evidence: &Evidence,
+        operation: &str,
+        demand: Demand,
+        bound: fn(Estimate) -> Time,
+        now: Time,
+    ) -> Option<Hold> {
+        let paused = self.pauses.hold(target.extent, now).filter(|hold| !hold.tentative);
+        let full = match &target.limit {
+            Limit::Bucket(bucket) => {
+                let counters = self.counters.all_of(operation, bucket.policy());
+                let delays = counters.map(|(counter, policy)| {
+                    let units = demand.units.min(counter.capacity(&policy).into());
+                    bound(counter.estimate(&policy, evidence, Demand { units, ..demand }, now))
+                });
+                // Whatever comes of the quota, the caller should learn of the refusal.
+                let reason =
+                    paused.as_ref().map_or(target.wait_reason(), |it| it.wait.reason.clone());
+                let delay = delays.max().filter(|&delay| delay > 0);
+                delay.map(|delay| Hold::new(target.extent, reason, duration(delay)))
+            }
+            Limit::Ceiling(ceiling) => {
+                let priority = self.fairness.rank(demand.priority);
+                self.ceiling_hold(target, ceiling, priority, demand.backlog, now)
+            }
+        };
+        Hold::longest(full.into_iter().chain(paused))
     }
 
-    pub(crate) fn ceiling_quota(&mut self, ceiling: &CeilingTarget, now: Time) -> Vec<Quota> {
-        let record = self.ceilings.entry(ceiling.key.clone()).or_default();
-        record.state.advance(ceiling.memory, now);
-        let paused = record.pause_left(now);
-        let quotas = ceiling.rates.iter().map(|&rate| Quota {
-            name: ceiling.name.to_string(),
-            ceiling: Some(ceiling.scope),
-            limit: rate.limit,
-            window: rate.window,
-            available: if paused > 0 { 0 } else { record.state.available(rate, now) },
-            wait: duration(paused.max(record.state.wait(rate, 1, now))),
-        });
-        quotas.collect()
+    fn unpaused_quota(
+        &mut self,
+        target: &CounterTarget,
+        evidence: &Evidence,
+        now: Time,
+    ) -> Vec<Quota> {
+        match &target.limit {
+            Limit::Bucket(bucket) => {
+                let one = Demand::single(Priority::Normal);
+                let counters = self.counters.all_of("", bucket.policy());
+                let quotas = counters.map(|(counter, policy)| Quota {
+                    name: bucket.bucket.name.clone(),
+                    ceiling: None,
+                    limit: counter.rate(&policy).limit,
+                    window: counter.rate(&policy).window,
+                    available: counter.available(&policy, evidence, now),
+                    wait: duration(counter.estimate(&policy, evidence, one, now).at_most),
+                });
+                quotas.collect()
+            }
+            Limit::Ceiling(ceiling) => {
+                self.tally.advance(ceiling.memory, now);
+                let quotas = ceiling.rates.iter().map(|&rate| Quota {
+                    name: ceiling.name.clone(),
+                    ceiling: Some(target.scope),
+                    limit: rate.limit,
+                    window: rate.window,
+                    available: self.tally.available(rate, now),
+                    wait: duration(self.tally.wait(rate, 1, now)),
+                });
+                quotas.collect()
+            }
+        }
     }
 }

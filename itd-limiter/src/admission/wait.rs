@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use http::StatusCode;
 
-use super::Class;
+use super::{Class, Key};
 
 /// What a call waits for, and how long.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -23,6 +23,8 @@ pub struct Wait {
 pub enum WaitReason {
     /// Its bucket's quota.
     Quota,
+    /// The quota of the bucket with this name, which it [also](crate::Charge::also) spends from.
+    Bucket(String),
     /// The ceiling with this name.
     Ceiling(String),
     /// The end of the pause after a refusal, or after another reply that asked for one.
@@ -33,16 +35,30 @@ pub enum WaitReason {
         /// Its error code.
         code: Option<String>,
     },
-    /// Its turn under an `rps` option.
+    /// Its time to start under an `rps` option.
     Rps,
-    /// Its turn at the cautious pace that is kept while the store is down.
+    /// Its time to start at the cautious pace that is kept while the store is down.
     StoreDown,
+}
+
+impl WaitReason {
+    /// A stable name in snake case.
+    pub const fn as_str(&self) -> &'static str {
+        match self {
+            Self::Quota | Self::Bucket(_) => "quota",
+            Self::Ceiling(_) => "ceiling",
+            Self::Refusal { .. } => "refusal",
+            Self::Rps => "rps",
+            Self::StoreDown => "store_down",
+        }
+    }
 }
 
 impl fmt::Display for WaitReason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Quota => f.write_str("the bucket's quota"),
+            Self::Bucket(name) => write!(f, "the quota of \"{name}\""),
             Self::Ceiling(name) => write!(f, "the ceiling \"{name}\""),
             Self::Refusal { status, .. } => write!(f, "the pause after a {}", status.as_u16()),
             Self::Rps => f.write_str("the limit on requests a second"),
@@ -61,11 +77,30 @@ pub(crate) struct Hold {
     pub recheck: Duration,
     /// A reply that is on its way may shorten it.
     pub tentative: bool,
+    /// The counter that holds the call, if one does.
+    pub counter: Option<Key>,
 }
 
 impl Hold {
     pub(crate) fn new(extent: Extent, reason: WaitReason, delay: Duration) -> Self {
-        Self { wait: Wait { reason, delay }, extent, recheck: delay, tentative: false }
+        Self {
+            wait: Wait { reason, delay },
+            extent,
+            recheck: delay,
+            tentative: false,
+            counter: None,
+        }
+    }
+
+    /// A wait for a reply, which is given up after `patience`.
+    pub(super) fn until_reply(extent: Extent, reason: WaitReason, patience: Duration) -> Self {
+        Self { recheck: patience, tentative: true, ..Self::new(extent, reason, Duration::ZERO) }
+    }
+
+    /// The longest of those that stop the fewest other calls.
+    pub(super) fn narrowest(holds: Vec<Self>) -> Option<Self> {
+        let extent = holds.iter().map(|hold| hold.extent).min()?;
+        Self::longest(holds.into_iter().filter(|hold| hold.extent == extent))
     }
 
     pub(super) fn longest(holds: impl IntoIterator<Item = Self>) -> Option<Self> {
@@ -73,12 +108,12 @@ impl Hold {
     }
 }
 
-/// Which other calls of the same priority a hold stops.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+/// Which other calls of the same priority a hold stops, from the fewest to the most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Extent {
     /// Those of the same operation and target.
     Class,
-    /// Those of the same bucket under the same ceilings.
+    /// Those with all the same counters.
     Target,
     Bucket,
     Host,
@@ -87,7 +122,8 @@ pub(crate) enum Extent {
 impl Extent {
     /// Whether a hold on a call of `held` stops the calls of `other`.
     pub(crate) fn covers(self, held: &Class, other: &Class) -> bool {
-        let (ours, theirs) = (&held.target, &other.target);
+        let ours = &held.target;
+        let theirs = &other.target;
         held.priority == other.priority
             && match self {
                 Self::Class => held.operation == other.operation && ours == theirs,

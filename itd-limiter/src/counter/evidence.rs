@@ -8,6 +8,9 @@ use crate::time::Time;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Evidence(pub Vec<Findings>);
 
+/// Bounds the record's size where windows are guessed. The one that changed longest ago goes.
+const MOST_WINDOWS: usize = 16;
+
 impl Evidence {
     pub(super) fn get(&self, window: Time, now: Time) -> Findings {
         let found = self.0.iter().find(|findings| findings.window == window);
@@ -20,6 +23,9 @@ impl Evidence {
         change(&mut findings);
         if findings != before {
             self.0.retain(|findings| findings.window != window);
+            if self.0.len() >= MOST_WINDOWS {
+                self.0.remove(0);
+            }
             self.0.push(findings);
         }
     }
@@ -48,14 +54,22 @@ const DRIFT: i64 = 10_000;
 
 impl Findings {
     fn new(window: Time, now: Time) -> Self {
-        let (possible, likely) = (Candidates::ALL, Candidates::ALL);
-        Self { window, possible, likely, as_of: now, ignore_until: 0, doubted_start: None }
+        Self {
+            window,
+            possible: Candidates::ALL,
+            likely: Candidates::ALL,
+            as_of: now,
+            ignore_until: 0,
+            doubted_start: None,
+        }
     }
 
     /// Widens the phases by the drift since they were found.
     fn aged(self, now: Time) -> Self {
+        // If the clock has stepped back, nothing is known of the phases.
         if now + self.window / CELLS < self.as_of {
-            let (possible, likely) = (self.possible.widen(CELLS), self.likely.widen(CELLS));
+            let possible = self.possible.widen(CELLS);
+            let likely = self.likely.widen(CELLS);
             return Self { possible, likely, as_of: now, ignore_until: 0, ..self };
         }
         let per_cell = (self.window / CELLS).max(1).saturating_mul(DRIFT);

@@ -3,7 +3,7 @@
 use crate::time::Time;
 
 /// Names a call in flight. Unique across processes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Ticket(pub u64);
 
 impl Ticket {
@@ -22,7 +22,7 @@ pub(crate) struct Flight {
     pub lease_end: Time,
     /// The history's `entered` at departure.
     pub began: i64,
-    /// The history's `cap` at departure.
+    /// The history's `most_used` at departure.
     pub expected: i64,
     /// The spacing's `departed` at departure.
     pub position: i64,
@@ -42,11 +42,7 @@ const MOST_ABANDONED: usize = 8;
 
 impl Flights {
     pub(crate) fn has(&self, ticket: Ticket) -> bool {
-        self.units_of(ticket).is_some()
-    }
-
-    pub(crate) fn units_of(&self, ticket: Ticket) -> Option<i64> {
-        Some(self.iter().find(|flight| flight.ticket == Some(ticket))?.units)
+        self.iter().any(|flight| flight.ticket == Some(ticket))
     }
 
     /// How many of the calls somebody awaits a reply to.
@@ -64,11 +60,23 @@ impl Flights {
         Some(self.flights.remove(index))
     }
 
+    /// Adds to the units of a flight. Returns whether there is one with this ticket.
+    pub(super) fn resize(&mut self, ticket: Ticket, more: i64) -> bool {
+        let Some(flight) = self.flights.iter_mut().find(|it| it.ticket == Some(ticket)) else {
+            return false;
+        };
+        flight.units += more;
+        let position = flight.position;
+        self.shift_after(position, more);
+        true
+    }
+
     /// Makes it as if a flight that was taken had never left.
     pub(super) fn undo(&mut self, undone: &Flight) {
         for later in self.flights.iter_mut().filter(|later| later.position > undone.position) {
-            later.position -= undone.units;
+            later.ahead = later.ahead.map(|ahead| (ahead - undone.units).max(0));
         }
+        self.shift_after(undone.position, -undone.units);
         // A trial or probe that never left is due again.
         if undone.sent == self.last_sent {
             self.last_sent = self.iter().map(|flight| flight.sent).max().unwrap_or(0);
@@ -81,9 +89,10 @@ impl Flights {
     }
 
     pub(super) fn take_expired(&mut self, now: Time) -> Option<Flight> {
-        let crowded = self.flights.len() - self.awaited() > MOST_ABANDONED;
-        let over = |flight: &Flight| flight.lease_end <= now || crowded && flight.ticket.is_none();
-        let index = self.flights.iter().position(over)?;
+        let are_too_many = self.flights.len() - self.awaited() > MOST_ABANDONED;
+        let is_over =
+            |flight: &Flight| flight.lease_end <= now || are_too_many && flight.ticket.is_none();
+        let index = self.flights.iter().position(is_over)?;
         Some(self.flights.remove(index))
     }
 
@@ -99,7 +108,13 @@ impl Flights {
         self.iter().map(|flight| flight.units).sum()
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = &Flight> {
+    pub(super) fn iter(&self) -> impl Iterator<Item = &Flight> + Clone {
         self.flights.iter()
+    }
+
+    fn shift_after(&mut self, position: i64, units: i64) {
+        for later in self.flights.iter_mut().filter(|later| later.position > position) {
+            later.position += units;
+        }
     }
 }

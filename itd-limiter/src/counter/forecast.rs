@@ -14,7 +14,7 @@ pub(super) struct Forecast<'a> {
     candidates: Candidates,
     /// The limit that refusals have left, and the part of it that this priority may not use.
     accepted: i64,
-    reserve: i64,
+    headroom: i64,
     now: Time,
 }
 
@@ -28,32 +28,26 @@ impl<'a> Forecast<'a> {
         evidence: &Evidence,
         priority: Priority,
     ) -> Self {
-        let (rate, now) = (counter.rate(policy), counter.clock);
-        let learned = evidence.get(rate.span(), now).candidates(policy);
+        let now = counter.clock;
+        let rate = counter.rate(policy);
+        let learned = evidence.get(rate.window_ms(), now).candidates(policy);
         let candidates = match counter.history.reading {
             None => Candidates::unobserved(policy.counting),
             Some(_) if counter.feedback == Feedback::Count => learned,
             Some(_) => learned.with_sliding(),
         };
         let accepted = counter.accepted_rate(policy).units();
-        Self {
-            counter,
-            policy,
-            rate,
-            candidates,
-            accepted,
-            reserve: priority.reserve(accepted),
-            now,
-        }
+        let headroom = priority.reserve(accepted);
+        Self { counter, policy, rate, candidates, accepted, headroom, now }
     }
 
-    /// The most that can be used at `at`, apart from calls in flight and others' traffic.
+    /// The most that can be used at `at`, apart from calls in flight and neighbours' traffic.
     pub(super) fn used(&self, at: Time) -> i64 {
         let history = &self.counter.history;
-        if self.is_frozen(at) {
-            return history.cap;
+        if self.nothing_returns_by(at) {
+            return history.most_used;
         }
-        history.cap.min(self.candidates.most(history, self.rate, at))
+        history.most_used.min(self.candidates.most(history, self.rate, at))
     }
 
     pub(super) fn available(&self, at: Time) -> i64 {
@@ -61,69 +55,70 @@ impl<'a> Forecast<'a> {
     }
 
     pub(super) fn departure(&self, demand: Demand) -> Departure {
-        let Self { counter, rate, candidates, now, .. } = *self;
-        // A request that hangs holds the others up for a while, not until it times out.
-        let patience = counter.flights.last_sent + rate.patience();
-        let after_reply = (counter.flights.awaited() > 0 && now < patience)
-            .then_some(Departure::AfterReply(patience));
-        if self.goes_alone()
-            && let Some(wait) = after_reply
-        {
+        let Self { counter, policy, now, .. } = *self;
+        if let Some(wait) = counter.caution(policy, demand) {
             return wait;
         }
         let available = self.available(now);
         if available < demand.units {
-            let certain = self.time_of(demand.units);
-            return Departure::at(self.gamble(certain, demand).unwrap_or(certain), now);
+            let certain = self.when_room_for(demand.units);
+            return Departure::at(
+                self.trial_beside_neighbours(certain, demand).unwrap_or(certain),
+                now,
+            );
         }
         // Without counts a probe shows nothing.
         if demand.backlog <= available || !self.has_count() {
             return Departure::Now;
         }
-        // Others would spend what is held back.
-        let probe = || probe::plan(counter, rate, candidates, available, self.reserve, demand);
-        match counter.crowd.is_none().then(probe).flatten().or(self.thaw_probe(available, demand)) {
+        match self.next_probe(available, demand) {
             // A probe goes alone, or its count could be read two ways.
-            Some(at) => after_reply
-                .unwrap_or(Departure::at(self.trial().map_or(at, |trial| trial.min(at)), now)),
+            Some(at) => counter.after_reply(policy).unwrap_or(Departure::at(at, now)),
             // Whoever spent before us may still be there, and overlapping replies would hide it.
             None if available < 2 * demand.units && counter.history.log.has_unsure() => {
-                after_reply.unwrap_or(Departure::Now)
+                counter.after_reply(policy).unwrap_or(Departure::Now)
             }
             None => Departure::Now,
         }
     }
 
     /// When the last of `units` may leave, at the latest.
-    pub(super) fn last_of(&self, units: i64) -> Time {
-        let (available, usable) = (self.available(self.now), self.usable());
+    pub(super) fn latest_finish(&self, units: i64) -> Time {
+        let available = self.available(self.now);
         if units <= available {
             self.now
         } else if self.candidates.only(Counting::Token) == Some(self.candidates) {
-            let first = (available + 1).clamp(1, usable);
-            self.time_of(first) + self.rate.time_for(units - first)
+            let first = (available + 1).clamp(1, self.usable());
+            self.when_room_for(first) + self.rate.time_for(units - first)
         } else {
-            let windows = (units - 1) / usable;
-            self.time_of(units - windows * usable) + self.windows(windows)
+            let windows = (units - 1) / self.usable();
+            self.when_room_for(units - windows * self.usable()) + self.windows(windows)
         }
     }
 
     /// When the last of `units` may leave, if what is not known yet turns out well.
-    pub(super) fn soonest_of(&self, units: i64) -> Time {
-        if self.awaits_first_count() {
+    pub(super) fn soonest_finish(&self, units: i64) -> Time {
+        let Self { counter, policy, now, .. } = *self;
+        // A whole window's quota may come back at any moment, but only once in a window.
+        let missing = units - self.available(now).max(0);
+        let windows = (missing - 1).max(0) / self.usable();
+        if counter.awaits_first_count(policy) {
             // The limit itself may be another.
-            self.now
+            now
+        } else if policy.guesses_window && now < counter.trial_at {
+            // And so may the window, which need be no longer than the time to the reset.
+            now + self.windows(windows).min(windows.saturating_mul(counter.trial_at - now))
+        } else if let Some(reset) = self.reset_of_all() {
+            self.latest_finish(units).min(reset + self.windows(windows))
         } else if self.candidates.is_one_rule() || !self.has_count() {
-            self.last_of(units)
+            self.latest_finish(units)
         } else {
-            // A whole window's quota may come back at any moment, but only once in a window.
-            let missing = units - self.available(self.now).max(0);
-            self.now + self.windows((missing - 1).max(0) / self.usable())
+            now + self.windows(windows)
         }
     }
 
     /// When there is room for `units`, or all there can be, if the calls in flight are counted now.
-    pub(super) fn time_of(&self, units: i64) -> Time {
+    pub(super) fn when_room_for(&self, units: i64) -> Time {
         let Self { counter, rate, now, .. } = *self;
         let units = if self.room_when_idle() < units { self.usable() } else { units };
         if self.available(now) >= units {
@@ -133,12 +128,12 @@ impl<'a> Forecast<'a> {
         for flight in counter.flights.iter() {
             landed.history.record_unsure(rate, flight.units, flight.sent.max(now));
         }
-        let forecast = Forecast { counter: &landed, ..*self };
-        let certain = forecast.time_from(now + 1, units);
-        // A trial is for the one unit that a reset promises, which is not for low work to take.
-        match self.trial().filter(|_| units + self.reserve == 1) {
-            Some(trial) => certain.min(trial.max(now)),
-            None => certain,
+        let certain = Forecast { counter: &landed, ..*self }.first_room_after(now + 1, units);
+        // A reset may promise only one unit, which is not for low work to take.
+        let is_promised = units + self.headroom == 1 || self.candidates.return_all_at_once();
+        match self.trial() {
+            Some(trial) if is_promised => certain.min(trial.max(now)),
+            _ => certain,
         }
     }
 
@@ -146,32 +141,67 @@ impl<'a> Forecast<'a> {
         let Self { counter, rate, .. } = *self;
         let mut room = AMPLE;
         if !self.policy.is_token_bucket() {
-            room = rate.units() - self.used(at);
-            let age = counter.history.reading.map_or(0, |last| at - last.sent);
-            // Others may seem to take everything, so after a window of silence one call goes to look.
-            if let Some(crowd) =
-                counter.crowd.as_ref().filter(|_| age <= rate.span() + rate.transit())
-            {
-                room -= crowd.at_most(rate, age);
-            }
+            room = rate.units() - self.used(at) - self.left_for_neighbours(at);
         }
         if self.accepted < rate.units() {
-            room = room.min(self.accepted - sliding::most(&counter.history.log, rate.span(), at));
+            room =
+                room.min(self.accepted - sliding::most(&counter.history.log, rate.window_ms(), at));
         }
-        room - self.reserve
+        room - self.headroom
+    }
+
+    fn left_for_neighbours(&self, at: Time) -> i64 {
+        let Self { counter, rate, .. } = *self;
+        let age = counter.history.reading.map_or(0, |last| at - last.sent);
+        match &counter.neighbours {
+            // They may seem to take everything, so after a window of silence one call goes to look.
+            Some(neighbours) if age <= rate.window_ms() + rate.transit() => {
+                neighbours.at_most(rate, age)
+            }
+            _ => 0,
+        }
+    }
+
+    /// When the next call should leave as a probe, if it is worth holding back.
+    fn next_probe(&self, available: i64, demand: Demand) -> Option<Time> {
+        let Self { counter, rate, candidates, .. } = *self;
+        if self.reset_of_all().is_some() {
+            return None;
+        }
+        // Neighbours would spend what is held back.
+        let planned = match counter.neighbours {
+            None => probe::plan(counter, rate, candidates, available, self.headroom, demand),
+            Some(_) => None,
+        };
+        let at = planned.or_else(|| self.probe_for_fading(available, demand))?;
+        // A unit that is still held at the reset is wasted.
+        let is_too_late = self.now < counter.trial_at && counter.trial_at <= at;
+        (!is_too_late).then(|| self.trial().map_or(at, |trial| trial.min(at)))
+    }
+
+    /// A reset more than a window away may only say when a weighted window has faded out. Then units
+    /// come back from a window before it, and the last call is kept to find out.
+    fn probe_for_fading(&self, available: i64, demand: Demand) -> Option<Time> {
+        let is_last = available < 2 * demand.units;
+        let may_fade = self.nothing_returns_by(self.now) && self.candidates.has(Counting::Weighted);
+        let fading_begins = self.counter.nothing_returns_until - self.rate.window_ms();
+        (is_last && may_fade).then(|| fading_begins + self.rate.time_for(demand.units))
     }
 
     /// When one call should risk a refusal to find out whether quota is back, before it is `certain`.
-    /// In a crowd nothing else shows it, since others spend whatever is held back as a probe.
-    fn gamble(&self, certain: Time, demand: Demand) -> Option<Time> {
+    /// Beside neighbours nothing else shows it, since they spend whatever is held back.
+    fn trial_beside_neighbours(&self, certain: Time, demand: Demand) -> Option<Time> {
         let Self { counter, rate, candidates, .. } = *self;
-        let last = counter.history.reading.filter(|_| counter.flights.awaited() == 0)?;
-        counter.crowd.as_ref().filter(|crowd| crowd.may_risk_refusal() && self.reserve == 0)?;
+        let last = counter.history.reading?;
+        let may_risk = counter.neighbours.as_ref()?.may_risk_refusal() && self.headroom == 0;
+        if !may_risk || counter.flights.awaited() > 0 {
+            return None;
+        }
         let looked = last.sent.max(counter.flights.last_sent);
         let at = match candidates.only(Counting::Token) {
-            // A few spare tokens make the count fall by more than others could hide.
+            // A few spare tokens make the count fall by more than neighbours could hide.
             Some(token) => {
-                Forecast { candidates: token, ..*self }.time_from(looked, demand.units + 3)
+                Forecast { candidates: token, ..*self }.first_room_after(looked, demand.units + 3)
             }
             // Each try halves the span in which quota can return.
             None => {
@@ -180,29 +210,26 @@ impl<'a> Forecast<'a> {
             }
         };
         // A reset header has told already, and a small gain is not worth a refusal.
-        (counter.trial_at <= looked && certain - at > rate.span() / 8).then_some(at)
+        (counter.trial_at <= looked && certain - at > rate.window_ms() / 8).then_some(at)
     }
 
     /// The first time from `from` on with room for `units`. Every rule forgets within two windows.
-    fn time_from(&self, from: Time, units: i64) -> Time {
-        let end = from + 2 * (self.rate.span() + self.rate.transit() + self.rate.slack());
+    fn first_room_after(&self, from: Time, units: i64) -> Time {
+        let end = from + 2 * (self.rate.window_ms() + self.rate.transit() + self.rate.slack());
         first_time(from, end, |at| self.room(at) >= units)
     }
 
     /// A reset more than a window away is believed, unless the rule is known to be weighted.
-    fn is_frozen(&self, at: Time) -> bool {
-        let Self { counter, candidates, .. } = self;
-        at < counter.frozen_until
-            && (candidates.has(Counting::Fixed) || !candidates.has(Counting::Weighted))
+    fn nothing_returns_by(&self, at: Time) -> bool {
+        let Self { counter, policy, candidates, .. } = self;
+        let is_weighted = candidates.has(Counting::Weighted) && !candidates.has(Counting::Fixed);
+        at < counter.nothing_returns_until && (policy.guesses_window || !is_weighted)
     }
 
-    /// Such a reset may only say when a weighted window has faded out. Then units come back from a
-    /// window before it, and the last call is kept to find out.
-    fn thaw_probe(&self, available: i64, demand: Demand) -> Option<Time> {
-        let is_last = available < 2 * demand.units;
-        let at = self.counter.frozen_until - self.rate.span() + self.rate.time_for(demand.units);
-        (is_last && self.is_frozen(self.now) && self.candidates.has(Counting::Weighted))
-            .then_some(at)
+    /// The coming reset, if the rule is one under which all quota returns then and none before.
+    fn reset_of_all(&self) -> Option<Time> {
+        let at = self.counter.trial_at;
+        (self.now < at && self.candidates.return_all_at_once()).then_some(at)
     }
 
     /// The room that there is when nothing is spent.
@@ -213,7 +240,7 @@ impl<'a> Forecast<'a> {
 
     /// The units of a window that this priority may use.
     fn usable(&self) -> i64 {
-        self.accepted - self.reserve
+        self.accepted - self.headroom
     }
 
     fn windows(&self, count: i64) -> Time {
@@ -228,20 +255,5 @@ impl<'a> Forecast<'a> {
 
     fn has_count(&self) -> bool {
         self.counter.feedback == Feedback::Count && self.counter.history.reading.is_some()
-    }
-
-    fn awaits_first_count(&self) -> bool {
-        let Counter { feedback, history, .. } = self.counter;
-        self.policy.reads_headers && *feedback == Feedback::Count && history.reading.is_none()
-    }
-
-    /// With no count to rely on, one call finds out, so that at worst one is refused.
-    fn goes_alone(&self) -> bool {
-        let Self { counter, rate, now, .. } = *self;
-        let is_old =
-            counter.history.reading.is_some_and(|last| now - last.received > rate.transit());
-        self.awaits_first_count()
-            || self.has_count() && counter.crowd.is_some() && is_old
-            || now < counter.one_at_a_time_until
     }
 }

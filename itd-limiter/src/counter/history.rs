@@ -9,7 +9,8 @@ use crate::time::{Time, scale};
 pub(crate) struct Reading {
     pub sent: Time,
     pub received: Time,
-    /// The history's `entered` when the call left and when it was over. Unlike times, these never tie.
+    /// Totals of units, not times: the history's `entered` when the call left and when it was over.
+    /// They put calls in order, and unlike times they never tie.
     pub began: i64,
     pub ended: i64,
     /// The call's cost.
@@ -21,7 +22,7 @@ pub(crate) struct Reading {
 impl Reading {
     /// Whether the count holds nothing but this call.
     pub(super) fn is_first(&self) -> bool {
-        self.used == self.units
+        self.used == self.units && self.units > 0
     }
 
     /// Whether this call left after the other was over, and so was counted after it.
@@ -37,7 +38,7 @@ impl Reading {
     /// Whether quota came back no faster than an even refill allows.
     pub(super) fn is_gradual(&self, earlier: &Self, rate: Rate) -> bool {
         let elapsed = self.received - earlier.sent + 2 * rate.slack();
-        self.returned_since(earlier) <= scale(elapsed, rate.units(), rate.span())
+        self.returned_since(earlier) <= scale(elapsed, rate.units(), rate.window_ms())
     }
 
     /// Units entered while this call was out, which the server may have counted on either side of it.
@@ -58,28 +59,38 @@ pub(crate) struct History {
     /// When a reading was last held against the rules.
     pub judged_at: Time,
     /// Under any rule, no more than this is used, apart from the calls in flight.
-    pub cap: i64,
+    pub most_used: i64,
     /// All units ever entered.
     pub entered: i64,
+    /// What open streams have reserved. The server may not have counted it yet.
+    pub unsettled: i64,
 }
 
 impl History {
     /// Enters one of our calls that the server counted.
     pub(super) fn record(&mut self, rate: Rate, units: i64, sent: Time, received: Time) {
-        let (first, last) = (sent - rate.slack(), received + rate.slack());
+        let first = sent - rate.slack();
+        let last = received + rate.slack();
         self.enter(rate, Batch { first, last, units, sure: units });
     }
 
     /// Enters a call with its count, which `replaces` the reading that the next is compared with.
-    pub(super) fn record_reading(&mut self, rate: Rate, reading: Reading, replaces: bool) {
-        self.record(rate, reading.units, reading.sent, reading.received);
-        // An overtaken reply has an overlap that makes up for its low count, so it frees nothing.
-        let used = reading.used + reading.overlap();
+    /// The call was `answered` before the reading was received, if it had to wait for a store.
+    pub(super) fn record_reading(
+        &mut self,
+        rate: Rate,
+        reading: Reading,
+        answered: Time,
+        replaces: bool,
+    ) {
+        self.record(rate, reading.units, reading.sent, answered);
+        // The server may have counted this call before others that were answered sooner, so add those.
+        let used = reading.used + reading.overlap() + self.unsettled;
         self.tighten(used);
         self.refill.tighten(rate, used, reading.received + rate.slack());
         if replaces {
             let reading = Reading { ended: self.entered, ..reading };
-            self.opening = Opening::shown(self, rate, &reading).or(self.opening);
+            self.opening = Opening::shown(self, rate, &reading, answered).or(self.opening);
             self.reading = Some(reading);
         }
     }
@@ -92,29 +103,38 @@ impl History {
         }
     }
 
+    /// Takes back units that a call which left at `sent` had reserved and did not use.
+    pub(super) fn give_back(&mut self, units: i64, sent: Time) {
+        let removed = self.log.remove_unsure(units, sent);
+        // A count may have taken them off already.
+        if self.reading.is_none() {
+            self.most_used = (self.most_used - removed).max(self.log.units_since(sent));
+        }
+    }
+
     /// Starts again from the bare fact that up to `used` units are spent.
     pub(super) fn restart_blind(&mut self, rate: Rate, used: i64, now: Time) {
         self.restart(rate, used, now);
-        // The jump keeps the replies still to come from lowering the new cap.
+        // The jump keeps the replies still to come from lowering `most_used`.
         self.entered += rate.units();
     }
 
     /// Starts again from one call's count. The other units in it may have been spent a moment ago.
-    pub(super) fn restart_from(&mut self, rate: Rate, reading: Reading) {
+    pub(super) fn restart_from(&mut self, rate: Rate, reading: Reading, answered: Time) {
         self.restart(rate, reading.used - reading.units + reading.overlap(), reading.received);
         self.judged_at = reading.received;
-        self.record_reading(rate, reading, true);
+        self.record_reading(rate, reading, answered, true);
     }
 
-    /// Starts again from a refusal, which shows that `used` units are spent.
-    pub(super) fn restart_refused(&mut self, rate: Rate, used: i64, sent: Time, received: Time) {
+    /// Starts again from a count that is of no call in the history, such as a refusal's: `used` units are spent.
+    pub(super) fn restart_from_count(&mut self, rate: Rate, used: i64, sent: Time, received: Time) {
         self.restart_blind(rate, used, received);
-        let (began, ended) = (self.entered, self.entered);
-        self.reading = Some(Reading { sent, received, began, ended, units: 0, used });
+        let began = self.entered;
+        self.reading = Some(Reading { sent, received, began, ended: began, units: 0, used });
     }
 
     pub(super) fn tighten(&mut self, used: i64) {
-        self.cap = self.cap.min(used);
+        self.most_used = self.most_used.min(used);
     }
 
     /// Notes how fast quota came back between two readings.
@@ -122,12 +142,13 @@ impl History {
         let elapsed = reading.sent - earlier.sent;
         let trickle = match (reading.returned_since(earlier), self.trickle) {
             _ if reading.is_first() || !reading.is_gradual(earlier, rate) => None,
+            // Nothing came back when something was due, so it is slower than was measured.
             (0, Some(trickle)) if elapsed >= trickle => Some(2 * trickle),
             (0, trickle) => trickle,
             (returned, _) => Some((elapsed / returned).max(rate.time_for(1))),
         };
         // Fewer than four returns in a window could be any rule's.
-        self.trickle = trickle.filter(|trickle| *trickle < rate.span() / 4);
+        self.trickle = trickle.filter(|trickle| *trickle < rate.window_ms() / 4);
     }
 
     /// Once every call is forgotten, so is the count: anything may have happened since.
@@ -141,15 +162,16 @@ impl History {
     /// The units were entered before, or are older than any call in flight, so `entered` stays.
     fn restart(&mut self, rate: Rate, used: i64, now: Time) {
         let entered = self.entered;
-        *self = Self::default();
+        *self = Self { unsettled: self.unsettled, ..Self::default() };
         self.record_unsure(rate, used.min(rate.units()), now);
         self.entered = entered;
     }
 
     fn enter(&mut self, rate: Rate, batch: Batch) {
         self.log.add(rate, batch);
-        self.refill.spend(rate, batch.units, batch.last);
-        self.cap += batch.units;
+        // A token bucket must hear of its units in order, and calls are not reported so.
+        self.refill.spend(rate, batch.units, self.log.newest().unwrap_or(batch.last));
+        self.most_used += batch.units;
         self.entered += batch.units;
     }
 }

@@ -39,9 +39,14 @@ const ROUNDING: Time = 1000;
 impl Lesson {
     /// One that allows everything that `full` does.
     pub(super) fn new(full: Burst, now: Time) -> Self {
-        let (burst, limit, eases_after) =
-            (full.size, full.rate.units(), FIRST_EASING * full.rate.span());
-        Self { burst, limit, since: now, eases_after, eased: false, untried: false }
+        Self {
+            burst: full.size,
+            limit: full.rate.units(),
+            since: now,
+            eases_after: FIRST_EASING * full.rate.window_ms(),
+            eased: false,
+            untried: false,
+        }
     }
 
     /// Learns from a call that was refused, perhaps with a `wait`.
@@ -53,7 +58,8 @@ impl Lesson {
         wait: Option<Time>,
         now: Time,
     ) {
-        let (rate, window) = (full.rate.at_most(self.limit), full.rate.span());
+        let rate = full.rate.at_most(self.limit);
+        let window = full.rate.window_ms();
         if let Some(ahead) = flight.ahead {
             self.burst = self.burst.min(ahead.max(1));
         }
@@ -87,7 +93,8 @@ impl Lesson {
             }
             self.burst = (2 * self.burst).clamp(1, full.size);
             self.limit = (self.limit + limit + 1) / 2;
-            (self.since, self.eased) = (self.next_easing(), true);
+            self.since = self.next_easing();
+            self.eased = true;
         }
         Some(self)
     }

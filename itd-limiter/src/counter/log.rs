@@ -27,7 +27,7 @@ impl Log {
         let place = self.0.partition_point(|other| other.last <= batch.last);
         self.0.insert(place, batch);
         // A blur that can waste no more than a ten-thousandth of a window's quota.
-        let negligible = rate.units().saturating_mul(rate.span()) / 10_000;
+        let negligible = rate.units().saturating_mul(rate.window_ms()) / 10_000;
         if place > 0 && self.blur(place) <= negligible {
             self.merge(place);
         } else if self.0.len() > MOST_BATCHES {
@@ -37,7 +37,8 @@ impl Log {
 
     /// What merging a batch with the one before would leave vague, in units times milliseconds.
     fn blur(&self, index: usize) -> i64 {
-        let (older, newer) = (self.0[index - 1], self.0[index]);
+        let older = self.0[index - 1];
+        let newer = self.0[index];
         (older.units + newer.units).saturating_mul(newer.last - older.first)
     }
 
@@ -51,6 +52,27 @@ impl Log {
 
     pub(super) fn forget(&mut self, until: Time) {
         self.0.drain(..self.0.partition_point(|batch| batch.last <= until));
+    }
+
+    /// Takes up to `units` unsure ones out of the batches after `since`, and returns how many there
+    /// were. The oldest go first, as the newer ones count for longer.
+    pub(super) fn remove_unsure(&mut self, units: i64, since: Time) -> i64 {
+        let mut removed = 0;
+        for batch in self.0.iter_mut().filter(|batch| batch.last > since) {
+            let part = (batch.units - batch.sure).min(units - removed);
+            batch.units -= part;
+            removed += part;
+        }
+        removed
+    }
+
+    pub(super) fn units(&self) -> i64 {
+        self.units_since(Time::MIN)
+    }
+
+    /// The units that may have been counted after `time`.
+    pub(super) fn units_since(&self, time: Time) -> i64 {
+        self.iter().filter(|batch| batch.last > time).map(|batch| batch.units).sum()
     }
 
     pub(super) fn newest(&self) -> Option<Time> {

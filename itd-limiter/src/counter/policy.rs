@@ -12,7 +12,11 @@ pub(crate) struct Policy {
     pub rate: Rate,
     pub burst: Option<u32>,
     /// Whether replies may bring a count.
-    pub reads_headers: bool,
+    pub reads_counts: bool,
+    /// Nothing is declared of the window but the API's default, so resets may shorten it.
+    pub guesses_window: bool,
+    /// Nobody has said how many requests the server takes at once.
+    pub starts_slowly: bool,
     /// The declared rule.
     pub counting: Option<Counting>,
     /// A time at which one of the server's windows is declared to begin.
@@ -38,7 +42,19 @@ impl Policy {
 
     /// Whether the burst says all there is to know. With a rule of windows, both hold.
     pub(super) fn is_token_bucket(&self) -> bool {
-        self.burst.is_some() && self.counting.is_none_or(|rule| rule == Counting::Token)
+        let has_no_windows = self.counting.is_none_or(|rule| rule == Counting::Token);
+        self.holds_whole_limit() || self.burst.is_some() && has_no_windows
+    }
+
+    /// Whether it is a token bucket whose size is its limit.
+    pub(super) fn holds_whole_limit(&self) -> bool {
+        self.burst == Some(Bucket::WHOLE_LIMIT)
+    }
+
+    /// For a further limit that only replies tell of.
+    pub(crate) fn undeclared(self) -> Self {
+        let rate = Rate::new(Bucket::UNLIMITED, self.rate.window);
+        Self { rate, burst: None, guesses_window: true, starts_slowly: false, ..self }
     }
 }
 
@@ -51,8 +67,7 @@ impl Rate {
         self.limit.into()
     }
 
-    /// The window.
-    pub(crate) fn span(self) -> Time {
+    pub(crate) fn window_ms(self) -> Time {
         millis(self.window).max(1)
     }
 
@@ -63,33 +78,38 @@ impl Rate {
 
     /// The time that `units` take at an even pace.
     pub(crate) fn time_for(self, units: i64) -> Time {
-        scale(units, self.span(), self.units()).min(LONGEST)
+        scale(units, self.window_ms(), self.units()).min(LONGEST)
     }
 
-    /// The same in microseconds, as a unit may take less than a millisecond.
+    /// The units that come back in `span` at an even pace.
+    pub(super) fn units_in(self, span: Time) -> i64 {
+        scale(span.max(0), self.units(), self.window_ms()).min(4 * self.units())
+    }
+
+    /// The time for `units` in microseconds, as a unit may take less than a millisecond.
     pub(super) fn micros_for(self, units: i64) -> i64 {
-        scale(units, self.span() * 1000, self.units()).min(LONGEST * 1000)
+        scale(units, self.window_ms() * 1000, self.units()).min(LONGEST * 1000)
     }
 
     /// Allows for rounding, and for two clocks that drift apart by a thousandth during a window.
     pub(super) fn slack(self) -> Time {
-        self.span() / 1000 + 1
+        self.window_ms() / 1000 + 1
     }
 
     /// How long a request that was given up may still be on its way: a second, but never so long
     /// that waiting it out costs over a twentieth of the quota.
     pub(super) fn transit(self) -> Time {
-        (self.span() / 20).min(1000)
+        (self.window_ms() / 20).min(1000)
     }
 
     /// How long other calls wait for a reply that would only make things clearer. Nearly every
     /// reply comes within a second, and past five a caller would take the wait for a hang.
     pub(super) fn patience(self) -> Time {
-        (self.span() / 12).clamp(1000, 5000)
+        (self.window_ms() / 12).clamp(1000, 5000)
     }
 
     /// A reply that takes longer says too little about when it was counted to judge a rule by.
     pub(super) fn slow_reply(self) -> Time {
-        self.span() / 4
+        self.window_ms() / 4
     }
 }

@@ -22,11 +22,12 @@ pub(super) fn plan(
     rate: Rate,
     candidates: Candidates,
     available: i64,
-    reserve: i64,
+    headroom: i64,
     demand: Demand,
 ) -> Option<Time> {
     // From here on everything is in calls like this one.
-    let (held, limit) = (available / demand.units, (rate.units() / demand.units).max(1));
+    let held = available / demand.units;
+    let limit = (rate.units() / demand.units).max(1);
     let excess = (demand.backlog / demand.units - held).max(1);
     let unblocked = excess.min(limit);
     // The gain from one more probe falls with the square of their number.
@@ -37,10 +38,10 @@ pub(super) fn plan(
     for flight in counter.flights.iter() {
         history.record(rate, flight.units, flight.sent, counter.clock);
     }
-    let used = rate.units() - available - reserve;
+    let used = rate.units() - available - headroom;
     let looked = counter.flights.last_sent.max(history.reading?.sent);
     let returns = |rules: Candidates| {
-        first_time(looked, looked + 2 * rate.span(), |at| {
+        first_time(looked, looked + 2 * rate.window_ms(), |at| {
             rules.most(&history, rate, at) <= used - demand.units
         })
     };
@@ -55,24 +56,25 @@ pub(super) fn plan(
         return None;
     }
 
-    // Where quota trickles back, a probe regains its own unit, but each unit in hand keeps the
-    // whole backlog one step behind. An eighth is added to a measured step, which may be short, and
-    // a gain must be half a step clear of the loss.
-    let trickle = history.trickle.map(|trickle| trickle.saturating_mul(demand.units));
-    let step = trickle.unwrap_or(0).max(rate.time_for(demand.units));
-    let trickle = trickle.map(|trickle| looked + trickle + trickle / 8);
+    // Where quota trickles back one call's worth in each `step`, a probe regains its own unit. But
+    // each call in hand keeps the whole backlog a step behind, so holding must gain more than that:
+    // half a step more, to be sure.
+    let measured_step = history.trickle.map(|trickle| trickle.saturating_mul(demand.units));
+    let step = measured_step.unwrap_or(0).max(rate.time_for(demand.units));
     let gains = |at: Time, held: i64| span.certain - at > held.saturating_mul(step + step / 2);
-    if let Some(at) = candidates.only(Counting::Token).map(returns).or(trickle) {
-        let hold = match trickle {
-            Some(_) => held <= 2 && gains(at, held),
-            None => gains(at, 1),
-        };
-        if hold || trickle.is_some() {
-            return (hold && span.is_worth(held - 1)).then_some(at);
-        }
+    let next_token = candidates.only(Counting::Token).map(returns);
+    if let Some(measured) = measured_step {
+        // The measured step may be short, so an eighth is added.
+        let at = next_token.unwrap_or(looked + measured + measured / 8);
+        return (held <= 2 && gains(at, held) && span.is_worth(held - 1)).then_some(at);
+    }
+    // Whether it trickles at all is quickly seen: look when the first token would be back.
+    if let Some(at) = next_token.filter(|&at| gains(at, 1)) {
+        return span.is_worth(held - 1).then_some(at);
     }
 
-    // Near the end of a backlog, one wasted unit too many costs a whole window more.
+    // Near the end of a backlog, one wasted unit too many costs a whole window more. With a limit of
+    // 10 and 17 calls left over, two windows have 3 units to spare, so up to 3 may be held.
     let affordable = if candidates.has(Counting::Aligned) || candidates.has(Counting::Sliding) {
         excess > 2 * limit || held <= (-excess).rem_euclid(limit)
     } else {
@@ -110,8 +112,8 @@ impl ReturnSpan {
         let even = self.soonest + spacing;
         // A server that follows its clock most often starts its windows on the full minute.
         let round = even + spacing / 2 - rate.transit();
-        let round = round - round.rem_euclid(rate.span()) + rate.transit();
-        let fits = candidates.may_reset(round - rate.transit(), round, rate.span());
+        let round = round - round.rem_euclid(rate.window_ms()) + rate.transit();
+        let fits = candidates.may_reset(round - rate.transit(), round, rate.window_ms());
         if fits && round > even - spacing / 2 { round } else { even }
     }
 }

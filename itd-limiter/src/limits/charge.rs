@@ -1,10 +1,9 @@
 //! What one call asks of the limiter.
 
 use std::borrow::Cow;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
-use super::{DEFAULT_BUCKET, Priority};
+use super::{Amount, DEFAULT_BUCKET, Priority, Turn};
 
 /// A name, which is most often a literal and then costs no allocation.
 pub(crate) type Name = Cow<'static, str>;
@@ -14,14 +13,16 @@ pub(crate) type Name = Cow<'static, str>;
 #[must_use]
 pub struct Charge {
     pub(crate) bucket: Name,
+    pub(crate) amount: Amount,
+    pub(crate) also: Vec<(Name, Amount)>,
     pub(crate) host: Option<Name>,
     pub(crate) operation: Name,
     pub(crate) ceilings: Vec<Name>,
     pub(crate) account: String,
     pub(crate) credentials: Vec<(Name, String)>,
     pub(crate) params: Vec<(Name, String)>,
+    pub(crate) headers: Vec<(Name, String)>,
     pub(crate) key: Option<String>,
-    pub(crate) cost: u32,
     pub(crate) priority: Priority,
     pub(crate) max_wait: Option<Duration>,
     pub(crate) timeout: Duration,
@@ -41,14 +42,16 @@ impl Charge {
     pub fn bucket(name: impl Into<Cow<'static, str>>) -> Self {
         Self {
             bucket: name.into(),
+            amount: Amount::exactly(1),
+            also: Vec::new(),
             host: None,
             operation: Name::default(),
             ceilings: Vec::new(),
             account: String::new(),
             credentials: Vec::new(),
             params: Vec::new(),
+            headers: Vec::new(),
             key: None,
-            cost: 1,
             priority: Priority::Normal,
             max_wait: None,
             timeout: Duration::from_secs(30),
@@ -56,12 +59,33 @@ impl Charge {
         }
     }
 
-    /// The units that the call takes from its bucket. The default, and the least, is 1.
-    pub fn cost(self, units: u32) -> Self {
-        Self { cost: units.max(1), ..self }
+    /// The same charge to another bucket.
+    pub fn in_bucket(self, name: impl Into<Cow<'static, str>>) -> Self {
+        Self { bucket: name.into(), ..self }
     }
 
-    /// Gives the bucket a counter for each key, such as a user's id.
+    /// One unit of another limiter's `default`, for a call that waits as this one does.
+    #[doc(hidden)]
+    pub fn for_another_server(self) -> Self {
+        let Self { operation, max_wait, timeout, turn, .. } = self;
+        Self { operation, max_wait, timeout, turn, ..Self::default() }
+    }
+
+    /// The units that the call takes from its bucket. The default, and the least, is 1.
+    pub fn cost(self, units: u32) -> Self {
+        Self { amount: Amount { units: units.max(1), likeness: None, ..self.amount }, ..self }
+    }
+
+    /// Takes these units from another declared bucket too, such as one of tokens beside one of
+    /// requests. The call leaves when all its buckets have room.
+    pub fn also(mut self, bucket: impl Into<Cow<'static, str>>, units: u32) -> Self {
+        let bucket = bucket.into();
+        self.also.retain(|(other, _)| *other != bucket);
+        self.also.push((bucket, Amount::exactly(units)));
+        self
+    }
+
+    /// Gives each of its buckets a counter for each key, such as a user's id.
     pub fn key(self, key: impl Into<String>) -> Self {
         Self { key: Some(key.into()), ..self }
     }
@@ -117,26 +141,15 @@ impl Charge {
         self
     }
 
-    /// The place in line of an earlier attempt. By default a call joins the end of the line.
+    /// Gives the value of a request header that buckets are counted [`per`](field@crate::Bucket::per).
+    /// It is stored and shown, so it must be no secret.
+    pub fn header(mut self, name: &str, value: impl Into<String>) -> Self {
+        self.headers.push((name.to_ascii_lowercase().into(), value.into()));
+        self
+    }
+
+    /// The place of an earlier attempt. By default a call joins the end of its queue.
     pub fn turn(self, turn: Turn) -> Self {
         Self { turn: Some(turn), ..self }
-    }
-}
-
-/// A call's place in line, and the refusals that it has met. One turn serves all of a call's attempts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Turn {
-    pub(crate) order: u64,
-    /// Its refusals in a row.
-    pub(crate) refusals: u32,
-    /// How many calls of its queue had been admitted at the last of them.
-    pub(crate) admitted: u32,
-}
-
-impl Turn {
-    /// A place behind every call so far.
-    pub fn last() -> Self {
-        static TURNS: AtomicU64 = AtomicU64::new(0);
-        Self { order: TURNS.fetch_add(1, Relaxed), refusals: 0, admitted: 0 }
     }
 }

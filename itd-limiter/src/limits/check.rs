@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::pattern::Pattern;
 use super::{DEFAULT_BUCKET, Limits, Options};
 
 /// A mistake in the limits, the options or a charge.
@@ -9,70 +10,100 @@ use super::{DEFAULT_BUCKET, Limits, Options};
 #[error("{0}")]
 pub struct InvalidLimits(pub(crate) String);
 
-pub(crate) fn check(limits: &Limits, options: &Options) -> Result<(), InvalidLimits> {
-    let Limits { hosts, buckets, ceilings, routes, .. } = limits;
-    let mut named_buckets = (options.bucket_overrides.keys())
-        .chain(routes.iter().map(|route| &route.bucket).filter(|name| *name != DEFAULT_BUCKET))
-        .filter(|_| !options.custom_buckets);
-    let mut named_ceilings =
-        options.ceiling_overrides.keys().chain(routes.iter().flat_map(|r| &r.ceilings));
-    let mut named_hosts =
-        ceilings.iter().flat_map(|c| &c.host).chain(routes.iter().flat_map(|r| &r.host));
-    let missing = [
-        ("bucket", named_buckets.find(|name| buckets.iter().all(|bucket| bucket.name != **name))),
-        (
-            "ceiling",
-            named_ceilings.find(|name| ceilings.iter().all(|ceiling| ceiling.name != **name)),
-        ),
-        ("host", named_hosts.find(|name| hosts.iter().all(|host| host.name != **name))),
-    ];
-    if let Some(error) = missing.into_iter().find_map(|(what, name)| Some(unknown(what, name?))) {
-        return Err(error);
-    }
+type Checked = Result<(), InvalidLimits>;
 
-    unique("host", hosts.iter().map(|host| &host.name))?;
-    unique("bucket", buckets.iter().map(|bucket| &bucket.name))?;
-    unique("ceiling", ceilings.iter().map(|ceiling| &ceiling.name))?;
-
-    let changes = || options.bucket_overrides.values();
-    let rates =
-        || options.ceiling_overrides.values().chain(ceilings.iter().map(|c| &c.rates)).flatten();
-    let mut slots = changes()
-        .map(|c| c.concurrency)
-        .chain([options.bucket_concurrency, Some(options.concurrency)]);
-    let mut rps = changes().map(|change| change.rps).chain([options.rps]).flatten();
-    let mut units = (buckets.iter().map(|b| b.limit))
-        .chain(changes().flat_map(|c| c.limit))
-        .chain(rates().map(|r| r.limit));
-    let mut bursts = buckets.iter().map(|b| b.burst).chain(changes().map(|change| change.burst));
-    let windows = rates().map(|r| r.window).chain(buckets.iter().flat_map(|b| b.window));
-    let faults = [
-        ("the number of buckets", buckets.is_empty()),
-        (
-            "concurrency",
-            slots.any(|slots| slots == Some(0)) || buckets.iter().any(|b| b.concurrency == Some(0)),
-        ),
-        ("rps", rps.any(|rps| rps.is_nan() || rps <= 0.0)),
-        ("a limit", units.any(|limit| limit == 0)),
-        ("a burst", bursts.any(|burst| burst == Some(0))),
-        ("a window", windows.chain(options.window).chain([limits.window]).any(|w| w.is_zero())),
-    ];
-    match faults.iter().find(|(_, wrong)| *wrong) {
-        Some((what, _)) => Err(InvalidLimits(format!("{what} must be above zero"))),
+pub(crate) fn check(limits: &Limits, options: &Options) -> Checked {
+    check_names(limits, options)?;
+    check_numbers(limits, options)?;
+    match limits.routes.iter().find(|route| Pattern::new(&route.path).has_too_many_wildcards()) {
+        Some(route) => {
+            Err(InvalidLimits(format!("{:?} has more than one * before its end", route.path)))
+        }
         None => Ok(()),
     }
 }
 
-fn unique<'a>(
-    what: &str,
-    mut names: impl Iterator<Item = &'a String>,
-) -> Result<(), InvalidLimits> {
-    let mut seen = HashSet::new();
-    let repeated = names.find(|name| !seen.insert(*name));
-    repeated
-        .map_or(Ok(()), |name| Err(InvalidLimits(format!("the {what} {name:?} is declared twice"))))
-}
-
 pub(crate) fn unknown(what: &str, name: &str) -> InvalidLimits {
     InvalidLimits(format!("the API has no {what} {name:?}"))
+}
+
+fn check_names(limits: &Limits, options: &Options) -> Checked {
+    let Limits { hosts, buckets, ceilings, routes, .. } = limits;
+
+    let buckets = Declared::new("bucket", buckets.iter().map(|bucket| &bucket.name))?;
+    buckets.has_all(routes.iter().flat_map(|route| &route.also).map(|(name, _)| name))?;
+    // A rule makes buckets up as it goes.
+    if options.bucket_rule.is_none() {
+        buckets.has_all(options.bucket_overrides.keys())?;
+        buckets.has_all(routes.iter().map(|it| &it.bucket).filter(|it| *it != DEFAULT_BUCKET))?;
+    }
+
+    let hosts = Declared::new("host", hosts.iter().map(|host| &host.name))?;
+    hosts.has_all(ceilings.iter().flat_map(|ceiling| &ceiling.host))?;
+    hosts.has_all(routes.iter().flat_map(|route| &route.host))?;
+
+    let ceilings = Declared::new("ceiling", ceilings.iter().map(|ceiling| &ceiling.name))?;
+    ceilings.has_all(options.ceiling_overrides.keys())?;
+    ceilings.has_all(routes.iter().flat_map(|route| &route.ceilings))
+}
+
+fn check_numbers(limits: &Limits, options: &Options) -> Checked {
+    above_zero("the number of buckets", [limits.buckets.len()])?;
+    above_zero("concurrency", limits.concurrency)?;
+    above_zero("concurrency", options.concurrency.into_iter().chain(options.bucket_concurrency))?;
+    above_zero("rps", options.rps)?;
+    above_zero("a window", options.window.into_iter().chain([limits.window]))?;
+    for bucket in &limits.buckets {
+        above_zero("a limit", [bucket.limit])?;
+        above_zero("a burst", bucket.burst)?;
+        above_zero("a window", bucket.window)?;
+        above_zero("concurrency", bucket.concurrency)?;
+    }
+    for change in options.bucket_overrides.values() {
+        above_zero("a limit", change.limit)?;
+        above_zero("a burst", change.burst)?;
+        above_zero("concurrency", change.concurrency)?;
+        above_zero("rps", change.rps)?;
+    }
+    let declared_rates = limits.ceilings.iter().map(|ceiling| &ceiling.rates);
+    for rate in declared_rates.chain(options.ceiling_overrides.values()).flatten() {
+        above_zero("a limit", [rate.limit])?;
+        above_zero("a window", [rate.window])?;
+    }
+    Ok(())
+}
+
+fn above_zero<T: Default + PartialOrd>(what: &str, values: impl IntoIterator<Item = T>) -> Checked {
+    if values.into_iter().all(|value| value > T::default()) {
+        return Ok(());
+    }
+    Err(InvalidLimits(format!("{what} must be above zero")))
+}
+
+/// The names of one kind of thing.
+struct Declared<'a> {
+    what: &'static str,
+    names: HashSet<&'a String>,
+}
+
+impl<'a> Declared<'a> {
+    fn new(
+        what: &'static str,
+        all: impl Iterator<Item = &'a String>,
+    ) -> Result<Self, InvalidLimits> {
+        let mut names = HashSet::new();
+        for name in all {
+            if !names.insert(name) {
+                return Err(InvalidLimits(format!("the {what} {name:?} is declared twice")));
+            }
+        }
+        Ok(Self { what, names })
+    }
+
+    fn has_all(&self, mut used: impl Iterator<Item = &'a String>) -> Checked {
+        match used.find(|name| !self.names.contains(name)) {
+            Some(name) => Err(unknown(self.what, name)),
+            None => Ok(()),
+        }
+    }
 }

@@ -11,30 +11,58 @@ macro_rules! setters {
     )*};
 }
 
+/// Defines a setter for each field that is a list of names or places.
+macro_rules! list_setters {
+    ($($field:ident),*) => {$(
+        #[doc = concat!("Sets [`", stringify!($field), "`](field@Self::", stringify!($field), ").")]
+        pub fn $field<'a>(mut self, $field: impl IntoIterator<Item = &'a str>) -> Self {
+            self.$field = $field.into_iter().map(str::to_owned).collect();
+            self
+        }
+    )*};
+}
+
+mod arguments;
 mod bucket;
 mod charge;
 mod check;
+mod cost;
+mod errors;
 mod names;
 mod options;
+mod pattern;
 mod route;
+mod router;
 mod signals;
+mod turn;
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::arguments::Arguments;
 pub use self::bucket::{Bucket, Ceiling, KeyPart, Rate, Scope};
+pub use self::charge::Charge;
 pub(crate) use self::charge::Name;
-pub use self::charge::{Charge, Turn};
 pub use self::check::InvalidLimits;
 pub(crate) use self::check::{check, unknown};
+pub(crate) use self::cost::Amount;
+pub use self::cost::Cost;
+pub use self::errors::{ErrorCase, ErrorPlaces};
 pub use self::names::{Counting, Pacing, Priority, UnknownName};
-pub use self::options::{BucketOverride, Options};
-pub use self::route::{Cost, Route};
-pub use self::signals::{RefusalScope, RefusalStatus, ScopeHeader, Signals, TimeHeader, TimeUnit};
+pub use self::options::{BucketContext, BucketOverride, Options};
+pub use self::route::Route;
+pub use self::router::Router;
+pub use self::signals::{
+    CountSources, RefusalRule, RefusalScope, ScopeHeader, Signals, TimeHeader, TimeUnit,
+};
+pub use self::turn::Turn;
+pub(crate) use self::turn::{PastRefusal, Replies};
 
 /// The bucket of every call that names no other.
 pub const DEFAULT_BUCKET: &str = "default";
+/// The name of the one host of an API that lists none.
+pub(crate) const DEFAULT_HOST: &str = "api";
 
 /// The facts of an API's rate limits. Their serde form is read only by the release that wrote it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -53,6 +81,8 @@ pub struct Limits {
     pub routes: Vec<Route>,
     /// The window of a bucket that names no other. The default is 60 s.
     pub window: Duration,
+    /// The most requests in flight to one host. By default only quota sets the pace, up to 500.
+    pub concurrency: Option<u32>,
     /// The pause after each of a call's refusals in a row; after the last, the call fails. The
     /// default is 1, 5, 30, 60 and 90 s.
     pub retry_delays: Vec<Duration>,
@@ -74,6 +104,7 @@ impl Limits {
             ceilings: Vec::new(),
             routes: Vec::new(),
             window: Duration::from_secs(60),
+            concurrency: None,
             retry_delays: [1, 5, 30, 60, 90].map(Duration::from_secs).into(),
             pacing: Pacing::Adaptive,
             counting: None,
@@ -107,10 +138,17 @@ impl Limits {
 
     setters! {
         window: Duration,
+        concurrency: u32 => Some,
         retry_delays: impl Into<Vec<Duration>>,
         pacing: Pacing,
         counting: Counting => Some,
         signals: Signals,
+    }
+
+    /// The bucket of this name.
+    #[doc(hidden)]
+    pub fn find_bucket(&self, name: &str) -> Option<&Bucket> {
+        self.buckets.iter().find(|bucket| bucket.name == name)
     }
 }
 

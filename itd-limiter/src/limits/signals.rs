@@ -2,23 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::ErrorPlaces;
+
 /// How a server reports quota and refusals. The default suits most servers.
 ///
-/// If none of the four limit headers is named, the common families are read: `X-RateLimit-*`,
-/// `RateLimit-*`, and `RateLimit` with `RateLimit-Policy`. A 429 is always a refusal, and
-/// `Retry-After` always names a wait.
+/// A 429 is always a refusal, and `Retry-After` always names a wait.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[must_use]
 #[non_exhaustive]
 pub struct Signals {
-    /// The header that holds a bucket's limit.
-    pub limit_header: Option<String>,
-    /// The header that holds how much of it is left.
-    pub remaining_header: Option<String>,
-    /// The header that holds how much of it is spent.
-    pub used_header: Option<String>,
-    /// The header that says when quota returns.
-    pub reset_header: Option<TimeHeader>,
+    /// Where a reply tells of the call's first bucket, unless that has
+    /// [sources of its own](field@crate::Bucket::counts). If none is named, the common families of
+    /// headers are read: `X-RateLimit-*`, `RateLimit-*`, and `RateLimit` with `RateLimit-Policy`.
+    pub counts: CountSources,
     /// The header that names the counter which a request was charged to, such as Discord's
     /// `X-RateLimit-Bucket`. [Operations](crate::Charge::operation) with the same name share a
     /// counter, whatever their buckets, and it is still kept [`per`](field@crate::Bucket::per) value.
@@ -27,27 +23,28 @@ pub struct Signals {
     pub wait_header: Option<TimeHeader>,
     /// A header that says which calls a refusal applies to.
     pub scope_header: Option<ScopeHeader>,
-    /// The statuses besides 429 with which the server turns a request away without carrying it out.
-    pub refused_with: Vec<RefusalStatus>,
-    /// The [error codes](crate::Permit::note_error) of refusals that waiting does not cure, such as
-    /// having no credit left. They pause nothing, and the call is not repeated.
+    /// The replies with which the server turns a request away without carrying it out. The first
+    /// rule that fits holds.
+    pub refused_with: Vec<RefusalRule>,
+    /// The error codes of refusals that waiting does not cure, such as having no credit left. They
+    /// pause nothing, and the call is not repeated.
     pub final_codes: Vec<String>,
+    /// Where the body of an error has its code, its message and its wait.
+    pub errors: ErrorPlaces,
 }
 
 impl Signals {
     setters! {
-        limit_header: impl Into<String> => Some,
-        remaining_header: impl Into<String> => Some,
-        used_header: impl Into<String> => Some,
-        reset_header: TimeHeader => Some,
+        counts: CountSources,
         bucket_header: impl Into<String> => Some,
         wait_header: TimeHeader => Some,
         scope_header: ScopeHeader => Some,
+        errors: ErrorPlaces,
     }
 
     /// Adds to [`refused_with`](field@Self::refused_with).
-    pub fn refused_with(mut self, status: RefusalStatus) -> Self {
-        self.refused_with.push(status);
+    pub fn refused_with(mut self, rule: RefusalRule) -> Self {
+        self.refused_with.push(rule);
         self
     }
 
@@ -55,6 +52,58 @@ impl Signals {
     pub fn final_code(mut self, code: impl Into<String>) -> Self {
         self.final_codes.push(code.into());
         self
+    }
+}
+
+/// The headers, or the places in the body, in which a reply tells what is left of a bucket.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[must_use]
+#[non_exhaustive]
+pub struct CountSources {
+    /// The header that holds the limit.
+    pub limit_header: Option<String>,
+    /// The header that holds how much of it is left, which may be written `8/40`.
+    pub remaining_header: Option<String>,
+    /// The header that holds how much of it is spent, which may be written `32/40`.
+    pub used_header: Option<String>,
+    /// The header that says when quota returns.
+    pub reset_header: Option<TimeHeader>,
+    /// The place of the limit.
+    pub limit_at: Option<String>,
+    /// The place of how much is left.
+    pub remaining_at: Option<String>,
+    /// The place of how many units come back in a second.
+    pub refill_at: Option<String>,
+    /// What is left is rounded to the nearest multiple of this.
+    pub rounded_to: Option<u32>,
+}
+
+impl CountSources {
+    setters! {
+        limit_header: impl Into<String> => Some,
+        remaining_header: impl Into<String> => Some,
+        used_header: impl Into<String> => Some,
+        reset_header: TimeHeader => Some,
+        limit_at: impl Into<String> => Some,
+        remaining_at: impl Into<String> => Some,
+        refill_at: impl Into<String> => Some,
+        rounded_to: u32 => Some,
+    }
+
+    /// Whether it names no header and no place.
+    pub fn is_empty(&self) -> bool {
+        !self.has_headers() && self.places().next().is_none()
+    }
+
+    pub(crate) fn has_headers(&self) -> bool {
+        self.limit_header.is_some()
+            || self.remaining_header.is_some()
+            || self.used_header.is_some()
+            || self.reset_header.is_some()
+    }
+
+    pub(crate) fn places(&self) -> impl Iterator<Item = &str> {
+        [&self.limit_at, &self.remaining_at, &self.refill_at].into_iter().flatten().map(|it| &**it)
     }
 }
 
@@ -79,7 +128,7 @@ impl TimeHeader {
     setters! { unit: TimeUnit => Some }
 }
 
-/// What a number in a [`TimeHeader`] counts.
+/// What a number that stands for a time counts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
@@ -94,15 +143,53 @@ pub enum TimeUnit {
     EpochMilliseconds,
 }
 
-/// A status that means a refusal.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+/// Replies that are refusals: those with one status, of which all else that is given is true.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[must_use]
 #[non_exhaustive]
-pub enum RefusalStatus {
+pub struct RefusalRule {
+    /// The status, which may be 200.
+    pub status: u16,
+    /// The reply names a wait or says that nothing is left, as with GitHub's 403.
+    pub when_limited: bool,
+    /// It has this error code.
+    pub code: Option<String>,
+    /// Its message has this text in it, in any letter case.
+    pub message: Option<String>,
+    /// Its body has, at the place that comes first, the text that comes second.
+    pub value: Option<(String, String)>,
+    /// It answers a call whose first bucket this is.
+    pub bucket: Option<String>,
+    /// Which calls such a refusal pauses. By default the reply shows that.
+    pub scope: Option<RefusalScope>,
+}
+
+impl RefusalRule {
     /// Every reply with this status, as with nginx's 503.
-    Always(u16),
-    /// Only a reply that names a wait or says that nothing is left, as with GitHub's 403.
-    WhenLimited(u16),
+    pub fn status(status: u16) -> Self {
+        Self {
+            status,
+            when_limited: false,
+            code: None,
+            message: None,
+            value: None,
+            bucket: None,
+            scope: None,
+        }
+    }
+
+    setters! {
+        when_limited: bool,
+        code: impl Into<String> => Some,
+        message: impl Into<String> => Some,
+        bucket: impl Into<String> => Some,
+        scope: RefusalScope => Some,
+    }
+
+    /// Sets [`value`](field@Self::value).
+    pub fn value(self, place: impl Into<String>, text: impl Into<String>) -> Self {
+        Self { value: Some((place.into(), text.into())), ..self }
+    }
 }
 
 /// A header that says which calls a refusal applies to.

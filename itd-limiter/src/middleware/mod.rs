@@ -2,6 +2,8 @@
 //! it carries a [`Charge`](crate::Charge) as an extension.
 
 #[cfg(feature = "reqwest-middleware")]
+mod body;
+#[cfg(feature = "reqwest-middleware")]
 pub(crate) mod reqwest;
 #[cfg(feature = "tower")]
 pub(crate) mod tower;

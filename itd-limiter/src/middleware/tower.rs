@@ -14,7 +14,7 @@ type BoxError = Box<dyn std::error::Error + Send + Sync>;
 
 /// Paces a tower service that sends HTTP requests.
 ///
-/// A request is charged by [`Limiter::charge_for`], unless it has a [`Charge`] among its extensions.
+/// A request is charged by its route, unless it has a [`Charge`] among its extensions. No body is read.
 /// If it gets no permit, the error is a boxed [`Error`](crate::Error).
 ///
 /// A body may not be there to send twice, so a refused request is not repeated. The limiter pauses,
@@ -63,9 +63,11 @@ where
     }
 
     fn call(&mut self, request: Request<Sent>) -> Self::Future {
-        let charge = (request.extensions().get::<Charge>().cloned())
-            .unwrap_or_else(|| self.limiter.charge_for(request.method(), request.uri()));
-        let (permit, mut inner) = (self.limiter.acquire(charge), self.inner.clone());
+        let charge = request.extensions().get::<Charge>().cloned().unwrap_or_else(|| {
+            self.limiter.charge_for_request(request.method(), request.uri(), request.headers(), &[])
+        });
+        let permit = self.limiter.acquire(charge);
+        let mut inner = self.inner.clone();
         Box::pin(async move {
             let mut permit = permit.await?;
             permit.note_sent(false);

@@ -9,7 +9,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 
 use super::{Scheduler, Shared, State};
-use crate::admission::Verdict;
+use crate::admission::{Round, Verdict};
 use crate::lock;
 use crate::store::{Keeper, Ruling};
 use crate::time::after;
@@ -26,15 +26,27 @@ const CHEAP_ROUND: Duration = Duration::from_micros(50);
 pub(super) struct Drivers {
     /// One on each runtime that a call has waited on, as any of them may sit idle or be dropped.
     tasks: Vec<(runtime::Id, JoinHandle<()>, Arc<Notify>)>,
-    /// No round begins before this time: one is under way, or the store has asked us to wait.
+    /// A round is under way. If its runtime stops, another task takes over at this time.
     busy_until: Option<Instant>,
-    /// The last round was made in a store, and was not cheap.
-    is_costly: bool,
+    /// The store has asked us to wait until this time.
+    postponed_until: Option<Instant>,
+    /// When the round was first tried that the store has not taken yet.
+    first_tried: Option<Instant>,
+    /// How long the last round took from its first try, if it was made in a store and was not cheap.
+    last_round_time: Option<Duration>,
     /// The next round waits until this time, or until no call is in flight.
     gathering_until: Option<Instant>,
     /// Those who wait for the next round to be over.
     watchers: Vec<oneshot::Sender<()>>,
     next_sweep: Option<Instant>,
+}
+
+/// What there is for the task to do.
+enum Step {
+    Play(Round),
+    /// There may be a round, but not yet.
+    Wait,
+    Done,
 }
 
 impl Drivers {
@@ -44,10 +56,70 @@ impl Drivers {
 
     /// Whether the next round should wait for more calls to end.
     fn gathers(&mut self, scheduler: &Scheduler, now: Instant) -> bool {
-        let is_worth_it = self.is_costly && self.watchers.is_empty() && scheduler.is_partly_ended();
+        // Gathering would miss a turn.
+        let is_costly = self.last_round_time.is_some() && self.first_tried.is_none();
+        let is_worth_it = is_costly && self.watchers.is_empty() && scheduler.is_partly_ended();
         let until = self.gathering_until.unwrap_or(now + GATHERING);
         self.gathering_until = (is_worth_it && now < until).then_some(until);
         self.gathering_until.is_some()
+    }
+
+    /// How long a round takes, if that makes it worth doing more in one.
+    fn round_time(&self, now: Instant) -> Option<Duration> {
+        let waited = self.first_tried.map(|tried| now - tried);
+        self.last_round_time.max(waited).filter(|_| self.watchers.is_empty())
+    }
+}
+
+impl State {
+    /// Grants what needs no store, and begins a round for the rest if it is time for one.
+    fn begin_round(&mut self, now: Instant) -> Step {
+        let Self { scheduler, drivers } = self;
+        if drivers.busy_until.is_some_and(|until| now < until) {
+            return Step::Wait;
+        }
+        drivers.busy_until = None;
+        if !drivers.watchers.is_empty() {
+            scheduler.allowances.close_all(now);
+        }
+        scheduler.spend_allowances(now);
+        drivers.postponed_until.take_if(|until| *until <= now);
+        if drivers.postponed_until.is_some() || drivers.gathers(scheduler, now) {
+            return Step::Wait;
+        }
+        let Some(round) = scheduler.begin_round(drivers.round_time(now), now) else {
+            drivers.first_tried = None;
+            return Step::Done;
+        };
+        drivers.busy_until = Some(now + Keeper::LONGEST_ROUND);
+        drivers.first_tried.get_or_insert(now);
+        Step::Play(round)
+    }
+
+    /// Returns whether the records have now been asked about every call that could leave.
+    fn end_round(&mut self, round: Round, ruling: Ruling, has_store: bool, now: Instant) -> bool {
+        let Self { scheduler, drivers } = self;
+        drivers.busy_until = None;
+        if drivers.tasks.len() > 1 {
+            drivers.wake();
+        }
+        match ruling {
+            Ruling::Made(decision) => {
+                let took = drivers.first_tried.take().map(|tried| now - tried);
+                drivers.last_round_time = took.filter(|&took| has_store && took > CHEAP_ROUND);
+                let sweep = now + SWEEP_INTERVAL;
+                drivers.next_sweep = Some(drivers.next_sweep.map_or(sweep, |at| at.min(sweep)));
+                // Calls that a held one kept out of this round have yet to be asked about.
+                let is_any_held = decision.verdicts.iter().any(|it| matches!(it, Verdict::Held(_)));
+                scheduler.finish_round(round, decision, now);
+                !is_any_held
+            }
+            Ruling::Postponed(delay) => {
+                drivers.postponed_until = Some(after(now, delay));
+                scheduler.postpone_round(round);
+                false
+            }
+        }
     }
 }
 
@@ -90,54 +162,24 @@ impl Shared {
 
     /// Returns whether there was anything to do.
     async fn play_round(&self) -> bool {
-        let (round, mut watchers, began) = {
-            let (State { scheduler, drivers }, now) = (&mut *lock(&self.state), Instant::now());
-            if drivers.busy_until.is_some_and(|until| now < until) {
-                return false;
-            }
-            drivers.busy_until = None;
-            if drivers.gathers(scheduler, now) {
-                return false;
-            }
-            let round = scheduler.begin_round(now);
-            // If this task's runtime stops in mid-round, another task takes over after that time.
-            drivers.busy_until = round.as_ref().map(|_| now + Keeper::LONGEST_ROUND);
-            (round, std::mem::take(&mut drivers.watchers), now)
+        let (round, mut watchers) = {
+            let state = &mut *lock(&self.state);
+            let round = match state.begin_round(Instant::now()) {
+                Step::Play(round) => Some(round),
+                Step::Wait => return false,
+                Step::Done => None,
+            };
+            (round, std::mem::take(&mut state.drivers.watchers))
         };
         let has_round = round.is_some();
-        let ruling = match &round {
-            Some(round) => Some(self.keeper.decide(round).await),
-            None => None,
-        };
-
-        let events = {
-            let (State { scheduler, drivers }, now) = (&mut *lock(&self.state), Instant::now());
-            match round.zip(ruling) {
-                Some((round, Ruling::Made(decision))) => {
-                    // Calls that a held one kept out of this round have yet to be asked about.
-                    if decision.verdicts.iter().any(|verdict| matches!(verdict, Verdict::Held(_))) {
-                        drivers.watchers.append(&mut watchers);
-                    }
-                    drivers.busy_until = None;
-                    drivers.is_costly = self.keeper.has_store() && now - began > CHEAP_ROUND;
-                    let sweep = now + SWEEP_INTERVAL;
-                    drivers.next_sweep = Some(drivers.next_sweep.map_or(sweep, |at| at.min(sweep)));
-                    scheduler.finish_round(round, decision, now);
-                }
-                Some((round, Ruling::Postponed(delay))) => {
-                    drivers.watchers.append(&mut watchers);
-                    drivers.busy_until = Some(after(now, delay));
-                    // Gathering would miss the turn.
-                    drivers.is_costly = false;
-                    scheduler.postpone_round(round);
-                }
-                None => {}
+        if let Some(round) = round {
+            let ruling = self.keeper.decide(&round).await;
+            let state = &mut *lock(&self.state);
+            if !state.end_round(round, ruling, self.keeper.has_store(), Instant::now()) {
+                state.drivers.watchers.append(&mut watchers);
             }
-            if has_round && drivers.tasks.len() > 1 {
-                drivers.wake();
-            }
-            std::mem::take(&mut scheduler.events)
-        };
+        }
+        let events = std::mem::take(&mut lock(&self.state).scheduler.events);
         events.iter().for_each(|event| (self.listener)(event));
         watchers.into_iter().for_each(|watcher| _ = watcher.send(()));
         has_round
@@ -152,8 +194,8 @@ impl Shared {
             let delay = if has_keyed_queues { Some(SWEEP_INTERVAL) } else { next_expiry };
             drivers.next_sweep = delay.map(|delay| after(now, delay.max(SWEEP_INTERVAL)));
         }
-        let work =
-            drivers.busy_until.or(drivers.gathering_until).or_else(|| scheduler.next_alarm());
+        let paused = drivers.busy_until.or(drivers.postponed_until).or(drivers.gathering_until);
+        let work = paused.or_else(|| scheduler.next_alarm());
         work.into_iter().chain(drivers.next_sweep).min()
     }
 }

@@ -1,4 +1,4 @@
-//! What a caller holds: a place in a queue, and then the right to send one request.
+//! The right to send one request, and how its reply is reported.
 
 use std::fmt;
 use std::sync::Arc;
@@ -6,124 +6,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use http::{HeaderMap, StatusCode};
-use tokio::sync::oneshot;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 
-use super::Shared;
-use super::lanes::{Answer, Waiter};
-use crate::admission::{Class, Place, Report};
-use crate::counter::{Demand, Outcome, Ticket};
-use crate::reply::{Consequence, Reply, Streaks};
+use super::{Scheduler, Shared};
+use crate::admission::{Class, Grant, Report, Target};
+use crate::counter::Outcome;
+use crate::limits::{Amount, PastRefusal};
+use crate::reply::{Attempt, Consequence, Precedents, Reply};
 use crate::time::{after, duration, millis};
-use crate::{Charge, Error, Event, InvalidLimits, Pacing, Turn};
-
-/// A call in a queue. Dropping it frees its place, and gives back a grant that it never took.
-pub(crate) struct Waiting {
-    shared: Arc<Shared>,
-    class: Arc<Class>,
-    turn: Turn,
-    place: Place,
-    since: Instant,
-    deadline: Option<Instant>,
-    answer: oneshot::Receiver<Answer>,
-}
-
-impl Waiting {
-    /// Queues a call, unless it can never fit or is known to need longer than its `max_wait`.
-    pub(crate) fn join(shared: &Arc<Shared>, charge: Box<Charge>) -> Result<Self, Error> {
-        let target = shared.targets.find(&charge)?;
-        let Charge { operation, priority, cost, max_wait, timeout, turn, .. } = *charge;
-        let class = Arc::new(Class { target, operation, priority });
-        let (turn, units) = (turn.unwrap_or_else(Turn::last), i64::from(cost));
-        let place = (turn.order, Turn::last().order);
-        if cost > 1 {
-            let capacity = shared.keeper.last_seen(|records, now| records.capacity(&class, now));
-            if cost > capacity {
-                return Err(Error::TooCostly { cost, capacity });
-            }
-        }
-        shared.change(|scheduler, now| {
-            if let Some(max_wait) = max_wait {
-                let (calls, ahead) = scheduler.ahead_of(&class, place);
-                let demand = Demand { units, backlog: ahead + units, priority };
-                // The first in line is asked about at once, with records that are up to date.
-                let wait = shared.keeper.last_seen(|records, now| {
-                    (calls > 0).then(|| {
-                        records.estimate(&class, |_| calls + 1, demand, |e| e.at_least, now)
-                    })?
-                });
-                wait.filter(|wait| wait.delay > max_wait)
-                    .map_or(Ok(()), |wait| Err(Error::WaitTooLong(wait)))?;
-            }
-            let (deadline, (sender, answer)) =
-                (max_wait.map(|wait| after(now, wait)), oneshot::channel());
-            let waiter = Waiter { units, lease: millis(timeout), deadline, answer: sender };
-            let class = scheduler.join(class, place, waiter, now);
-            Ok(Self { shared: shared.clone(), class, turn, place, since: now, deadline, answer })
-        })
-    }
-
-    pub(crate) async fn granted(&mut self) -> Result<Permit, Error> {
-        if !self.shared.drive_here() {
-            return Err(InvalidLimits("the limiter needs a tokio runtime".to_owned()).into());
-        }
-        let ticket = loop {
-            let answer = match self.deadline {
-                None => (&mut self.answer).await.ok(),
-                // Boxed, to keep the many calls that have no deadline small.
-                Some(deadline) => Box::pin(self.answer_by(deadline)).await,
-            };
-            match answer.ok_or_else(|| Error::TimedOut(self.since.elapsed()))? {
-                Answer::Granted(ticket) => break ticket,
-                Answer::TooLong(wait) => return Err(Error::WaitTooLong(*wait)),
-                Answer::Moved(to) => (self.class, self.answer) = *to,
-            }
-        };
-        let (shared, class) = (self.shared.clone(), self.class.clone());
-        Ok(Permit {
-            shared,
-            class,
-            turn: self.turn,
-            granted: Instant::now(),
-            ticket: Some(ticket),
-            progress: Progress::Sent,
-        })
-    }
-
-    /// Only a wait that could not be foreseen, as for a slot, gets as far as the deadline.
-    async fn answer_by(&mut self, deadline: Instant) -> Option<Answer> {
-        let overdue = async {
-            sleep_until(deadline).await;
-            // One last round is allowed, so that a `max_wait` of zero can succeed.
-            self.shared.catch_up().await;
-        };
-        tokio::select! {
-            biased;
-            answer = &mut self.answer => answer.ok(),
-            () = overdue => self.answer.try_recv().ok(),
-        }
-    }
-}
-
-impl Drop for Waiting {
-    fn drop(&mut self) {
-        if self.answer.is_terminated() {
-            return;
-        }
-        // Answers are sent under the same lock, so the call is either waiting or answered.
-        self.shared.change(|scheduler, now| {
-            loop {
-                match self.answer.try_recv() {
-                    Ok(Answer::Moved(to)) => (self.class, self.answer) = *to,
-                    Ok(Answer::Granted(ticket)) => {
-                        break scheduler.release(Report::unsent(self.class.clone(), ticket, now));
-                    }
-                    _ => break scheduler.leave(&self.class, self.place),
-                }
-            }
-        });
-    }
-}
+use crate::{Event, Signals, Turn};
 
 /// The right to send one request. It holds one of the slots for requests in flight.
 ///
@@ -132,10 +23,10 @@ impl Drop for Waiting {
 pub struct Permit {
     shared: Arc<Shared>,
     class: Arc<Class>,
+    amounts: Arc<[Amount]>,
     turn: Turn,
-    granted: Instant,
-    /// Absent once the permit is released.
-    ticket: Option<Ticket>,
+    grant: Grant,
+    granted_at: Instant,
     progress: Progress,
 }
 
@@ -143,6 +34,9 @@ enum Progress {
     Unsent,
     Sent,
     Answered(Box<Reply>),
+    /// The slot is free, and the true cost is still to come.
+    Streaming(Box<Reply>),
+    Ended,
 }
 
 /// The server turned a request away without carrying it out.
@@ -151,12 +45,23 @@ enum Progress {
 pub struct Refusal {
     /// The wait that the server named.
     pub wait: Option<Duration>,
-    /// The [turn](Charge::turn) with which to ask again. There is none if the call should fail: the
+    /// The [turn](crate::Charge::turn) with which to ask again. There is none if the call should fail: the
     /// refusal is final, the wait is too long, or the call has used up its `retry_delays`.
     pub next_turn: Option<Turn>,
 }
 
 impl Permit {
+    pub(super) fn new(
+        shared: Arc<Shared>,
+        class: Arc<Class>,
+        amounts: Arc<[Amount]>,
+        turn: Turn,
+        grant: Grant,
+    ) -> Self {
+        let granted_at = Instant::now();
+        Self { shared, class, amounts, turn, grant, granted_at, progress: Progress::Sent }
+    }
+
     /// Tells the limiter of the reply, and frees the slot. If the reply is a refusal, the limiter
     /// pauses, and the call can ask again ahead of those that came after it:
     ///
@@ -185,6 +90,7 @@ impl Permit {
     }
 
     /// Says whether the request may have reached the server. It is assumed to have.
+    #[doc(hidden)]
     pub fn note_sent(&mut self, is_sent: bool) {
         if self.reply().is_none() {
             self.progress = if is_sent { Progress::Sent } else { Progress::Unsent };
@@ -193,12 +99,13 @@ impl Permit {
 
     /// Reads the reply's head and keeps the slot, for a caller that has the body still to read.
     pub fn note_reply(&mut self, status: StatusCode, headers: &HeaderMap) {
-        let (Shared { targets, wall_clock, .. }, target) = (&*self.shared, &self.class.target);
-        let reads_counts = target.policy().reads_headers;
-        let reply =
-            Reply::read(&targets.limits.signals, reads_counts, status, headers, wall_clock());
-        if reply.counts.has_unreadable && !self.shared.has_warned_of_header.swap(true, Relaxed) {
-            let bucket = &target.bucket.name;
+        if matches!(self.progress, Progress::Streaming(_)) {
+            return;
+        }
+        let now = self.shared.targets.options.time_of_day();
+        let reply = Reply::new(self.signals(), &self.class.target, status, headers, now);
+        if reply.has_unreadable_count() && !self.shared.has_warned_of_header.swap(true, Relaxed) {
+            let bucket = &self.class.target.bucket.name;
             tracing::warn!(
                 "a limit header of the bucket {bucket:?} cannot be read, and is left out of account"
             );
@@ -206,19 +113,54 @@ impl Permit {
         self.progress = Progress::Answered(Box::new(reply));
     }
 
-    /// Adds what the body of the noted reply says: the API's error code, and how long to wait.
+    /// Whether the body of the noted reply may hold a count, a cost or a refusal.
+    #[doc(hidden)]
+    pub fn wants_body(&self) -> bool {
+        self.reply().is_some_and(Reply::wants_body)
+    }
+
+    /// Whether that body must be noted before it is known if the request is to be sent again.
+    #[doc(hidden)]
+    pub fn needs_body_first(&self) -> bool {
+        self.reply().is_some_and(Reply::may_be_error)
+    }
+
+    /// Reads the body of the noted reply, or its next piece, uncompressed. It keeps only the few
+    /// values that the limits name, whether the body is JSON or a stream of events.
+    pub fn note_body(&mut self, piece: &[u8]) {
+        if let Progress::Answered(reply) | Progress::Streaming(reply) = &mut self.progress {
+            reply.read_body(&self.shared.targets.limits.signals, &self.class.target, piece);
+        }
+    }
+
+    /// Says what the noted reply's error code is, and how long it says to wait, in place of what
+    /// was read from its body.
+    #[doc(hidden)]
     pub fn note_error(&mut self, code: Option<&str>, wait: Option<Duration>) {
         if let Progress::Answered(reply) = &mut self.progress {
-            (reply.code, reply.body_wait) = (code.map(str::to_owned), wait);
+            reply.error.code = code.map(str::to_owned);
+            reply.error.wait = wait;
+        }
+    }
+
+    /// Says what the call has truly cost in one of its buckets, once its reply is noted. The
+    /// difference from what it reserved is given back or charged.
+    pub fn note_cost(&mut self, bucket: &str, units: u32) {
+        let index = self.class.target.buckets().position(|limit| limit.bucket.name == bucket);
+        if let (Progress::Answered(reply) | Progress::Streaming(reply), Some(index)) =
+            (&mut self.progress, index)
+        {
+            reply.figures[index].cost = Some(units.into());
         }
     }
 
     /// Whether the noted reply is a refusal.
     pub fn is_refused(&self) -> bool {
-        self.reply().is_some_and(|reply| reply.is_refusal(&self.shared.targets.limits.signals))
+        self.reply().is_some_and(|reply| reply.is_refusal(self.signals(), &self.class.target))
     }
 
     /// The wait that the noted reply names, if it is not a success.
+    #[doc(hidden)]
     pub fn named_wait(&self) -> Option<Duration> {
         self.reply()?.wait()
     }
@@ -228,70 +170,146 @@ impl Permit {
         self.end()
     }
 
+    /// For a reply that is no refusal, and whose body is passed on as it comes. Gives the permit
+    /// back if it [wants that body](Self::wants_body): show it each piece, and drop it at the end.
+    /// A stream of events frees its slot now.
+    #[doc(hidden)]
+    pub fn keep_for_body(mut self) -> Option<Self> {
+        if !self.wants_body() {
+            return None;
+        }
+        self.progress = match std::mem::replace(&mut self.progress, Progress::Ended) {
+            Progress::Answered(reply) if reply.is_event_stream() => {
+                self.report_reply(&reply, true);
+                Progress::Streaming(reply)
+            }
+            progress => progress,
+        };
+        Some(self)
+    }
+
+    fn signals(&self) -> &Signals {
+        &self.shared.targets.limits.signals
+    }
+
     fn reply(&self) -> Option<&Reply> {
         match &self.progress {
-            Progress::Answered(reply) => Some(reply),
-            Progress::Unsent | Progress::Sent => None,
+            Progress::Answered(reply) | Progress::Streaming(reply) => Some(reply),
+            Progress::Unsent | Progress::Sent | Progress::Ended => None,
         }
     }
 
     fn end(&mut self) -> Option<Refusal> {
-        let (ticket, is_refused) = (self.ticket.take()?, self.is_refused());
-        let (Self { shared, class, .. }, mut turn) = (&*self, self.turn);
-        let (signals, delays) = (&shared.targets.limits.signals, shared.targets.retry_delays());
-        let report =
-            |outcome, now| Report { outcome, ..Report::unsent(class.clone(), ticket, now) };
-        let Some(reply) = self.reply() else {
-            let outcome = if matches!(self.progress, Progress::Sent) {
-                Outcome::Lost
-            } else {
-                Outcome::Unsent
-            };
-            shared.change(|scheduler, now| scheduler.release(report(outcome, now)));
-            return None;
-        };
+        match std::mem::replace(&mut self.progress, Progress::Ended) {
+            Progress::Unsent => self.report_no_reply(Outcome::Uncounted),
+            Progress::Sent => self.report_no_reply(Outcome::Lost),
+            Progress::Answered(reply) => {
+                self.learn_prices(&reply);
+                return self.report_reply(&reply, false);
+            }
+            Progress::Streaming(reply) => {
+                self.learn_prices(&reply);
+                self.report_stream_end(&reply);
+            }
+            Progress::Ended => {}
+        }
+        None
+    }
 
-        let (repeat, pause) = shared.change(|scheduler, now| {
-            if let Some(name) = &reply.counter {
-                class.target.note_name(&class.operation, name);
+    fn learn_prices(&self, reply: &Reply) {
+        for (index, (figures, amount)) in reply.figures.iter().zip(&*self.amounts).enumerate() {
+            if let Some(units) = figures.needed.or(figures.cost) {
+                self.class.note_price(index, amount, units);
             }
-            let moved = shared.targets.moved(class);
-            if moved.is_some() {
-                scheduler.regroup(class, &shared.targets, now);
-            }
-            let target = &moved.as_ref().unwrap_or(class).target;
-            let has_progressed = scheduler.queue(class).is_some_and(|queue| {
-                queue.admitted = queue.admitted.wrapping_add((!is_refused).into());
-                std::mem::replace(&mut turn.admitted, queue.admitted) != queue.admitted
-            });
-            let (host, is_ban_page) = (class.target.host, reply.is_ban_page(signals));
-            let ban_pages = scheduler.count_ban_pages(host, is_ban_page, self.granted, now);
-            let after = |refusals| {
-                reply.consequence(signals, delays, target, Streaks { refusals, ban_pages })
-            };
-            // While its counter admits other calls, this one was unlucky and starts afresh.
-            if has_progressed
-                && turn.refusals > 0
-                && class.target.policy().mode() == Pacing::Adaptive
-                && matches!(after(0).outcome, Outcome::Refused(..))
-            {
-                turn.refusals = 0;
-            }
-            let Consequence { outcome, pause, repeat } = after(turn.refusals);
-            let length = pause.as_ref().map(|(_, pause)| duration(pause.length));
-            scheduler.release(Report { moved, pause, ..report(outcome, now) });
-            (repeat, length)
+        }
+    }
+
+    fn report_no_reply(&self, outcome: Outcome) {
+        self.shared.change(|scheduler, now| scheduler.release(self.report(outcome, now)));
+    }
+
+    fn report_stream_end(&self, reply: &Reply) {
+        self.shared.change(|scheduler, now| {
+            let class = self.shared.targets.moved(&self.class).unwrap_or(self.class.clone());
+            let settlements = reply.stream_settlements(&self.attempt(&class.target, false, now));
+            scheduler.add_report(Report { class, settlements, ..self.report(Outcome::Lost, now) });
         });
-        is_refused.then(|| {
-            let (operation, bucket) = (class.operation.clone(), class.target.bucket.name.clone());
-            (shared.listener)(&Event::Refused {
-                operation,
-                bucket,
-                pause: pause.unwrap_or_default(),
+    }
+
+    fn report_reply(&self, reply: &Reply, is_streaming: bool) -> Option<Refusal> {
+        let (pause, refusal) = self.shared.change(|scheduler, now| {
+            let moved = self.follow_name(reply, scheduler, now);
+            let target = &moved.as_ref().unwrap_or(&self.class).target;
+            let precedents = self.precedents(reply, scheduler, now);
+            let Consequence { settlements, policies, pause, blame, repeat } =
+                reply.consequence(&self.attempt(target, is_streaming, now), precedents);
+
+            let replies = scheduler.queue(&self.class).map(|queue| {
+                queue.answers.note(blame, self.turn, self.granted_at, now);
+                queue.answers.baseline(self.turn)
             });
-            turn.refusals += 1;
-            Refusal { wait: reply.wait(), next_turn: repeat.then_some(turn) }
-        })
+            let next_turn = repeat.map(|repeat| {
+                let refusal = PastRefusal {
+                    count: repeat.refusals,
+                    status: reply.status,
+                    waits_alone_until: after(now, repeat.waits_alone),
+                    replies: replies.unwrap_or_default(),
+                };
+                Turn { last_refusal: Some(refusal), ..self.turn }
+            });
+            let length = pause.as_ref().map_or(0, |(_, pause)| pause.length);
+            let report = self.report(Outcome::Lost, now);
+            scheduler.release(Report { moved, settlements, policies, pause, ..report });
+            (duration(length), blame.map(|_| Refusal { wait: reply.wait(), next_turn }))
+        });
+        if refusal.is_some() {
+            let operation = self.class.operation.clone();
+            let bucket = self.class.target.bucket.name.clone();
+            (self.shared.listener)(&Event::Refused { operation, bucket, pause });
+        }
+        refusal
+    }
+
+    /// If the reply puts the operation on another counter, moves its waiting calls there, and
+    /// returns the class that they now have.
+    fn follow_name(
+        &self,
+        reply: &Reply,
+        scheduler: &mut Scheduler,
+        now: Instant,
+    ) -> Option<Arc<Class>> {
+        if let Some(name) = &reply.counter {
+            self.class.target.note_name(&self.class.operation, name);
+        }
+        let moved = self.shared.targets.moved(&self.class)?;
+        scheduler.regroup(&self.class, &self.shared.targets, now);
+        Some(moved)
+    }
+
+    fn precedents(&self, reply: &Reply, scheduler: &mut Scheduler, now: Instant) -> Precedents {
+        let target = &self.class.target;
+        let is_ban_page = reply.is_ban_page(self.signals(), target);
+        let ban_pages = scheduler.ban_pages(target.host).count(is_ban_page, self.granted_at, now);
+        let queue = scheduler.queue(&self.class);
+        let of_queue = queue.map(|queue| queue.answers.precedents(self.turn, self.granted_at));
+        Precedents { ban_pages, ..of_queue.unwrap_or_default() }
+    }
+
+    fn attempt<'a>(&'a self, target: &'a Target, is_streaming: bool, now: Instant) -> Attempt<'a> {
+        Attempt {
+            signals: self.signals(),
+            delays: self.shared.targets.retry_delays(),
+            target,
+            amounts: &self.amounts,
+            reserved: &self.grant.reserved,
+            age: millis(now - self.granted_at),
+            is_risked: self.grant.is_risked,
+            is_streaming,
+        }
+    }
+
+    fn report(&self, outcome: Outcome, now: Instant) -> Report {
+        Report::new(self.class.clone(), &self.grant, outcome, now)
     }
 }
 

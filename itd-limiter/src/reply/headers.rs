@@ -1,18 +1,21 @@
 //! Limit headers. A value that makes no sense counts as absent.
 
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use http::HeaderMap;
 
 use super::times::{self, Delay};
 use crate::counter::{Counts, Reset};
-use crate::time::millis;
-use crate::{Signals, TimeUnit};
+use crate::time::{LONGEST_WINDOW, Time, millis};
+use crate::{CountSources, Signals, TimeUnit};
 
-/// No window is longer. A reset further off is in another unit than we think.
-const LONGEST_WINDOW: Duration = Duration::from_secs(31 * 24 * 60 * 60);
 /// The longest name of a counter, which is kept in memory and in the keys of a store.
 const LONGEST_NAME: usize = 128;
+/// Each policy is looked up among the others, so their number is bounded.
+const MOST_POLICIES: usize = 16;
+
+/// The policies of a `RateLimit` header by name, the shortest window first.
+pub(super) type Policies = Vec<(Box<str>, Counts)>;
 
 /// The names of one set of headers. An empty name matches none.
 #[derive(Clone, Copy)]
@@ -48,20 +51,28 @@ const COMMON: [Family<'static>; 4] = [
 const STATE: &str = "ratelimit";
 const POLICY: &str = "ratelimit-policy";
 
-pub(super) fn counts(signals: &Signals, headers: &HeaderMap, now: SystemTime) -> Counts {
-    let reset = signals.reset_header.as_ref().map(|header| (header.name.as_str(), header.unit));
+/// What the headers say of one counter. If they list policies, those are the first one's counts.
+pub(super) fn counts(
+    sources: &CountSources,
+    headers: &HeaderMap,
+    now: SystemTime,
+) -> (Counts, Policies) {
+    let reset = sources.reset_header.as_ref().map(|header| (header.name.as_str(), header.unit));
     let named = Family {
-        limit: signals.limit_header.as_deref().unwrap_or_default(),
-        remaining: signals.remaining_header.as_deref().unwrap_or_default(),
-        used: signals.used_header.as_deref().unwrap_or_default(),
+        limit: sources.limit_header.as_deref().unwrap_or_default(),
+        remaining: sources.remaining_header.as_deref().unwrap_or_default(),
+        used: sources.used_header.as_deref().unwrap_or_default(),
         resets: reset.as_slice(),
     };
-    let is_named = reset.is_some() || [named.limit, named.remaining, named.used] != [""; 3];
-    let found = match named.remaining.eq_ignore_ascii_case(STATE) {
-        false if is_named => named.read(headers, now),
-        _ => structured(headers).or_else(|| COMMON.iter().find_map(|f| f.read(headers, now))),
-    };
-    found.unwrap_or_default()
+    if sources.has_headers() && !named.remaining.eq_ignore_ascii_case(STATE) {
+        let counts = named.read(headers, now).unwrap_or_default();
+        return (Counts { rounding: sources.rounded_to.unwrap_or(0) / 2, ..counts }, Vec::new());
+    }
+    let policies = policies(headers);
+    let counts = (policies.first().map(|(_, counts)| *counts))
+        .or_else(|| dictionary(headers))
+        .or_else(|| COMMON.iter().find_map(|family| family.read(headers, now)));
+    (counts.unwrap_or_default(), policies)
 }
 
 /// What the reply calls its counter. A name that is sent and cannot be used is noted in `counts`.
@@ -86,24 +97,25 @@ pub(super) fn lines<'a>(
 
 impl Family<'_> {
     fn read(self, headers: &HeaderMap, now: SystemTime) -> Option<Counts> {
-        let counts = |name| items(headers, name).filter_map(|item| count(item.value()));
-        // Of several values, as when a proxy adds its own, the one that leaves least is safe. Those
-        // with parameters only list the policies.
-        let (remaining, used) = (counts(self.remaining).min(), counts(self.used).max());
-        let limits = items(headers, self.limit).map(|item| (item.has_params(), item.value()));
-        let limit = limits.filter_map(|(is_policy, text)| Some((is_policy, limit(text)?))).min();
-        let limit = limit.map(|(_, limit)| limit).or_else(|| remaining?.checked_add(used?));
-        let is_sent = |name| headers.contains_key(name);
-        let garbled =
-            remaining.or(used).is_none() && (is_sent(self.remaining) || is_sent(self.used));
+        // Of several values, as when a proxy adds its own, the one that leaves least is safe.
+        let remaining = items(headers, self.remaining).filter_map(Item::count).min();
+        let used = items(headers, self.used).filter_map(Item::count).max();
+        let limit = self.limit(headers).or_else(|| remaining?.checked_add(used?));
         let reset =
             self.resets.iter().find_map(|&(name, unit)| times::read(headers, name, unit, now));
         let mut policies = items(headers, POLICY).chain(items(headers, self.limit));
+        let window =
+            policies.find_map(|policy| policy.window().filter(|_| policy.quota() == limit));
+
+        let is_sent = |name| headers.contains_key(name);
+        let garbled =
+            remaining.or(used).is_none() && (is_sent(self.remaining) || is_sent(self.used));
         let counts = Counts {
             limit: limit.filter(|&limit| limit > 0),
-            window: policies.find_map(|policy| policy.window().filter(|_| policy.quota() == limit)),
-            remaining,
+            window,
+            remaining: remaining.or_else(|| Some(limit?.saturating_sub(used?))),
             used,
+            rounding: 0,
             reset: reset.and_then(believable),
             garbled,
             has_unreadable: garbled
@@ -112,34 +124,56 @@ impl Family<'_> {
         };
         (counts != Counts::default()).then_some(counts)
     }
+
+    fn limit(self, headers: &HeaderMap) -> Option<u32> {
+        // Values with parameters only list the policies, so a bare one comes first.
+        let stated =
+            items(headers, self.limit).filter_map(|it| Some((it.has_params(), limit(it.value())?)));
+        let in_counts = items(headers, self.used).chain(items(headers, self.remaining));
+        stated.min().map(|(_, limit)| limit).or_else(|| in_counts.filter_map(Item::whole).min())
+    }
 }
 
-/// Reads `RateLimit: "name";r=9;t=5`, or its earlier form `limit=10, remaining=9, reset=5`.
-fn structured(headers: &HeaderMap) -> Option<Counts> {
+/// Reads `RateLimit: "name";r=9;t=5` with `RateLimit-Policy: "name";q=10;w=60`.
+fn policies(headers: &HeaderMap) -> Policies {
+    let mut policies = Policies::new();
+    for state in items(headers, STATE).take(MOST_POLICIES) {
+        let name = state.value();
+        let policy = items(headers, POLICY).find(|policy| policy.value() == name);
+        // A policy may count bytes, or requests in flight.
+        let unit = policy.and_then(|policy| policy.param("qu"));
+        let counts_requests = unit.is_none_or(|unit| unit.trim_matches('"') == "requests");
+        let Some(remaining) = state.param("r").and_then(count).filter(|_| counts_requests) else {
+            continue;
+        };
+        let counts = Counts {
+            limit: policy.and_then(Item::quota),
+            window: policy.and_then(Item::window),
+            remaining: Some(remaining),
+            reset: state.param("t").and_then(reset_in_seconds),
+            ..Counts::default()
+        };
+        policies.push((name[..name.floor_char_boundary(LONGEST_NAME)].into(), counts));
+    }
+    policies.sort_by(|(name, a), (other, b)| (a.window, name).cmp(&(b.window, other)));
+    policies
+}
+
+/// Reads the draft's earlier form, `RateLimit: limit=10, remaining=9, reset=5`.
+fn dictionary(headers: &HeaderMap) -> Option<Counts> {
     let line = lines(headers, STATE).next()?;
-    let states = items(headers, STATE).filter_map(|state| Some((count(state.param("r")?)?, state)));
-    let (remaining, reset, limit, policy) = match states.min_by_key(|(left, _)| *left) {
-        Some((left, state)) => {
-            let policy = items(headers, POLICY).find(|policy| policy.value() == state.value());
-            (Some(left), state.param("t"), policy.and_then(Item::quota), policy)
-        }
-        None => {
-            let member = |key| find(line.split(','), key);
-            let limit = member("limit").and_then(limit);
-            let policy = items(headers, POLICY).find(|policy| policy.quota() == limit);
-            (member("remaining").and_then(count), member("reset"), limit, policy)
-        }
-    };
-    let reset = reset.and_then(|text| times::number(text, TimeUnit::Seconds));
-    let (window, garbled) = (policy.and_then(Item::window), remaining.is_none());
+    let member = |key| find(line.split(','), key);
+    let limit = member("limit").and_then(limit);
+    let policy = items(headers, POLICY).find(|policy| policy.quota() == limit);
+    let remaining = member("remaining").and_then(count);
     Some(Counts {
         limit,
-        window,
+        window: policy.and_then(Item::window),
         remaining,
-        used: None,
-        reset: reset.and_then(believable),
-        garbled,
-        has_unreadable: garbled,
+        reset: member("reset").and_then(reset_in_seconds),
+        garbled: remaining.is_none(),
+        has_unreadable: remaining.is_none(),
+        ..Counts::default()
     })
 }
 
@@ -148,12 +182,30 @@ fn structured(headers: &HeaderMap) -> Option<Counts> {
 struct Item<'a>(&'a str);
 
 fn items<'a>(headers: &'a HeaderMap, name: &str) -> impl Iterator<Item = Item<'a>> + use<'a> {
-    lines(headers, name).flat_map(|line| line.split(',')).map(Item)
+    lines(headers, name).flat_map(|line| split_outside_quotes(line, ',')).map(Item)
+}
+
+fn split_outside_quotes(text: &str, separator: char) -> impl Iterator<Item = &str> {
+    let mut is_quoted = false;
+    text.split(move |c| {
+        is_quoted ^= c == '"';
+        c == separator && !is_quoted
+    })
 }
 
 impl<'a> Item<'a> {
     fn value(self) -> &'a str {
-        self.0.split(';').next().unwrap_or_default().trim().trim_matches('"')
+        split_outside_quotes(self.0, ';').next().unwrap_or_default().trim().trim_matches('"')
+    }
+
+    /// A count, which may be written as a part of the limit: `32/40`.
+    fn count(self) -> Option<u32> {
+        count(self.value().split('/').next()?.trim())
+    }
+
+    /// The limit of a count that is written so.
+    fn whole(self) -> Option<u32> {
+        limit(self.value().split_once('/')?.1.trim())
     }
 
     fn has_params(self) -> bool {
@@ -161,7 +213,7 @@ impl<'a> Item<'a> {
     }
 
     fn param(self, key: &str) -> Option<&'a str> {
-        find(self.0.split(';').skip(1), key)
+        find(split_outside_quotes(self.0, ';').skip(1), key)
     }
 
     /// A policy's limit.
@@ -170,9 +222,9 @@ impl<'a> Item<'a> {
     }
 
     /// A policy's window.
-    fn window(self) -> Option<i64> {
-        let window = times::number(self.param("w").or(self.param("window"))?, TimeUnit::Seconds)?;
-        Some(believable(window)?.after).filter(|&window| window > 0)
+    fn window(self) -> Option<Time> {
+        let window = reset_in_seconds(self.param("w").or(self.param("window"))?)?;
+        Some(window.after).filter(|&window| window > 0)
     }
 }
 
@@ -181,9 +233,12 @@ fn find<'a>(pairs: impl Iterator<Item = &'a str>, key: &str) -> Option<&'a str> 
     pairs.find(|(name, _)| name.trim().eq_ignore_ascii_case(key)).map(|(_, value)| value.trim())
 }
 
-/// A part of a unit buys nothing, so it is dropped.
 fn count(text: &str) -> Option<u32> {
-    let number: f64 = text.parse().ok()?;
+    whole_units(text.parse().ok()?)
+}
+
+/// A part of a unit buys nothing, so it is dropped.
+pub(super) fn whole_units(number: f64) -> Option<u32> {
     (0.0..=f64::from(u32::MAX)).contains(&number).then_some(number as u32)
 }
 
@@ -191,6 +246,11 @@ fn limit(text: &str) -> Option<u32> {
     count(text).filter(|&limit| limit > 0 && text.parse() == Ok(f64::from(limit)))
 }
 
+fn reset_in_seconds(text: &str) -> Option<Reset> {
+    believable(times::number(text, TimeUnit::Seconds)?)
+}
+
 fn believable(Delay { after, rounding }: Delay) -> Option<Reset> {
-    (after <= LONGEST_WINDOW).then(|| Reset { after: millis(after), rounding: millis(rounding) })
+    let reset = Reset { after: millis(after), rounding: millis(rounding) };
+    (reset.after <= LONGEST_WINDOW).then_some(reset)
 }

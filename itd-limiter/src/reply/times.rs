@@ -1,4 +1,4 @@
-//! Times in headers: seconds, epoch times, dates and durations.
+//! Times in replies: seconds, epoch times, dates and durations.
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -61,6 +61,19 @@ pub(super) fn number(text: &str, unit: TimeUnit) -> Option<Delay> {
     let after =
         Duration::try_from_secs_f64(seconds).ok()?.saturating_add(Duration::from_nanos(500));
     Some(delay(Duration::new(after.as_secs(), after.subsec_micros() * 1000)))
+}
+
+/// The last length of time in a text such as "only 5 an hour; try again in 1 minute, 30 seconds".
+pub(super) fn in_sentence(text: &str) -> Option<Duration> {
+    /// As in "1 hour, 2 minutes and 3 seconds".
+    const MOST_WORDS: usize = 7;
+    let words: Vec<_> = text.split_whitespace().filter(|word| *word != "and").collect();
+    let read = |words: &[&str]| {
+        let phrase = words.join(" ").to_lowercase();
+        span(phrase.trim_matches(|c: char| !c.is_alphanumeric())).map(|delay| delay.after)
+    };
+    let mut ends = (1..=words.len()).rev();
+    ends.find_map(|end| (end.saturating_sub(MOST_WORDS)..end).find_map(|at| read(&words[at..end])))
 }
 
 fn unit_of(number: f64) -> TimeUnit {

@@ -1,25 +1,20 @@
 //! Runs the records wherever they are: in memory, or in a store that other processes share.
 
 use std::collections::HashMap;
-use std::future::poll_fn;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::pin::pin;
 use std::sync::{Arc, Mutex};
-use std::task::Poll;
 use std::time::Duration;
 
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
+use super::health::{Health, TIMEOUT, within};
 use super::outage::Outage;
 use super::{Change, Snapshot, Store, StoreError, Swap};
-use crate::admission::{Decision, Hold, Key, Kind, Records, Round, Target, Verdict};
+use crate::admission::{Decision, Hold, Key, Records, Round, Target, Verdict};
 use crate::event::Listener;
 use crate::stored::{self, Unreadable};
 use crate::time::{Clock, LONGEST, Time, duration, since_epoch};
 use crate::{Event, WaitReason, lock};
 
-/// How long one call to the store may take.
-const TIMEOUT: Duration = Duration::from_secs(3);
 /// A killed process holds others up until its leases end. A slower request has arrived by then.
 const LONGEST_LEASE: Time = 10_000;
 /// A refund or a flush of the store can end any wait early, and is noticed within this time.
@@ -37,6 +32,7 @@ struct Memory {
     clock: Clock,
     /// The stored form of the last round's records. While the store has the same, they need no decoding.
     encoded: HashMap<Key, Vec<u8>>,
+    health: Health,
     outage: Outage,
     /// How many rounds in a row have met a conflict.
     conflicts: u32,
@@ -55,11 +51,11 @@ impl Keeper {
     pub(crate) const LONGEST_ROUND: Duration = TIMEOUT.saturating_mul(2);
 
     pub(crate) fn new(store: Option<Arc<dyn Store>>, listener: Listener, clock: Clock) -> Self {
-        let (records, encoded, outage, conflicts, line) = Default::default();
+        let (records, encoded, health, outage, conflicts, line) = Default::default();
         Self {
             store,
             listener,
-            memory: Mutex::new(Memory { records, clock, encoded, outage, conflicts, line }),
+            memory: Mutex::new(Memory { records, clock, encoded, health, outage, conflicts, line }),
         }
     }
 
@@ -73,9 +69,9 @@ impl Keeper {
                 self.last_seen(|records, now| records.decide(round, LONGEST, now)),
             );
         };
-        if !lock(&self.memory).outage.is_resting() {
+        if lock(&self.memory).health.is_worth_asking(store) {
             let ruling = self.decide_in(&**store, round).await;
-            if let Some(ruling) = self.note_health(ruling) {
+            if let Some(ruling) = self.note_health(store, ruling) {
                 return ruling;
             }
         }
@@ -93,21 +89,21 @@ impl Keeper {
     /// Asks these records as they are now, or as last seen if the store is down.
     pub(crate) async fn current<T>(
         &self,
-        keys: &[(Kind, &Key)],
+        keys: &[&Key],
         ask: impl FnOnce(&mut Records, Time) -> T,
     ) -> T {
-        let is_resting = lock(&self.memory).outage.is_resting();
         let loaded = match &self.store {
-            Some(store) if !is_resting => self.note_health(self.load(&**store, keys).await),
+            Some(store) if lock(&self.memory).health.is_worth_asking(store) => {
+                self.note_health(store, self.load(&**store, keys).await)
+            }
             _ => None,
         };
         let (mut records, now) =
             loaded.map(|(records, _, now)| (records, now)).unwrap_or_else(|| {
                 self.last_seen(|seen, now| {
                     let mut copy = Records::default();
-                    let known =
-                        keys.iter().filter_map(|&(kind, key)| Some((key, seen.get(kind, key)?)));
-                    known.for_each(|(key, record)| copy.insert(key.clone(), record));
+                    let known = keys.iter().filter_map(|&key| seen.by_key.get_key_value(key));
+                    copy.by_key.extend(known.map(|(key, record)| (key.clone(), record.clone())));
                     (copy, now)
                 })
             });
@@ -162,11 +158,11 @@ impl Keeper {
         }
 
         let mut memory = lock(&self.memory);
-        keys.iter().for_each(|(_, key)| memory.outage.forget(key));
-        memory.records.extend(records);
+        keys.iter().for_each(|key| memory.outage.forget(key));
+        memory.records.by_key.extend(records.by_key);
         memory.clock = Clock::set_to(now);
         let values =
-            keys.iter().zip(values).filter_map(|((_, key), value)| Some(((*key).clone(), value?)));
+            keys.iter().zip(values).filter_map(|(key, value)| Some(((*key).clone(), value?)));
         memory.encoded = values.collect();
         for verdict in &mut decision.verdicts {
             if let Verdict::Held(hold) = verdict {
@@ -186,18 +182,20 @@ impl Keeper {
     async fn load(
         &self,
         store: &dyn Store,
-        keys: &[(Kind, &Key)],
+        keys: &[&Key],
     ) -> Result<(Records, Vec<Option<Vec<u8>>>, Time), StoreError> {
-        let names: Vec<&str> = keys.iter().map(|(_, key)| &***key).collect();
+        let names: Vec<&str> = keys.iter().map(|key| &***key).collect();
         let Snapshot { now, mut values } = within(async { store.load(&names).await }).await?;
         values.resize(keys.len(), None);
-        let (mut records, now, memory) = (Records::default(), since_epoch(now), lock(&self.memory));
-        for (&(kind, key), value) in keys.iter().zip(&values) {
+        let mut records = Records::default();
+        let now = since_epoch(now);
+        let memory = lock(&self.memory);
+        for (&key, value) in keys.iter().zip(&values) {
             let is_known = value.is_some() && value.as_ref() == memory.encoded.get(key);
             let stored = match value
                 .as_ref()
                 .filter(|_| !is_known)
-                .map(|bytes| stored::decode(kind, bytes))
+                .map(|bytes| stored::decode(bytes))
             {
                 Some(Err(Unreadable::Newer)) => {
                     return Err("the quota store holds a record of a later release".into());
@@ -209,18 +207,17 @@ impl Keeper {
                 Some(Ok(record)) => Some(record),
                 None => None,
             };
-            let seen =
-                || memory.records.get(kind, key).filter(|seen| is_known || seen.expires() > now);
-            if let Some(record) = stored.or_else(seen) {
-                records.insert(key.clone(), record);
+            let seen = memory.records.by_key.get(key).filter(|seen| is_known || seen.expires > now);
+            if let Some(record) = stored.or_else(|| seen.cloned()) {
+                records.by_key.insert(key.clone(), record);
             }
         }
         Ok((records, values, now))
     }
 
     /// Tells the listener when the store is lost and when it is back.
-    fn note_health<T>(&self, result: Result<T, StoreError>) -> Option<T> {
-        let was_down = lock(&self.memory).outage.set_down(result.is_err());
+    fn note_health<T>(&self, store: &Arc<dyn Store>, result: Result<T, StoreError>) -> Option<T> {
+        let was_down = lock(&self.memory).health.set_down(store, result.is_err());
         match result {
             Ok(value) => {
                 if was_down {
@@ -239,18 +236,13 @@ impl Keeper {
 }
 
 /// The write that brings a stored `value` up to date, which it then becomes.
-fn change(
-    records: &Records,
-    (kind, key): (Kind, &Key),
-    value: &mut Option<Vec<u8>>,
-    now: Time,
-) -> Option<Change> {
-    let record = records.get(kind, key)?;
-    let lifetime = record.expires() - now;
+fn change(records: &Records, key: &Key, value: &mut Option<Vec<u8>>, now: Time) -> Option<Change> {
+    let record = records.by_key.get(key)?;
+    let lifetime = record.expires - now;
     if lifetime <= 0 && value.is_none() {
         return None;
     }
-    let new = Some(stored::encode(record)).filter(|new| Some(new) != value.as_ref())?;
+    let new = Some(stored::encode(record.clone())).filter(|new| Some(new) != value.as_ref())?;
     Some(Change::new(&**key, value.replace(new.clone()), new, duration(lifetime.max(1))))
 }
 
@@ -266,18 +258,8 @@ fn back_off(earlier_conflicts: u32) -> Duration {
 fn poll_interval(hold: &Hold, round_trip: Duration) -> Duration {
     match hold.wait.reason {
         _ if hold.tentative => Duration::from_millis(40).max(10 * round_trip),
-        WaitReason::Quota => Duration::from_secs(1).max(100 * round_trip),
+        WaitReason::Quota | WaitReason::Bucket(_) => Duration::from_secs(1).max(100 * round_trip),
         _ => Duration::MAX,
     }
     .min(LONGEST_POLL)
-}
-
-async fn within<T>(work: impl Future<Output = Result<T, StoreError>>) -> Result<T, StoreError> {
-    // A panic in a user's store must not end the task that every call waits for.
-    let mut work = pin!(work);
-    let work = poll_fn(|context| {
-        let polled = catch_unwind(AssertUnwindSafe(|| work.as_mut().poll(context)));
-        polled.unwrap_or_else(|_| Poll::Ready(Err("the quota store panicked".into())))
-    });
-    timeout(TIMEOUT, work).await.map_err(|_| "the quota store did not answer in time")?
 }

@@ -31,7 +31,8 @@ impl MemoryStore {
 
     /// The table with what has expired removed, and the time.
     fn current(&self) -> (MutexGuard<'_, Table>, Time) {
-        let (mut table, now) = (lock(&self.table), self.clock.now());
+        let mut table = lock(&self.table);
+        let now = self.clock.now();
         while table.expiries.first().is_some_and(|(at, _)| *at <= now)
             && let Some((_, key)) = table.expiries.pop_first()
         {

@@ -1,6 +1,7 @@
-//! Where the records are kept. A store only holds bytes; `keeper` runs the records on them, and
-//! `outage` says what may leave without them.
+//! Where the records are kept. A store only holds bytes; `keeper` runs the records on them,
+//! `health` says whether they can be reached, and `outage` what may leave without them.
 
+mod health;
 mod keeper;
 #[cfg(feature = "local")]
 mod local;

@@ -9,19 +9,16 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::health::CHECK_INTERVAL;
 use crate::WaitReason;
-use crate::admission::{Claim, Decision, Extent, Hold, Key, Kind, Pause, Records, Round};
+use crate::admission::{Claim, Decision, Extent, Hold, Key, Pause, Records, Round};
 use crate::time::{Time, after, duration, millis};
 
 /// A process takes one part in this many of each limit, which suits as many processes.
 const SHARES: i64 = 4;
-/// How long a store that failed is left alone, so that calls do not each wait for its timeout.
-const REST: Duration = Duration::from_secs(5);
 
 pub(super) struct Outage {
     started: Instant,
-    /// When to try the store again, if it is down.
-    retry_at: Option<Instant>,
     unreported: HashMap<Key, Unreported>,
     /// The pauses that the store has not heard of, and when each ends.
     pauses: HashMap<Key, (Pause, Instant)>,
@@ -35,21 +32,11 @@ struct Unreported {
 
 impl Default for Outage {
     fn default() -> Self {
-        let (retry_at, unreported, pauses) = Default::default();
-        Self { started: Instant::now(), retry_at, unreported, pauses }
+        Self { started: Instant::now(), unreported: HashMap::new(), pauses: HashMap::new() }
     }
 }
 
 impl Outage {
-    pub(super) fn is_resting(&self) -> bool {
-        self.retry_at.is_some_and(|at| Instant::now() < at)
-    }
-
-    /// Returns whether the store was down before.
-    pub(super) fn set_down(&mut self, is_down: bool) -> bool {
-        std::mem::replace(&mut self.retry_at, is_down.then(|| Instant::now() + REST)).is_some()
-    }
-
     /// Decides by the last records that were seen, at the cautious pace.
     pub(super) fn decide(
         &mut self,
@@ -74,36 +61,40 @@ impl Outage {
                 Some(due) => Err(Hold::new(Extent::Target, WaitReason::StoreDown, due - instant)),
                 None => records.grant(claim, round.process, lease, now),
             };
-            verdict.map_err(|hold| Hold { recheck: hold.recheck.min(REST), ..hold })?;
+            // The store may be back before the wait is over.
+            let grant = verdict
+                .map_err(|hold| Hold { recheck: hold.recheck.min(CHECK_INTERVAL), ..hold })?;
             for (key, units, _) in charges(claim) {
                 let before = self.unreported.get(key).map_or(0, |sent| sent.units);
                 let units = before.saturating_add(units);
                 self.unreported.insert(key.clone(), Unreported { units, last_sent: instant });
             }
-            Ok(())
+            Ok(grant)
         });
-        Decision { verdicts, learned: false, changed: true }
+        let allowances = round.applications.iter().map(|_| None).collect();
+        Decision { verdicts, allowances, learned: false, changed: true }
     }
 
     /// Adds to the `stored` records what they missed. Returns whether there was anything.
     pub(super) fn catch_up<'a>(
         &self,
         records: &mut Records,
-        stored: impl Iterator<Item = (Kind, &'a Key)>,
+        stored: impl Iterator<Item = &'a Key>,
         round: &Round,
         now: Time,
     ) -> bool {
         let mut has_missed = false;
-        for (kind, key) in stored {
+        for key in stored {
             if let Some(sent) = self.unreported.get(key)
-                && let Some(target) = round.targets().find(|t| t.keys().any(|(_, k)| k == key))
+                && let mut counters = round.targets().flat_map(|target| &target.counters)
+                && let Some(counter) = counters.find(|counter| counter.key == *key)
             {
-                records.catch_up(target, key, sent.units, now);
+                records.record(key).catch_up(counter, sent.units, now);
                 has_missed = true;
             }
             if let Some((pause, end)) = self.pauses.get(key) {
                 let length = millis(end.saturating_duration_since(Instant::now()));
-                records.pause(kind, key, &Pause { length, ..pause.clone() }, now);
+                records.record(key).pause(&Pause { length, ..pause.clone() }, now);
                 has_missed = true;
             }
         }
@@ -116,9 +107,7 @@ impl Outage {
     }
 
     pub(super) fn sweep(&mut self, records: &Records) {
-        self.unreported.retain(|key, _| {
-            records.buckets.contains_key(key) || records.ceilings.contains_key(key)
-        });
+        self.unreported.retain(|key, _| records.by_key.contains_key(key));
         self.unreported.shrink_to_fit();
         self.pauses.retain(|_, (_, end)| *end > Instant::now());
         self.pauses.shrink_to_fit();
@@ -127,11 +116,8 @@ impl Outage {
 
 /// For each record that a claim is charged to: its units there, and the gap that they need.
 fn charges(claim: &Claim) -> impl Iterator<Item = (&Key, u32, Duration)> {
-    let target = &claim.class.target;
-    let ceilings = target.ceilings.iter().filter_map(|ceiling| {
-        let slowest = ceiling.rates.iter().map(|rate| rate.time_for(SHARES)).max()?;
-        Some((&ceiling.key, 1, duration(slowest)))
-    });
-    let gap = duration(target.policy().rate.time_for(SHARES * claim.units));
-    ceilings.chain([(&target.key, claim.units.try_into().unwrap_or(u32::MAX), gap)])
+    claim.class.target.counters.iter().zip(&claim.asks).filter_map(|(counter, ask)| {
+        let gap = duration(counter.time_for(SHARES * ask.units)?);
+        Some((&counter.key, ask.units.try_into().unwrap_or(u32::MAX), gap))
+    })
 }

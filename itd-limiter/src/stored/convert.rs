@@ -3,11 +3,15 @@
 use http::StatusCode;
 
 use super::v1;
-use crate::admission::{AnyRecord, Counters, Kind, Pause, Record, SideCounter, Tally};
-use crate::counter::{
-    Backlog, Backlogs, Batch, Candidates, Counter, Crowd, Evidence, Feedback, Findings, Flight,
-    Flights, History, Lesson, Log, Opening, Phases, Reading, Refill, Spacing, Ticket,
+use crate::admission::{
+    Counters, Earmark, Fairness, Pause, Pauses, PolicyCounter, Record, Scout, SeparateCounter,
+    Tally, TallyFlight,
 };
+use crate::counter::{
+    Backlog, Backlogs, Batch, Candidates, Counter, Evidence, Feedback, Findings, Flight, Flights,
+    History, Lesson, Log, Neighbours, Opening, Phases, Reading, Refill, Spacing, Ticket,
+};
+use crate::time::Time;
 
 /// Converts both ways between two structs whose fields pair up, each written `ours = stored`.
 macro_rules! paired {
@@ -28,7 +32,8 @@ macro_rules! paired {
 
 paired! {
     Opening = Opening { from = from, to = to, shown_by = shown_by }
-    Crowd = Crowd { units = units, span = span, last_seen = last_seen, credit = credit }
+    Earmark = Earmark { call = call, priority = priority, units = units, until = until, overtakes = overtakes }
+    Neighbours = Crowd { units = units, span = span, last_seen = last_seen, credit = credit, advance = advance }
     Lesson = Lesson {
         burst = burst, limit = limit, since = since, eases_after = hold, eased = eased, untried = untried
     }
@@ -41,59 +46,91 @@ paired! {
     }
 }
 
-impl From<AnyRecord> for v1::Record {
-    fn from(record: AnyRecord) -> Self {
-        fn common<T>(Record { state, expires, pause, overtakes }: Record<T>) -> (T, v1::Record) {
-            let pause = pause.map(|(from, Pause { length, status, code })| {
-                let status = (status != StatusCode::TOO_MANY_REQUESTS).then_some(status.as_u16());
-                v1::Pause { from, length, code, status }
-            });
-            (state, v1::Record { expires, pause, overtakes, ..v1::Record::default() })
-        }
-        match record {
-            AnyRecord::Bucket(record) => {
-                let (Counters { main, witness, sides }, stored) = common(*record);
-                let sides = sides.into_iter().map(|side| (side.operations, side.counter.into()));
-                Self { pacer: main.into(), witness, sides: sides.collect(), ..stored }
-            }
-            AnyRecord::Ceiling(record) => {
-                let (Tally { flying, ended }, stored) = common(record);
-                let flying = flying.into_iter().map(|(ticket, until)| (ticket.0, until)).collect();
-                Self { tally: v1::Tally { flying, ended }, ..stored }
-            }
-            AnyRecord::Rule(record) => {
-                let (Evidence(findings), stored) = common(record);
-                Self { evidence: findings.into_iter().map(Into::into).collect(), ..stored }
-            }
+impl From<Record> for v1::Record {
+    fn from(Record { expires, pauses, fairness, counters, tally, evidence }: Record) -> Self {
+        let Counters { main, last_reporter, separate, policies } = counters;
+        let sides = separate.into_iter().map(|it| (it.operations, it.counter.into()));
+        let policies = policies.into_iter().map(|it| (it.name, it.exempt, it.counter.into()));
+        Self {
+            expires,
+            pause: pauses.current.map(Into::into),
+            scout: pauses.scout.map(|scout| (scout.ticket.0, scout.sent)),
+            overtakes: fairness.overtakes,
+            earmarks: fairness.earmarks.into_iter().map(Into::into).collect(),
+            pacer: main.map(|main| (*main).into()).unwrap_or_default(),
+            witness: last_reporter,
+            sides: sides.collect(),
+            policies: policies.collect(),
+            tally: tally.into(),
+            evidence: evidence.0.into_iter().map(Into::into).collect(),
         }
     }
 }
 
-impl v1::Record {
-    pub(super) fn into_kind(self, kind: Kind) -> AnyRecord {
-        let Self { expires, pause, overtakes, pacer, witness, sides, tally, evidence } = self;
-        let pause = pause.map(|v1::Pause { from, length, code, status }| {
-            let status = status.and_then(|status| StatusCode::from_u16(status).ok());
-            (from, Pause { length, status: status.unwrap_or(StatusCode::TOO_MANY_REQUESTS), code })
+impl From<v1::Record> for Record {
+    fn from(stored: v1::Record) -> Self {
+        let has_counter = stored.pacer != v1::Pacer::default();
+        let separate = (stored.sides.into_iter())
+            .map(|(operations, pacer)| SeparateCounter { operations, counter: pacer.into() });
+        let policies = (stored.policies.into_iter()).map(|(name, exempt, pacer)| PolicyCounter {
+            name,
+            exempt,
+            counter: pacer.into(),
         });
-        match kind {
-            Kind::Bucket => {
-                let sides = (sides.into_iter())
-                    .map(|(operations, pacer)| SideCounter { operations, counter: pacer.into() });
-                let state = Counters { main: pacer.into(), witness, sides: sides.collect() };
-                AnyRecord::Bucket(Box::new(Record { state, expires, pause, overtakes }))
-            }
-            Kind::Ceiling => {
-                let flying =
-                    tally.flying.into_iter().map(|(ticket, until)| (Ticket(ticket), until));
-                let state = Tally { flying: flying.collect(), ended: tally.ended };
-                AnyRecord::Ceiling(Record { state, expires, pause, overtakes })
-            }
-            Kind::Rule => {
-                let state = Evidence(evidence.into_iter().map(Into::into).collect());
-                AnyRecord::Rule(Record { state, expires, pause, overtakes })
-            }
+        Self {
+            expires: stored.expires,
+            pauses: Pauses {
+                current: stored.pause.map(Into::into),
+                scout: stored.scout.map(|(ticket, sent)| Scout { ticket: Ticket(ticket), sent }),
+            },
+            fairness: Fairness {
+                overtakes: stored.overtakes,
+                earmarks: stored.earmarks.into_iter().map(Into::into).collect(),
+            },
+            counters: Counters {
+                main: has_counter.then(|| Box::new(stored.pacer.into())),
+                last_reporter: stored.witness,
+                separate: separate.collect(),
+                policies: policies.collect(),
+            },
+            tally: stored.tally.into(),
+            evidence: Evidence(stored.evidence.into_iter().map(Into::into).collect()),
         }
+    }
+}
+
+impl From<(Time, Pause)> for v1::Pause {
+    fn from((from, Pause { length, status, code, needs_scout }): (Time, Pause)) -> Self {
+        let status = (status != StatusCode::TOO_MANY_REQUESTS).then_some(status.as_u16());
+        Self { from, length, code, status, needs_scout }
+    }
+}
+
+impl From<v1::Pause> for (Time, Pause) {
+    fn from(v1::Pause { from, length, code, status, needs_scout }: v1::Pause) -> Self {
+        let status = status.and_then(|status| StatusCode::from_u16(status).ok());
+        let status = status.unwrap_or(StatusCode::TOO_MANY_REQUESTS);
+        (from, Pause { length, status, code, needs_scout })
+    }
+}
+
+impl From<Tally> for v1::Tally {
+    fn from(Tally { flying, ended }: Tally) -> Self {
+        let mut more_requests: Vec<_> =
+            flying.iter().map(|it| it.requests.saturating_sub(1)).collect();
+        while more_requests.pop_if(|more| *more == 0).is_some() {}
+        let flying = flying.into_iter().map(|it| (it.ticket.0, it.lease_end)).collect();
+        Self { flying, ended, more_requests }
+    }
+}
+
+impl From<v1::Tally> for Tally {
+    fn from(v1::Tally { flying, ended, more_requests }: v1::Tally) -> Self {
+        let more_requests = more_requests.into_iter().chain(std::iter::repeat(0));
+        let flying = flying.into_iter().zip(more_requests).map(|((ticket, lease_end), more)| {
+            TallyFlight { ticket: Ticket(ticket), requests: more.saturating_add(1), lease_end }
+        });
+        Self { flying: flying.collect(), ended }
     }
 }
 
@@ -108,14 +145,17 @@ impl From<Counter> for v1::Pacer {
             flights: counter.flights.into(),
             ledger: counter.history.into(),
             spacing: (counter.spacing.full_at, counter.spacing.departed),
-            crowd: counter.crowd.map(Into::into),
+            level_at: counter.spacing.level_at,
+            shortfall: (counter.spacing.shortfall, counter.spacing.shortfall_at),
+            found_unspent_at: counter.found_unspent_at,
+            crowd: counter.neighbours.map(Into::into),
             lesson: counter.lesson.map(Into::into),
             backlogs: counter.backlogs.0.iter().map(|b| (b.process, b.units, b.until)).collect(),
             paused_until: counter.paused_until,
             slot: counter.smooth_at,
             wary_until: counter.one_at_a_time_until,
             trial_at: counter.trial_at,
-            frozen_until: counter.frozen_until,
+            frozen_until: counter.nothing_returns_until,
         }
     }
 }
@@ -134,8 +174,15 @@ impl From<v1::Pacer> for Counter {
             clock: stored.clock,
             flights: stored.flights.into(),
             history: stored.ledger.into(),
-            spacing: Spacing { full_at: stored.spacing.0, departed: stored.spacing.1 },
-            crowd: stored.crowd.map(Into::into),
+            spacing: Spacing {
+                full_at: stored.spacing.0,
+                departed: stored.spacing.1,
+                level_at: stored.level_at,
+                shortfall: stored.shortfall.0,
+                shortfall_at: stored.shortfall.1,
+            },
+            found_unspent_at: stored.found_unspent_at,
+            neighbours: stored.crowd.map(Into::into),
             lesson: stored.lesson.filter(|lesson| lesson.hold > 0).map(Into::into),
             backlogs: Backlogs(
                 backlogs.map(|(process, units, until)| Backlog { process, units, until }).collect(),
@@ -144,7 +191,7 @@ impl From<v1::Pacer> for Counter {
             smooth_at: stored.slot,
             one_at_a_time_until: stored.wary_until,
             trial_at: stored.trial_at,
-            frozen_until: stored.frozen_until,
+            nothing_returns_until: stored.frozen_until,
         }
     }
 }
@@ -171,7 +218,8 @@ impl From<v1::Flights> for Flights {
         let charges = charges.into_iter().chain(std::iter::repeat(ONE_UNIT));
         let flights = flights.into_iter().zip(charges).map(|(flight, (units, position, ahead))| {
             let (ticket, sent, lease, began, expected) = flight;
-            let (ticket, lease_end) = (ticket.map(Ticket), sent.saturating_add(lease));
+            let ticket = ticket.map(Ticket);
+            let lease_end = sent.saturating_add(lease);
             Flight { ticket, units, sent, lease_end, began, expected, position, ahead }
         });
         Self { flights: flights.collect(), last_sent }
@@ -182,7 +230,9 @@ impl From<History> for v1::Ledger {
     fn from(history: History) -> Self {
         let mut before = 0;
         let log = history.log.0.into_iter().map(|Batch { first, last, units, sure }| {
-            [last - std::mem::replace(&mut before, last), last - first, sure, units - sure]
+            let step = last - before;
+            before = last;
+            [step, last - first, sure, units - sure]
         });
         let reading =
             history.reading.map(|Reading { sent, received, began, ended, units, used }| {
@@ -202,7 +252,8 @@ impl From<History> for v1::Ledger {
             reading,
             drip: history.trickle,
             judged_at: history.judged_at,
-            cap: history.cap,
+            cap: history.most_used,
+            unsettled: history.unsettled,
             entered: history.entered,
         }
     }
@@ -231,7 +282,8 @@ impl From<v1::Ledger> for History {
             reading,
             trickle: stored.drip,
             judged_at: stored.judged_at,
-            cap: stored.cap,
+            most_used: stored.cap,
+            unsettled: stored.unsettled,
             entered: stored.entered,
         }
     }

@@ -8,7 +8,7 @@ mod v1;
 
 use serde::{Deserialize, Serialize};
 
-use crate::admission::{AnyRecord, Kind};
+use crate::admission::Record;
 
 const VERSION: u32 = 1;
 
@@ -25,19 +25,19 @@ pub(crate) enum Unreadable {
     Newer,
 }
 
-pub(crate) fn encode(record: AnyRecord) -> Vec<u8> {
+pub(crate) fn encode(record: Record) -> Vec<u8> {
     let stored = Versioned { version: VERSION, record: v1::Record::from(record) };
     // Only a map with keys that are not text could fail, and there is none.
     serde_json::to_vec(&stored).unwrap_or_default()
 }
 
-pub(crate) fn decode(kind: Kind, bytes: &[u8]) -> Result<AnyRecord, Unreadable> {
+pub(crate) fn decode(bytes: &[u8]) -> Result<Record, Unreadable> {
     #[derive(Deserialize)]
     struct Version {
         version: u32,
     }
     match serde_json::from_slice::<Versioned<v1::Record>>(bytes) {
-        Ok(stored) if stored.version == VERSION => Ok(stored.record.into_kind(kind)),
+        Ok(stored) if stored.version == VERSION => Ok(stored.record.into()),
         _ => match serde_json::from_slice(bytes) {
             Ok(Version { version }) if version > VERSION => Err(Unreadable::Newer),
             _ => Err(Unreadable::Damaged),
@@ -54,12 +54,7 @@ mod tests {
     fn assert_whole(sample: &str) {
         let sample: Value = serde_json::from_str(sample).unwrap();
         for (key, stored) in sample["records"].as_object().unwrap() {
-            let kind = match key.split('|').nth(3).unwrap() {
-                "bucket" => Kind::Bucket,
-                "rule" => Kind::Rule,
-                _ => Kind::Ceiling,
-            };
-            let record = decode(kind, stored.to_string().as_bytes()).unwrap();
+            let record = decode(stored.to_string().as_bytes()).unwrap();
             assert_eq!(serde_json::from_slice::<Value>(&encode(record)).unwrap(), *stored, "{key}");
         }
     }
@@ -68,11 +63,13 @@ mod tests {
     fn no_part_of_a_version_1_record_is_lost() {
         assert_whole(include_str!("../../../itd-runtime/tests/fixtures/quota-v1.json"));
         assert_whole(include_str!("../../tests/fixtures/quota-v1.optional-fields.json"));
+        assert_whole(include_str!("../../tests/fixtures/quota-v1.several-counters.json"));
+        assert_whole(include_str!("../../tests/fixtures/quota-v1.advance.json"));
     }
 
     #[test]
     fn a_later_version_is_told_from_damage() {
-        let read = |text: &str| decode(Kind::Bucket, text.as_bytes()).unwrap_err();
+        let read = |text: &str| decode(text.as_bytes()).unwrap_err();
         assert_eq!(read(r#"{"version":2,"record":{}}"#), Unreadable::Newer);
         assert_eq!(read(r#"{"version":2,"other":[]}"#), Unreadable::Newer);
         assert_eq!(read(r#"{"version":1,"record":7}"#), Unreadable::Damaged);

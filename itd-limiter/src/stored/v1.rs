@@ -6,6 +6,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::Priority;
+
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
@@ -27,7 +29,7 @@ macro_rules! format {
 }
 
 format! {
-    /// A bucket has `pacer`, `witness` and `sides`, a ceiling `tally`, and a host `evidence`.
+    /// A bucket has `pacer`, `witness`, `sides` and `policies`, a ceiling `tally`, and a host `evidence`.
     struct Record {
         expires: i64;
         pause: Option<Pause>,
@@ -35,14 +37,21 @@ format! {
         pacer: Pacer,
         witness: Option<String>,
         sides: Vec<(Vec<String>, Pacer)>,
+        /// The name of each further policy, and the operations that are exempt from it.
+        policies: Vec<(String, Vec<String>, Pacer)>,
+        /// The call that went first after a long pause, and when.
+        scout: Option<(u64, i64)>,
+        earmarks: Vec<Earmark>,
         tally: Tally,
         evidence: Vec<Findings>
     }
     struct Pause {
         from: i64, length: i64, code: Option<String>;
         /// Absent for a 429.
-        status: Option<u16>
+        status: Option<u16>,
+        needs_scout: bool
     }
+    struct Earmark { call: u64, priority: Priority, units: i64, until: i64, overtakes: u8; }
     struct Pacer {
         limit: Option<u32>,
         clock: i64,
@@ -61,7 +70,11 @@ format! {
         garbled: bool,
         /// When every token is back, in microseconds, and the units that ever left.
         spacing: (i64, i64),
-        lesson: Option<Lesson>
+        lesson: Option<Lesson>,
+        level_at: Option<i64>,
+        /// The tokens that went missing unforeseen, and when.
+        shortfall: (i64, i64),
+        found_unspent_at: Option<i64>
     }
     struct Flights {
         /// Ticket, departure, length of the lease, and the ledger's `entered` and `cap` at departure.
@@ -80,6 +93,7 @@ format! {
         judged_at: i64,
         cap: i64,
         entered: i64;
+        unsettled: i64
     }
     struct Opening { from: i64, to: i64, shown_by: i64; }
     struct Reading {
@@ -87,9 +101,13 @@ format! {
         /// Absent for one unit.
         units: Option<i64>
     }
-    struct Crowd { units: i64, span: i64, last_seen: i64; credit: i64 }
+    struct Crowd { units: i64, span: i64, last_seen: i64; credit: i64, advance: u8 }
     struct Lesson { burst: i64, limit: i64, since: i64, hold: i64, eased: bool, untried: bool; }
-    struct Tally { flying: Vec<(u64, i64)>, ended: Vec<(i64, u32)>; }
+    struct Tally {
+        flying: Vec<(u64, i64)>, ended: Vec<(i64, u32)>;
+        /// For each of `flying`, its requests beyond the first.
+        more_requests: Vec<u32>
+    }
     struct Findings {
         window: i64,
         possible: Rules,

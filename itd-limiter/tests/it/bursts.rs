@@ -82,3 +82,36 @@ async fn each_key_has_a_counter_of_its_own() {
     tokio::join!(rig.backlog("a", &a, 2), rig.backlog("b", &b, 2));
     assert_eq!([rig.times("a"), rig.times("b")], [[0., 10.1]; 2]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_burst_that_arrives_out_of_order_teaches_its_size_and_lowers_no_limit() {
+    // The server takes 5 in a row and 5 a second. Of the first 32 calls, these five arrive first.
+    for winners in [1..6, 2..7, 20..25] {
+        let (mut tokens, mut filled_at) = (0.0, 0.5);
+        let first_wave = winners.clone();
+        let bucket = Bucket::new(DEFAULT_BUCKET, 300).burst(Bucket::WHOLE_LIMIT);
+        let rig = Rig::new(Limits::new("test").bucket(bucket), move |seen| {
+            let is_admitted = match seen.index {
+                0 => true,
+                1..=32 => first_wave.contains(&seen.index),
+                _ => {
+                    tokens = f64::min(5.0, tokens + (seen.at - filled_at) * 5.0);
+                    filled_at = seen.at;
+                    let has_token = tokens >= 1.0;
+                    tokens -= f64::from(u8::from(has_token));
+                    has_token
+                }
+            };
+            if is_admitted {
+                return ok().quota(300, 299).after(Duration::from_millis(500));
+            }
+            status(429).quota(300, 295).header("retry-after", 1).after(Duration::from_millis(20))
+        });
+        let charge = Charge::default();
+        rig.call().await;
+        rig.backlog("", &charge, 32).await;
+        rig.backlog("", &charge, 100).await;
+        assert_eq!(rig.seen().len(), 133 + 27, "{winners:?}");
+        assert!(rig.now() < 32., "{winners:?}: {}", rig.now());
+    }
+}

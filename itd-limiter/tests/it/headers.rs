@@ -57,7 +57,8 @@ async fn the_common_families_are_read_with_no_set_up() {
 #[tokio::test(start_paused = true)]
 async fn naming_headers_or_turning_them_off_ignores_the_common_ones() {
     let answer = ok().quota(10, 4).header("left", 7);
-    let named = limit(50).signals(Signals::default().remaining_header("Left"));
+    let named = limit(50)
+        .signals(Signals::default().counts(CountSources::default().remaining_header("Left")));
     let off = limit(50).host(Host::new("api", "").limit_headers(false));
     for (limits, expected) in [(named, (50, 60, 7)), (off, (50, 60, 49))] {
         let rig = Rig::first(limits, answer.clone());
@@ -173,5 +174,27 @@ async fn no_call_runs_into_max_wait_while_quota_is_held_back_for_a_probe() {
         let calls = (0..calls).map(|_| rig.send("", Charge::default().max_wait(secs(3))));
         let results = futures_util::future::join_all(calls).await;
         assert_eq!(results.iter().flatten().count(), size as usize);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_count_may_be_written_as_a_part_of_the_limit() {
+    let used = CountSources::default().used_header("calls");
+    let left = CountSources::default().remaining_header("calls");
+    for (sources, expected) in [(used, (40, 60, 8)), (left, (40, 60, 32))] {
+        let limits = limit(5).signals(Signals::default().counts(sources));
+        let rig = Rig::first(limits, ok().header("calls", "32/40"));
+        rig.call().await;
+        assert_eq!(rig.quota().await, expected);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn the_counts_and_the_wait_of_a_cached_reply_are_ignored() {
+    for (age, left) in [(300, 49), (0, 0)] {
+        let answer = status(503).quota(50, 0).header("retry-after", 20).header("age", age);
+        let rig = Rig::first(limit(50), answer);
+        rig.call().await;
+        assert_eq!(rig.quota().await.2, left);
     }
 }

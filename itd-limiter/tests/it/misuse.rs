@@ -19,7 +19,8 @@ async fn calls_that_share_a_turn_all_leave() {
 
 #[tokio::test(start_paused = true)]
 async fn a_listener_that_panics_stops_no_call() {
-    let limiter = Limiter::builder(limit(1)).on_event(|_| panic!("a bug")).build().unwrap();
+    let limiter =
+        Limiter::with_options(limit(1), Options::default().on_event(|_| panic!("a bug"))).unwrap();
     for _ in 0..3 {
         drop(limiter.acquire(Charge::default()).await.unwrap());
     }

@@ -57,9 +57,8 @@ async fn operations_of_one_bucket_with_two_names_are_counted_apart() {
 
 #[tokio::test(start_paused = true)]
 async fn a_named_counter_is_kept_for_each_value_with_or_without_a_store() {
-    let stored = Limiter::builder(unlimited()).store(MemoryStore::default());
-    for limiter in [Limiter::builder(unlimited()), stored] {
-        let rig = Rig::built(limiter, server());
+    for options in [Options::default(), Options::default().store(MemoryStore::default())] {
+        let rig = Rig::with_options(unlimited(), options, server());
         let calls = [("a1", "send"), ("a1", "edit"), ("a2", "send"), ("a2", "edit"), ("b1", "pin")];
         let calls =
             calls.map(|(label, name)| (label, operation(name).param("channel", &label[1..])));

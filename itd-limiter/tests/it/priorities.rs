@@ -15,7 +15,7 @@ fn rigs() -> Vec<(&'static str, Rig)> {
     let ceiling = Ceiling::new("address", Scope::Address, [Rate::new(90, MINUTE)]).host("api");
     let counted = |pacing| {
         let mut window = fixed_window(90, MINUTE);
-        Rig::new(limit(90).pacing(pacing), move |seen| window(seen, 1))
+        Rig::new(limit(90).concurrency(6).pacing(pacing), move |seen| window(seen, 1))
     };
     vec![
         ("ceiling", Rig::new(limit(1000).ceiling(ceiling), quick)),
@@ -87,7 +87,7 @@ async fn low_work_leaves_the_reserve_alone_however_many_calls_came_before_it() {
 
 #[tokio::test(start_paused = true)]
 async fn slow_low_work_leaves_a_slot_free() {
-    let limits = limit(1000).host(Host::new("api", "").limit_headers(false));
+    let limits = limit(1000).concurrency(6).host(Host::new("api", "").limit_headers(false));
     let rig =
         Rig::new(limits, |seen| if seen.label == "low" { ok().after(secs(20)) } else { ok() });
     rig.endlessly("low", &at(Priority::Low), 20);
@@ -98,7 +98,7 @@ async fn slow_low_work_leaves_a_slot_free() {
 
 #[tokio::test(start_paused = true)]
 async fn low_work_gets_a_slot_when_the_others_end_one_at_a_time() {
-    let rig = Rig::new(limit(100_000), |seen| {
+    let rig = Rig::new(limit(100_000).concurrency(6), |seen| {
         ok().after(Duration::from_millis(1000 + seen.index as u64 * 37 % 900))
     });
     rig.endlessly("normal", &at(Priority::Normal), 20);
@@ -132,4 +132,35 @@ async fn calls_in_another_bucket_do_not_use_up_the_turn_of_one_that_is_overtaken
     assert!(
         tokio::time::timeout(secs(15), rig.send("normal", Charge::bucket("slow"))).await.is_ok()
     );
+}
+
+#[tokio::test(start_paused = true)]
+async fn waiting_accounts_are_served_in_rotation() {
+    let ceiling = Ceiling::new("user", Scope::Account, [Rate::new(1000, MINUTE)]).host("api");
+    for limits in [limit(90), limit(90).ceiling(ceiling)] {
+        let rig = Rig::new(limits.concurrency(1), |_| ok().after(Duration::from_millis(100)));
+        let of = |account: &str| Charge::default().account(account);
+        let late = async {
+            sleep(Duration::from_millis(250)).await;
+            let charges = [of("bob"), of("carol")];
+            tokio::join!(rig.backlog("bob", &charges[0], 2), rig.backlog("carol", &charges[1], 1));
+        };
+        let busy = of("alice");
+        tokio::join!(rig.backlog("alice", &busy, 200), late);
+
+        let order: Vec<_> = rig.seen().iter().map(|seen| seen.label).collect();
+        assert_eq!(order[3..9], ["alice", "bob", "carol", "alice", "bob", "alice"]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_accounts_backlog_hardly_adds_to_an_estimate() {
+    let rig = Rig::new(limit(10), |_| ok());
+    rig.endlessly("alice", &Charge::default().account("alice"), 100);
+    sleep(secs(1)).await;
+    let estimate = async |account| {
+        rig.limiter.estimate(&Charge::default().account(account), 1).await.unwrap().as_secs() / 60
+    };
+    assert!(estimate("bob").await <= 1);
+    assert!(estimate("alice").await >= 9);
 }

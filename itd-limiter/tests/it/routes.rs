@@ -17,15 +17,41 @@ fn limits() -> Limits {
 
 #[test]
 fn literal_text_beats_a_parameter() {
-    let limits = limits();
-    let found = |method, path| limits.find_route("api", method, path).map(|route| &*route.path);
+    let router = Router::new(&limits());
+    let found = |method, path| router.find("api", method, path).map(|route| &*route.path);
     assert_eq!(found("GET", "/posts/7/"), Some("/posts/{id}"));
     assert_eq!(found("GET", "/posts/7.json"), Some("/posts/{id}.{format}"));
     assert_eq!(found("GET", "/posts/new"), Some("/posts/new"));
+    assert_eq!(found("GET", "/%70osts/ne%77"), Some("/posts/new"));
     assert_eq!(found("GET", "/users/new"), Some("/{kind}/new"));
     for (method, path) in [("POST", "/posts/7"), ("GET", "/posts"), ("GET", "/posts/7/8")] {
         assert_eq!(found(method, path), None, "{method} {path}");
     }
+}
+
+#[test]
+fn a_star_takes_any_segments_and_yields_to_what_is_more_exact() {
+    let paths = ["/*", "/search/*", "/search/code", "/*/channels/{id}/*", "/*/completions"];
+    let limits = paths.iter().fold(limit(1), |limits, path| limits.route(Route::new("GET", *path)));
+    let router = Router::new(&limits);
+    let endless = "/channels".repeat(30_000) + "/x/completions/y";
+    for (path, expected, id) in [
+        ("/", "/*", None),
+        ("/search", "/search/*", None),
+        ("/search/issues/1", "/search/*", None),
+        ("/search/code", "/search/code", None),
+        ("/api/v10/channels/7/messages/8", "/*/channels/{id}/*", Some("7")),
+        ("/channels/7", "/*/channels/{id}/*", Some("7")),
+        ("/v1/chat/completions", "/*/completions", None),
+        ("/v1/chat/completions/1", "/*", None),
+        (&endless, "/*/channels/{id}/*", Some("channels")),
+    ] {
+        let route = router.find("api", "GET", path).unwrap();
+        let found = route.parameters(path).pop().map(|(_, value)| value);
+        assert_eq!((&*route.path, found.as_deref()), (expected, id));
+    }
+    let error = Limiter::new(limit(1).route(Route::new("GET", "/*/a/*/b"))).unwrap_err();
+    assert_eq!(error.to_string(), r#""/*/a/*/b" has more than one * before its end"#);
 }
 
 #[tokio::test(start_paused = true)]

@@ -25,7 +25,7 @@ pub(crate) fn limit(limit: u32) -> Limits {
 pub(crate) struct Answer {
     status: StatusCode,
     headers: HeaderMap,
-    code: Option<&'static str>,
+    body: String,
     delay: Duration,
 }
 
@@ -33,7 +33,7 @@ pub(crate) fn status(status: u16) -> Answer {
     Answer {
         status: status.try_into().unwrap(),
         headers: HeaderMap::new(),
-        code: None,
+        body: String::new(),
         delay: Duration::ZERO,
     }
 }
@@ -53,7 +53,11 @@ impl Answer {
     }
 
     pub(crate) fn code(self, code: &'static str) -> Self {
-        Self { code: Some(code), ..self }
+        self.body(format!(r#"{{"code":"{code}"}}"#))
+    }
+
+    pub(crate) fn body(self, body: impl Into<String>) -> Self {
+        Self { body: body.into(), ..self }
     }
 
     pub(crate) fn after(self, delay: Duration) -> Self {
@@ -80,16 +84,17 @@ pub(crate) struct Rig {
 
 impl Rig {
     pub(crate) fn new(limits: Limits, script: impl FnMut(Seen) -> Answer + Send + 'static) -> Self {
-        Self::built(Limiter::builder(limits), script)
+        Self::with_options(limits, Options::default(), script)
     }
 
-    pub(crate) fn built(
-        limiter: LimiterBuilder,
+    pub(crate) fn with_options(
+        limits: Limits,
+        options: Options,
         script: impl FnMut(Seen) -> Answer + Send + 'static,
     ) -> Self {
         let start = Instant::now();
-        let limiter = limiter.clock(move || UNIX_EPOCH + secs(START) + start.elapsed());
-        let limiter = limiter.build().unwrap();
+        let options = options.clock(move || UNIX_EPOCH + secs(START) + start.elapsed());
+        let limiter = Limiter::with_options(limits, options).unwrap();
         Self { limiter, start, script: Arc::new(Mutex::new(script)), seen: Arc::default() }
     }
 
@@ -112,7 +117,7 @@ impl Rig {
                 sleep(answer.delay).await;
             }
             permit.note_reply(answer.status, &answer.headers);
-            permit.note_error(answer.code, None);
+            answer.body.as_bytes().chunks(7).for_each(|piece| permit.note_body(piece));
             match permit.release().and_then(|refusal| refusal.next_turn) {
                 Some(turn) => charge = charge.turn(turn),
                 None => return Ok(answer.status.as_u16()),
@@ -149,6 +154,22 @@ impl Rig {
 
     pub(crate) fn now(&self) -> f64 {
         tenths(self.start.elapsed().as_secs_f64())
+    }
+
+    /// The charge of a POST to `/` with this JSON.
+    pub(crate) fn post(&self, body: &str) -> Charge {
+        let uri = http::Uri::from_static("/");
+        self.limiter.charge_for_request(
+            &http::Method::POST,
+            &uri,
+            &HeaderMap::new(),
+            body.as_bytes(),
+        )
+    }
+
+    /// What is left of the bucket or the ceiling of this name, for the calls of `caller`.
+    pub(crate) async fn left(&self, name: &str, caller: &Charge) -> u32 {
+        self.limiter.quota(caller).await.iter().find(|it| it.name == name).unwrap().available
     }
 
     /// The first bucket's limit, window in seconds, and units left.

@@ -2,6 +2,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use itd_limiter::http::{Extensions, Response};
+use itd_limiter::{Bucket, Cost, Limits, RefusalRule, Route, Signals};
 use itd_limiter::{Charge, Error, Limiter, LimiterMiddleware, Refusal};
 use reqwest::{Body, Client, Request};
 use reqwest_middleware::{ClientBuilder, ClientWithMiddleware, Middleware, Next};
@@ -36,8 +37,7 @@ impl Middleware for Server {
 }
 
 fn paced(limiter: &Limiter) -> ClientBuilder {
-    let client = Client::builder().no_proxy().build().unwrap();
-    ClientBuilder::new(client).with(LimiterMiddleware::new(limiter.clone()))
+    LimiterMiddleware::client(limiter.clone(), Client::builder().no_proxy()).unwrap()
 }
 
 fn serve(limiter: &Limiter, statuses: &'static [u16]) -> (ClientWithMiddleware, Arc<Server>) {
@@ -106,4 +106,50 @@ async fn a_request_costs_quota_only_if_it_could_connect() {
         tokio::join!(client.get(&url).send(), async { drop(listener.accept().await) });
     assert!(!result.unwrap_err().is_connect());
     assert_eq!(spent(&limiter).await, [1, 0]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_client_that_may_follow_redirects_repeats_reads_but_no_post() {
+    for (method, requests) in [(reqwest::Method::GET, 2), (reqwest::Method::POST, 1)] {
+        let server =
+            Server { statuses: &[429, 200], began: Instant::now(), seen: Mutex::default() };
+        let server = Arc::new(server);
+        let client = ClientBuilder::new(Client::builder().no_proxy().build().unwrap());
+        let client = client.with(LimiterMiddleware::new(limiter())).with_arc(server.clone());
+        client.build().request(method, URL).send().await.unwrap();
+        assert_eq!(server.seen.lock().unwrap().len(), requests);
+    }
+}
+
+/// Answers in place of the network with these JSON bodies in turn, each under a 200.
+struct Bodies(Mutex<Vec<&'static str>>);
+
+#[async_trait::async_trait]
+impl Middleware for Bodies {
+    async fn handle(
+        &self,
+        _: Request,
+        _: &mut Extensions,
+        _: Next<'_>,
+    ) -> reqwest_middleware::Result<reqwest::Response> {
+        let reply = Response::builder().header("content-type", "application/json");
+        Ok(reply.body(self.0.lock().unwrap().remove(0)).unwrap().into())
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn bodies_tell_the_cost_and_a_refusal_and_still_reach_the_caller() {
+    const ANSWER: &str = r#"{"usage":40}"#;
+    let limits = Limits::new("models")
+        .bucket(Bucket::new("default", 1000).cost_at(["usage"]))
+        .route(Route::new("POST", "/*").cost(Cost::default().number(["max_tokens"])))
+        .signals(Signals::default().refused_with(RefusalRule::status(200).code("BUSY")));
+    let limiter = Limiter::new(limits).unwrap();
+    let bodies = Bodies(Mutex::new(vec![r#"{"code":"BUSY","retry_after":90}"#, ANSWER]));
+    let client = paced(&limiter).with(bodies).build();
+
+    let request = client.post(format!("{URL}/complete")).header("content-type", "application/json");
+    let reply = request.body(r#"{"max_tokens":600}"#).send().await.unwrap();
+    assert_eq!(reply.text().await.unwrap(), ANSWER);
+    assert_eq!(spent(&limiter).await, [40]);
 }

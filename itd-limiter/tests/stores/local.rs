@@ -1,5 +1,7 @@
 //! SQLite beside other processes. Each store has a connection of its own, and so stands for one.
 
+use std::path::Path;
+
 use futures_util::future::join_all;
 use itd_limiter::*;
 use tokio::time::timeout;
@@ -102,4 +104,43 @@ fn it_works_on_a_second_runtime_while_the_first_is_idle() {
     let (folder, outages) = (tempfile::tempdir().unwrap(), Outages::default());
     call_on_two_runtimes(&outages.limiter(limits(100), LocalStore::new(folder.path().join("q"))));
     assert_eq!(outages.count(), 0);
+}
+
+#[tokio::test]
+async fn damage_is_no_outage_and_the_processes_go_on_in_one_new_file() {
+    type Damage = fn(&Path);
+    fn overwrite(path: &Path) {
+        let checkpoint = "PRAGMA wal_checkpoint(TRUNCATE)";
+        rusqlite::Connection::open(path).unwrap().execute_batch(checkpoint).unwrap();
+        std::fs::write(path, "junk".repeat(4000)).unwrap();
+    }
+    fn cut_log(path: &Path) {
+        std::fs::write(path.with_extension("db-wal"), "").unwrap();
+    }
+    let damages: [Damage; 3] = [overwrite, cut_log, |path| std::fs::remove_file(path).unwrap()];
+    for damage in damages {
+        let (folder, outages) = (tempfile::tempdir().unwrap(), Outages::default());
+        let path = folder.path().join("quota.db");
+        let limits = under_ceiling(&[Rate::new(100, secs(3600))]);
+        let open = || outages.limiter(limits.clone(), LocalStore::new(&path));
+        let process = async |limiter: &Limiter| {
+            call(limiter).await;
+            limiter.flush().await;
+        };
+        let fleet = [open(), open(), open()];
+        join_all(fleet.iter().map(process)).await;
+
+        damage(&path);
+        let left = async || open().quota(&Charge::default()).await.pop().unwrap().available;
+        process(&fleet[0]).await;
+        // A process that has the pages in memory may miss the damage, which a newcomer then finds.
+        left().await;
+        process(&fleet[0]).await;
+        let before = left().await;
+        for _ in 0..5 {
+            join_all(fleet.iter().map(process)).await;
+        }
+        assert!(before <= 97, "its three calls are written back, but {before} are left");
+        assert_eq!((before - left().await, outages.count()), (15, 0));
+    }
 }

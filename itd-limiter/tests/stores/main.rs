@@ -1,7 +1,10 @@
 //! The limiter with a store that is busy, far away, down or shared with a process that died.
 #![allow(clippy::unwrap_used)]
 
+mod allowances;
 mod contention;
+#[cfg(feature = "redis")]
+mod failover;
 mod lifetime;
 #[cfg(feature = "local")]
 mod local;

@@ -1,7 +1,7 @@
 //! A store that cannot be used.
 
 use itd_limiter::*;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::support::*;
 
@@ -66,4 +66,27 @@ async fn a_pause_from_an_outage_outlasts_it_and_reaches_the_others() {
     timeout(secs(30), call(&first)).await.unwrap_err();
     call(&limiter(limits(100), store)).await;
     assert!((secs(50)..secs(60)).contains(&began.elapsed()), "{:?}", began.elapsed());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_silent_or_read_only_store_holds_calls_up_once_and_is_rejoined_soon() {
+    for (delay, is_read_only) in [(secs(3600), false), (secs(2), true)] {
+        let (store, outages) = (Faulty::default(), Outages::default());
+        store.faults().delay = delay;
+        store.faults().is_read_only = is_read_only;
+        let limiter = outages.limiter(limits(6000), store.clone());
+        call(&limiter).await;
+        for _ in 0..1000 {
+            timeout(ms(50), call(&limiter)).await.unwrap();
+        }
+        assert_eq!((outages.count(), store.faults().written.len()), (1, 0));
+
+        *store.faults() = Faults::default();
+        sleep(secs(4)).await;
+        let began = Instant::now();
+        for _ in 0..10 {
+            call(&limiter).await;
+        }
+        assert_eq!((outages.count(), began.elapsed()), (1, secs(0)));
+    }
 }

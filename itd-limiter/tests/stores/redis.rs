@@ -11,11 +11,11 @@ use crate::support::server::Server;
 use crate::support::*;
 
 impl Server {
-    fn store(&self) -> RedisStore {
-        RedisStore::new(&format!("redis://127.0.0.1:{}", self.port)).unwrap()
+    pub(crate) fn store(&self) -> RedisStore {
+        RedisStore::new(format!("redis://127.0.0.1:{}", self.port)).unwrap()
     }
 
-    fn run(&self, command: &[&str]) {
+    pub(crate) fn run(&self, command: &[&str]) {
         let mut connection = redis::Client::open(("127.0.0.1", self.port)).unwrap();
         redis::cmd(command[0]).arg(&command[1..]).exec(&mut connection).unwrap();
     }
@@ -115,7 +115,7 @@ async fn the_access_rule_in_the_manual_is_enough() {
     let server = Server::start();
     server.run(&rule.split(' ').collect::<Vec<_>>());
     let at =
-        |password| RedisStore::new(&format!("redis://bot:{password}@127.0.0.1:{}/2", server.port));
+        |password| RedisStore::new(format!("redis://bot:{password}@127.0.0.1:{}/2", server.port));
 
     let store = at("PASSWORD").unwrap();
     assert!(put(&store, Some("stale"), "1", false).await.is_some());
@@ -140,7 +140,7 @@ async fn tls_works_with_a_trusted_certificate_and_with_no_other() {
     let options = [&files[..], &["--port", "0", "--tls-auth-clients", "no"]].concat();
     let server = Server::start_with("--tls-port", &options);
 
-    let store = RedisStore::new(&format!("rediss://127.0.0.1:{}", server.port)).unwrap();
+    let store = RedisStore::new(format!("rediss://127.0.0.1:{}", server.port)).unwrap();
     let error = store.load(&["a"]).await.unwrap_err();
     assert!(error.to_string().contains("certificate"), "{error}");
     let store = store.root_certificates(std::fs::read(&certificate).unwrap()).unwrap();

@@ -1,5 +1,6 @@
 //! Every pacing mode against every counting rule, in virtual time. Also draws `docs/pacing.svg`.
-//! The arguments `modes`, `rules`, `hardships`, `servers` and `chart` each choose one part.
+//! The arguments `modes`, `rules`, `hardships`, `neighbours`, `servers`, `vendors` and `chart` each
+//! choose one part.
 
 mod chart;
 mod simulation;
@@ -8,7 +9,7 @@ use std::path::Path;
 use std::time::Instant;
 
 use itd_limiter::{Counting, Pacing};
-use simulation::{Knowledge, RealServer, Run, Scenario, Workload, geometric_mean};
+use simulation::{Batch, Knowledge, RealServer, Run, Scenario, Workload, geometric_mean};
 
 /// Each cell is run from this many phases of the server's window, each with its own seed.
 const PHASES: u64 = 10;
@@ -27,7 +28,9 @@ fn main() -> std::io::Result<()> {
         ("modes", modes as fn()),
         ("rules", rules),
         ("hardships", hardships),
+        ("neighbours", neighbours),
         ("servers", servers),
+        ("vendors", vendors),
     ];
     tables.iter().filter(|(name, _)| is_chosen(*name)).for_each(|(_, table)| table());
     let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs");
@@ -88,6 +91,25 @@ fn hardships() {
     println!();
 }
 
+fn neighbours() {
+    let names: Vec<_> = Counting::ALL.iter().map(|rule| rule.as_str()).collect();
+    println!("| Refused per 100 calls / wait | {} |", names.join(" | "));
+    println!("|---|{}", "---|".repeat(names.len()));
+    let workloads = Workload::short_and_crowded();
+    for (name, client) in [
+        ("`React`", REACT),
+        ("`Adaptive`, unknown", ADAPTIVE),
+        ("`Adaptive`, remembered", REMEMBERED),
+    ] {
+        let cells = Counting::ALL.chunks(1).map(|rule| {
+            let Score { refused, wait, .. } = score(client, &workloads, rule);
+            format!("{refused:.1} / {wait:.2}")
+        });
+        println!("| {name} | {} |", cells.collect::<Vec<_>>().join(" | "));
+    }
+    println!();
+}
+
 fn servers() {
     println!(
         "| Server | Described by the spec and headers | Refused per 100 calls | Calls failed | Wait |"
@@ -98,6 +120,20 @@ fn servers() {
             score((Pacing::Adaptive, knowledge), &workloads, &[counting]);
         let told = if is_told { "yes" } else { "no" };
         println!("| {name} | {told} | {refused:.1} | {failures} | {wait:.2} |");
+    }
+    println!();
+}
+
+fn vendors() {
+    println!("| Preset, told no figure | Refused per 100 calls | Calls failed | Wait |");
+    println!("|---|---|---|---|");
+    for batch in Batch::all() {
+        let runs: Vec<_> = (0..PHASES).map(|seed| batch.run(seed, seed % 2 == 1)).collect();
+        let refused: usize = runs.iter().map(|run| run.refused).sum();
+        let refused = 100.0 * refused as f64 / (runs.len() * batch.calls) as f64;
+        let failed: usize = runs.iter().map(|run| run.failed).sum();
+        let wait = geometric_mean(runs.iter().map(|run| run.wait));
+        println!("| {} | {refused:.1} | {failed} | {wait:.2} |", batch.name);
     }
     println!();
 }

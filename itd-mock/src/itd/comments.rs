@@ -81,7 +81,8 @@ impl World {
 
     /// The comment that a request names, if the caller wrote it.
     fn own_comment(&mut self, call: &Call) -> Result<&mut Comment, Refusal> {
-        let (me, comment) = (self.caller(call)?, self.live_comment(call.target())?);
+        let me = self.caller(call)?;
+        let comment = self.live_comment(call.target())?;
         if comment.author == me { Ok(comment) } else { Err(Refusal::forbidden("Not your comment")) }
     }
 
@@ -91,7 +92,8 @@ impl World {
 
     pub(super) fn reply(&mut self, me: &Id, to: &str, mut new: NewComment) -> Result<Id, Refusal> {
         let Comment { id, post, parent, author, .. } = self.live_comment(to)?;
-        let (post, parent) = (post.clone(), parent.as_ref().unwrap_or(id).clone());
+        let post = post.clone();
+        let parent = parent.as_ref().unwrap_or(id).clone();
         let answered = new.reply_to_user_id.get_or_insert_with(|| author.clone());
         self.accounts.get(answered).ok_or(Refusal::not_found("No user has this id"))?;
         self.add_comment(me, &post, Some(parent), new)
@@ -109,7 +111,9 @@ impl World {
         if text.is_blank() && attachments.is_empty() {
             return Err(Refusal::invalid("A comment needs text or an attachment"));
         }
-        let (id, created_at, post) = (new_id(), self.now, self.post_mut(post)?);
+        let id = new_id();
+        let created_at = self.now;
+        let post = self.post_mut(post)?;
         post.comments.push(id.clone());
         let comment = Comment {
             id: id.clone(),
@@ -190,7 +194,8 @@ pub(super) fn list(world: &mut World, call: &Call) -> Answer {
         pagination: CursorPagination,
     }
 
-    let (me, post) = (world.caller(call)?, world.post(call.target())?);
+    let me = world.caller(call)?;
+    let post = world.post(call.target())?;
     let all = post.comments.iter().map(|id| &world.comments[id]);
     let mut heads: Vec<_> = all.filter(|comment| comment.parent.is_none()).collect();
     match query::<Order>(call)?.sort {
@@ -212,7 +217,8 @@ pub(super) fn replies(world: &mut World, call: &Call) -> Answer {
         pagination: PagePagination,
     }
 
-    let (me, id) = (world.caller(call)?, world.live_comment(call.target())?.id.clone());
+    let me = world.caller(call)?;
+    let id = world.live_comment(call.target())?.id.clone();
     let all = world.replies(&world.comments[&id]).collect();
     let (page, pagination) = query::<Paging>(call)?.by_page(100, all);
     let replies = page.into_iter().map(|reply| world.comment_view(reply, &me)).collect();
@@ -228,7 +234,8 @@ pub(super) fn update(world: &mut World, call: &Call) -> Answer {
         edited_at: Timestamp,
     }
 
-    let (edited_at, text) = (world.now, world.mark_up(body(call)?, MAX_LENGTH)?);
+    let edited_at = world.now;
+    let text = world.mark_up(body(call)?, MAX_LENGTH)?;
     let comment = world.own_comment(call)?;
     comment.text = text;
     ok(Updated { id: &comment.id, content: &comment.text.content, edited_at })
@@ -249,17 +256,21 @@ pub(super) fn restore(world: &mut World, call: &Call) -> Answer {
 }
 
 pub(super) fn like(world: &mut World, call: &Call) -> Answer {
-    let (me, comment) = (world.caller(call)?, world.live_comment(call.target())?);
-    let (is_new, likes_count) = (comment.likes.insert(me.clone()), comment.likes.len());
+    let me = world.caller(call)?;
+    let comment = world.live_comment(call.target())?;
+    let is_new = comment.likes.insert(me.clone());
+    let likes_count = comment.likes.len();
     if is_new {
-        let (author, about) = (comment.author.clone(), comment.about());
+        let author = comment.author.clone();
+        let about = comment.about();
         world.notify(&author, &me, Kind::CommentLike, about);
     }
     ok(LikeResult { liked: true, likes_count })
 }
 
 pub(super) fn unlike(world: &mut World, call: &Call) -> Answer {
-    let (me, comment) = (world.caller(call)?, world.live_comment(call.target())?);
+    let me = world.caller(call)?;
+    let comment = world.live_comment(call.target())?;
     comment.likes.remove(&me);
     ok(LikeResult { liked: false, likes_count: comment.likes.len() })
 }

@@ -63,13 +63,15 @@ impl World {
 }
 
 pub(super) fn follow(world: &mut World, call: &Call) -> Answer {
-    let (me, other) = (world.caller(call)?, world.user(call.target())?.id.clone());
+    let me = world.caller(call)?;
+    let other = world.user(call.target())?.id.clone();
     world.follow(&me, &other)?;
     world.follow_result(true, &other)
 }
 
 pub(super) fn unfollow(world: &mut World, call: &Call) -> Answer {
-    let (me, other) = (world.caller(call)?, world.user(call.target())?.id.clone());
+    let me = world.caller(call)?;
+    let other = world.user(call.target())?.id.clone();
     world.accounts[&me].following.shift_remove(&other);
     world.follow_result(false, &other)
 }
@@ -90,7 +92,7 @@ pub(super) fn status(world: &mut World, call: &Call) -> Answer {
         user_ids: Vec<Id>,
     }
 
-    let (following, asked) =
-        (&world.accounts[&world.caller(call)?].following, body::<Asked>(call)?);
+    let following = &world.accounts[&world.caller(call)?].following;
+    let asked = body::<Asked>(call)?;
     data(asked.user_ids.iter().map(|id| (id, following.contains(id))).collect::<IndexMap<_, _>>())
 }

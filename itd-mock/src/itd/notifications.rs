@@ -69,7 +69,8 @@ pub(super) struct About {
 
 impl About {
     pub(super) fn post(id: &Id, text: &str) -> Self {
-        let (target_id, preview) = (Some(id.clone()), Some(text.to_owned()));
+        let target_id = Some(id.clone());
+        let preview = Some(text.to_owned());
         Self { target_type: Some("post"), target_id, preview, ..Self::default() }
     }
 
@@ -120,7 +121,9 @@ impl World {
             count: usize,
         }
 
-        let (me, now, mut count) = (self.caller(call)?, self.now, 0);
+        let me = self.caller(call)?;
+        let now = self.now;
+        let mut count = 0;
         for notification in self.inbox(&me).iter_mut().filter(|n| !n.read && chosen(&n.id)) {
             (notification.read, notification.read_at) = (true, Some(now));
             count += 1;

@@ -79,7 +79,8 @@ impl World {
             reverse_only: bool,
         }
 
-        let (code_length, reverse_only) = (ItdMock::OTP.len(), self.phones.need_call);
+        let code_length = ItdMock::OTP.len();
+        let reverse_only = self.phones.need_call;
         ok(Delivery { flow_token, channel: "sms", code_length, retry_in: 0, reverse_only })
     }
 

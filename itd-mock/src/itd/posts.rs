@@ -70,7 +70,8 @@ impl World {
 
     /// The post that a request names, if the caller wrote it.
     fn own_post(&mut self, call: &Call) -> Result<&mut Post, Refusal> {
-        let (me, post) = (self.caller(call)?, self.post_mut(call.target())?);
+        let me = self.caller(call)?;
+        let post = self.post_mut(call.target())?;
         if post.author == me { Ok(post) } else { Err(Refusal::forbidden("Not your post")) }
     }
 
@@ -119,17 +120,16 @@ impl World {
     pub(super) fn like_post(&mut self, me: &Id, id: &str) -> Result<usize, Refusal> {
         let post = self.post_mut(id)?;
         if post.likes.insert(me.clone()) {
-            let (author, about) = (post.author.clone(), About::post(&post.id, &post.text.content));
+            let author = post.author.clone();
+            let about = About::post(&post.id, &post.text.content);
             self.notify(&author, me, Kind::Like, about);
         }
         Ok(self.posts[id].likes.len())
     }
 
-    /// The reply to a new post, in which the real server leaves out the author's id.
+    /// The reply to a new post. Older captures lack its author's id, but itd-sdk 2.11 requires it.
     fn published(&self, me: &Id, id: &Id) -> Answer {
-        let mut view = self.post_view(&self.posts[id], Some(me));
-        view.author.id = None;
-        created(view)
+        created(self.post_view(&self.posts[id], Some(me)))
     }
 
     fn set_pin(&mut self, call: &Call, pinned: bool) -> Answer {
@@ -141,7 +141,8 @@ impl World {
         }
 
         let post = self.own_post(call)?;
-        let (me, pinned_post_id) = (post.author.clone(), pinned.then(|| post.id.clone()));
+        let me = post.author.clone();
+        let pinned_post_id = pinned.then(|| post.id.clone());
         self.accounts[&me].pinned_post.clone_from(&pinned_post_id);
         ok(PinResult { success: true, pinned_post_id })
     }
@@ -163,7 +164,8 @@ pub(super) fn update(world: &mut World, call: &Call) -> Answer {
         updated_at: Timestamp,
     }
 
-    let (now, text) = (world.now, world.mark_up(body(call)?, 5000)?);
+    let now = world.now;
+    let text = world.mark_up(body(call)?, 5000)?;
     let post = world.own_post(call)?;
     if now.duration_since(post.created_at) > EDIT_WINDOW {
         return Err(Refusal::new(StatusCode::FORBIDDEN, "EDIT_WINDOW_EXPIRED", "Too late to edit"));
@@ -194,17 +196,20 @@ pub(super) fn like(world: &mut World, call: &Call) -> Answer {
 }
 
 pub(super) fn unlike(world: &mut World, call: &Call) -> Answer {
-    let (me, post) = (world.caller(call)?, world.post_mut(call.target())?);
+    let me = world.caller(call)?;
+    let post = world.post_mut(call.target())?;
     post.likes.remove(&me);
     ok(LikeResult { liked: false, likes_count: post.likes.len() })
 }
 
 pub(super) fn repost(world: &mut World, call: &Call) -> Answer {
-    let (me, post) = (world.caller(call)?, world.post(call.target())?);
+    let me = world.caller(call)?;
+    let post = world.post(call.target())?;
     if world.repost_by(post, &me).is_some() {
         return Err(Refusal::conflict("Already reposted"));
     }
-    let (original, author) = (post.id.clone(), post.author.clone());
+    let original = post.id.clone();
+    let author = post.author.clone();
     let new = NewPost { original: Some(original.clone()), ..body::<Text>(call)?.into() };
     let id = world.publish(&me, new)?;
     let post = &mut world.posts[&original];

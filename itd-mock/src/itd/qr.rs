@@ -106,7 +106,8 @@ impl World {
 
     /// Moves a code on, and tells its streams.
     pub(super) fn advance_qr(&mut self, scan: &Scan, stage: Stage) -> Result<(), Refusal> {
-        let (now, is_verdict) = (self.now, stage.is_verdict());
+        let now = self.now;
+        let is_verdict = stage.is_verdict();
         let qr = self.qr(&scan.qr_id, |qr| qr.secret == scan.secret)?;
         if qr.stage.is_verdict() {
             return Err(already_used());
@@ -138,21 +139,25 @@ pub(super) fn start(world: &mut World, _: &Call) -> Answer {
         captcha_required: bool,
     }
 
-    let (qr_id, claim_token, secret) = (new_id(), new_id(), new_id());
+    let qr_id = new_id();
+    let claim_token = new_id();
+    let secret = new_id();
     // Not the real site's address: a phone that scans the mock's code must not be sent there.
     let payload = format!("https://itd.invalid/qr#i={qr_id}&s={secret}");
     let requested_at = world.now;
     world.qr_codes.retain(|_, qr| !qr.time_left(requested_at).is_zero());
     let qr = Qr { claim_token: claim_token.clone(), secret, requested_at, stage: Stage::Pending };
     world.qr_codes.insert(qr_id.clone(), qr);
-    let (expires_in, captcha_required) = (LIFETIME.as_secs(), world.qr_needs_captcha);
+    let expires_in = LIFETIME.as_secs();
+    let captcha_required = world.qr_needs_captcha;
     ok(Started { qr_id, claim_token, payload, expires_in, captcha_required })
 }
 
 pub(super) fn stream(world: &mut World, call: &Call) -> Answer {
     let (now, claim): (_, Claim) = (world.now, body(call)?);
     let qr = world.qr(&claim.qr_id, |qr| qr.claim_token == claim.claim_token)?;
-    let (first, is_verdict) = (reply::frame(None, &qr.progress(now)), qr.stage.is_verdict());
+    let first = reply::frame(None, &qr.progress(now));
+    let is_verdict = qr.stage.is_verdict();
     let expiry = tokio::time::sleep(qr.time_left(now));
     let frames = world.streams.open(claim.qr_id.clone(), first);
     if is_verdict {

@@ -26,7 +26,8 @@ pub(super) fn world(now: Timestamp) -> Result<World, Refusal> {
     let minute = SignedDuration::from_mins(1);
     let mut world = World { now: now - minute * POSTS as i32, ..World::default() };
     let users: Vec<_> = USERS.iter().map(|name| world.add_user(name)).collect::<Result<_, _>>()?;
-    let (demo, authors) = (&users[0], &users[1..]);
+    let demo = &users[0];
+    let authors = &users[1..];
     for (author, text) in authors.iter().cycle().zip(TEXTS.into_iter().cycle()).take(POSTS) {
         world.publish(author, Text::from(text).into())?;
         world.now += minute;

@@ -202,7 +202,8 @@ pub(super) fn refresh(world: &mut World, call: &Call) -> Answer {
 }
 
 pub(super) fn logout(world: &mut World, call: &Call) -> Answer {
-    let (current, cookie) = (world.session_id(call).cloned(), call.cookie(REFRESH_COOKIE));
+    let current = world.session_id(call).cloned();
+    let cookie = call.cookie(REFRESH_COOKIE);
     world.sessions.open.retain(|id, session| {
         Some(id) != current.as_ref() && Some(&*session.refresh_token) != cookie
     });
@@ -220,7 +221,8 @@ pub(super) fn list(world: &mut World, call: &Call) -> Answer {
         expires_at: Timestamp,
     }
 
-    let (me, current) = (world.account_of(call)?, world.session_id(call));
+    let me = world.account_of(call)?;
+    let current = world.session_id(call);
     let mine = world.sessions.open.iter().filter(|(_, session)| session.account == me);
     let listed = mine.map(|(id, session)| Listed {
         id,
@@ -241,6 +243,7 @@ pub(super) fn revoke(world: &mut World, call: &Call) -> Answer {
 }
 
 pub(super) fn revoke_others(world: &mut World, call: &Call) -> Answer {
-    let (me, current) = (world.account_of(call)?, world.session_id(call).cloned());
+    let me = world.account_of(call)?;
+    let current = world.session_id(call).cloned();
     ok(field("revokedCount", world.sessions.revoke(&me, current.as_ref())))
 }

@@ -87,7 +87,8 @@ impl Order {
 impl World {
     /// The orders that a request's access token or order token opens.
     fn orders(&self, call: &Call) -> Result<Vec<&Order>, Refusal> {
-        let (me, token) = (self.account_of(call).ok(), call.header("x-order-token"));
+        let me = self.account_of(call).ok();
+        let token = call.header("x-order-token");
         let live =
             token.and_then(|token| self.shop.tokens.get(token)).filter(|(_, end)| self.now < *end);
         let opens = |order: &&Order| {
@@ -119,7 +120,8 @@ pub(super) fn create(world: &mut World, call: &Call) -> Answer {
         pass: Option<&'a Id>,
     }
 
-    let (owner, key) = (world.account_of(call).ok(), call.header("idempotency-key"));
+    let owner = world.account_of(call).ok();
+    let key = call.header("idempotency-key");
     let orders = &mut world.shop.orders;
     let repeated = |order: &Order| key.is_some() && order.idempotency_key.as_deref() == key;
     let index = orders.iter().position(repeated).unwrap_or(orders.len());
@@ -198,7 +200,8 @@ pub(super) fn verify_access_code(world: &mut World, call: &Call) -> Answer {
 
     let (Email { email }, Code { code }) = (body(call)?, body(call)?);
     check_code(&code)?;
-    let (token, end) = (new_id(), world.after(TOKEN_LIFETIME));
+    let token = new_id();
+    let end = world.after(TOKEN_LIFETIME);
     world.shop.tokens.insert(token.clone(), (email, end));
     ok(Verified { token, expires_in_sec: TOKEN_LIFETIME.as_secs() })
 }

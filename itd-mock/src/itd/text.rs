@@ -76,17 +76,21 @@ impl World {
         }
         text.spans.retain(|span| span.kind != HASHTAG && span.kind != MENTION);
         for (at, sign) in text.content.match_indices(['#', '@']) {
-            let (before, after) = (&text.content[..at], &text.content[at + 1..]);
+            let before = &text.content[..at];
+            let after = &text.content[at + 1..];
             let word = after.split(|c| !is_word(c)).next().unwrap_or_default();
             if word.is_empty() || before.ends_with(is_word) {
                 continue;
             }
-            let (offset, length, tag) = (units(before), units(word) + 1, Some(word.to_owned()));
+            let offset = units(before);
+            let length = units(word) + 1;
+            let tag = Some(word.to_owned());
             let span = Span { offset, length, tag, ..Span::default() };
             if sign == "#" {
                 text.spans.push(Span { kind: HASHTAG.to_owned(), ..span });
             } else if let Ok(user) = self.user(word) {
-                let (username, id) = (Some(user.username.clone()), Some(user.id.clone()));
+                let username = Some(user.username.clone());
+                let id = Some(user.id.clone());
                 text.spans.push(Span { kind: MENTION.to_owned(), username, id, ..span });
             }
         }

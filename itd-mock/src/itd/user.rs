@@ -125,7 +125,8 @@ impl User {
     }
 
     fn advance_qr(&self, payload: &str, stage: Stage) -> Result<(), Error> {
-        let (scan, mut world) = (Scan::of_payload(payload)?, self.itd.world());
+        let scan = Scan::of_payload(payload)?;
+        let mut world = self.itd.world();
         world.advance_qr(&scan, Stage::Scanned)?;
         Ok(world.advance_qr(&scan, stage)?)
     }

@@ -33,9 +33,7 @@ pub(super) struct Account {
 #[derive(Clone, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Author {
-    /// Left out of the reply to a new post.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub(super) id: Option<Id>,
+    id: Id,
     pub(super) username: String,
     display_name: String,
     avatar: String,
@@ -209,7 +207,7 @@ impl World {
 impl Account {
     pub(super) fn author(&self) -> Author {
         Author {
-            id: Some(self.id.clone()),
+            id: self.id.clone(),
             username: self.username.clone(),
             display_name: self.display_name.clone(),
             avatar: self.avatar.clone(),
@@ -258,7 +256,8 @@ pub(super) fn get(world: &mut World, call: &Call) -> Answer {
         pinned_post_id: Option<&'a Id>,
     }
 
-    let (me, user) = (world.caller(call)?, world.user(call.target())?);
+    let me = world.caller(call)?;
+    let user = world.user(call.target())?;
     let public = Public {
         is_following: world.accounts[&me].following.contains(&user.id),
         is_followed_by: user.following.contains(&me),
@@ -320,7 +319,8 @@ pub(super) fn search(world: &mut World, call: &Call) -> Answer {
         q: String,
     }
 
-    let (text, paging) = (query::<Search>(call)?.q.to_lowercase(), query::<Paging>(call)?);
+    let text = query::<Search>(call)?.q.to_lowercase();
+    let paging = query::<Paging>(call)?;
     let found = world.users().filter(|user| {
         [&user.username, &user.display_name].iter().any(|name| name.to_lowercase().contains(&text))
     });

@@ -102,7 +102,9 @@ impl Paging {
     }
 
     pub(super) fn by_page<T>(&self, max: usize, items: Vec<T>) -> (Vec<T>, PagePagination) {
-        let (page, limit, total) = (self.page.unwrap_or(1).max(1), self.limit(max), items.len());
+        let page = self.page.unwrap_or(1).max(1);
+        let limit = self.limit(max);
+        let total = items.len();
         let items = items.into_iter().skip((page - 1).saturating_mul(limit)).take(limit).collect();
         (items, PagePagination { page, limit, total, has_more: page.saturating_mul(limit) < total })
     }

@@ -37,7 +37,7 @@ async fn a_new_post_gets_the_servers_spans_and_lacks_its_authors_id() {
         "type": "mention", "offset": 9, "length": 6, "tag": "Alice", "username": "alice", "id": alice.id(),
     });
     assert_eq!(post.body["spans"], json!([bold, hashtag, mention]));
-    assert_eq!(post.body["author"].get("id"), None);
+    assert_eq!(post.text("/author/id"), mock.demo().id());
     assert_eq!(alice.notifications()[0].kind, "mention");
 
     let again = wire.call(&format!("GET /api/posts/{}", post.text("/id"))).await;

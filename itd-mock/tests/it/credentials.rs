@@ -1,7 +1,10 @@
 //! Credentials other than a header's, and the tokens of OAuth 2.
 
 use itd_api::runtime::auth::{OAuth2, TokenSource};
-use itd_api::runtime::table::{Api, Bucket, Credential, Endpoint, Host, TokenService};
+use std::sync::LazyLock;
+
+use itd_api::runtime::limiter::{Bucket, Host, Limits};
+use itd_api::runtime::table::{Api, Credential, Endpoint, TokenService};
 use itd_api::runtime::{CallOptions, Client, Draft, Method};
 use itd_mock::Mock;
 
@@ -33,12 +36,12 @@ async fn requests_for_a_token_count_against_their_own_bucket() {
 
 #[tokio::test(start_paused = true)]
 async fn both_grants_get_a_token_and_a_refresh_token_is_rotated() {
-    static API: Api =
-        Api::new("vault", &[Host::new("api", "http://127.0.0.1:9")], &[Bucket::new("default", 9)])
-            .token_services(&[TokenService::new(
-                "app",
-                Endpoint::new("app.token", Method::Post, "/oauth/token"),
-            )]);
+    const SERVICES: &[TokenService] =
+        &[TokenService::new("app", Endpoint::new("app.token", Method::Post, "/oauth/token"))];
+    static API: LazyLock<Api> = LazyLock::new(|| {
+        let limits = Limits::new("vault").host(Host::new("api", "http://127.0.0.1:9"));
+        Api::new(limits.bucket(Bucket::new("default", 9))).token_services(SERVICES)
+    });
     static OWN: Endpoint =
         Endpoint::new("own", Method::Get, "/own").auth(&[Credential::bearer("app")]);
 

@@ -85,7 +85,11 @@ impl Run {
         }
 
         let server = mock.serve().await.unwrap();
-        let limits = RateLimitOptions::default().pacing(pacing).window(WINDOW).concurrency(SLOTS);
+        let limits = RateLimitOptions::default()
+            .ceilings(false)
+            .pacing(pacing)
+            .window(WINDOW)
+            .concurrency(SLOTS);
         let builder = || {
             ItdClient::builder()
                 .base_url(server.url())

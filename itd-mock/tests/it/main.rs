@@ -11,6 +11,7 @@ mod limits;
 mod logins;
 mod other_spec;
 mod pacing;
+mod presets;
 mod serving;
 mod signals;
 mod wire;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use itd_limiter::{Counting, Pacing};
 use simulation::{
-    Bucket, Headers, Knowledge, Millis, RealServer, Scenario, Workload, geometric_mean,
+    Batch, Bucket, Headers, Knowledge, Millis, RealServer, Scenario, Workload, geometric_mean,
 };
 
 /// One scenario for each rule.
@@ -135,6 +135,18 @@ fn beside_another_program_the_pace_holds_and_few_calls_are_refused() {
 }
 
 #[test]
+fn a_short_backlog_beside_others_spends_a_few_refusals_to_find_where_the_window_ends() {
+    for workload in &Workload::short_and_crowded()[..2] {
+        for scenario in scenarios(workload, Knowledge::Unknown) {
+            let run = scenario.run();
+            assert!(run.refused() <= 7 && run.failures == 0, "{}: {scenario:?}", run.refused());
+            let wait = run.wait_efficiency(&scenario.ideal());
+            assert!(scenario.counting != Counting::Fixed || wait > 0.68, "{wait}: {scenario:?}");
+        }
+    }
+}
+
+#[test]
 fn a_real_limiter_refuses_nothing_if_it_is_described_and_little_if_not() {
     for RealServer { name, is_told, counting, knowledge, workloads } in RealServer::all() {
         for (workload, seed) in workloads[1..4].iter().zip(0..) {
@@ -159,5 +171,17 @@ fn when_the_headers_do_not_come_the_declared_limit_is_kept() {
         let run = scenario.run();
         assert_eq!(run.refused(), 0, "{scenario:?}");
         assert!(run.arrivals.windows(14).all(|calls| calls[13].at - calls[0].at >= 60_000));
+    }
+}
+
+#[test]
+fn a_preset_keeps_to_tokens_and_points_that_only_replies_tell_of() {
+    for batch in Batch::all() {
+        for is_shared in [false, true] {
+            let run = Batch { calls: batch.calls * 2 / 3, ..batch }.run(1, is_shared);
+            let allowed = if batch.neighbour > 0.0 { 5 } else { 0 };
+            let is_good = run.refused <= allowed && run.failed == 0 && run.wait > 0.6;
+            assert!(is_good, "{}, shared: {is_shared}: {run:?}", batch.name);
+        }
     }
 }

@@ -173,8 +173,9 @@ async fn a_limiter_with_the_same_spec_is_never_refused_and_not_slow() {
         );
         let (mock, wire) = serve(&limits);
         let (spec, clock) = (with_file(&limits, Spec::load).unwrap(), mock.clone());
-        let limiter = Limiter::builder(spec.limits().clone()).clock(move || clock.now());
-        let (limiter, start) = (limiter.build().unwrap(), Instant::now());
+        let options = itd_limiter::Options::default().clock(move || clock.now());
+        let limiter = Limiter::with_options(spec.limits().clone(), options).unwrap();
+        let start = Instant::now();
         for path in ["/search", "/get"].repeat(40) {
             let charge = limiter.charge_for(&Method::GET, &Uri::from_static(path));
             let permit = limiter.acquire(charge).await.unwrap();

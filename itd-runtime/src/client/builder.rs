@@ -5,19 +5,17 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use http::HeaderMap;
-use tokio::sync::watch;
+use itd_limiter::{Limiter, Store};
+use tokio_util::task::TaskTracker;
 use url::Url;
 
-use super::{Client, Config, Identity, Life, Shared};
-use crate::auth::TokenSource;
-use crate::cache::Cache;
-use crate::rate_limit::ApiLimiter;
-use crate::request::parse_header;
-use crate::table::{Api, Host};
+use super::{Cache, Client, Identity, Resources, Shared};
+use crate::describe::{Settings, base_url, parse_header};
+use crate::sign::TokenSource;
+use crate::table::Api;
 use crate::transport::{Network, NetworkSettings, Timeouts};
-use crate::{
-    Authenticator, CacheOptions, Error, RateLimitOptions, RetryOptions, Secret, Transport,
-};
+use crate::wait::Lines;
+use crate::{CacheOptions, Error, RateLimitOptions, RetryOptions, Secret, Transport};
 
 /// Builds a [`Client`]. Wrong options are reported by [`build`](Self::build).
 #[derive(Clone)]
@@ -29,6 +27,7 @@ pub struct ClientBuilder {
     headers: Vec<(String, Secret)>,
     identity: Identity,
     rate_limit: Option<RateLimitOptions>,
+    default_store: Option<Arc<dyn Store>>,
     limiter_of: Option<Client>,
     connections_of: Option<Client>,
     retry: RetryOptions,
@@ -50,6 +49,7 @@ impl ClientBuilder {
             headers: Vec::new(),
             identity: Identity::default(),
             rate_limit: None,
+            default_store: None,
             limiter_of: None,
             connections_of: None,
             retry: RetryOptions::default(),
@@ -89,20 +89,33 @@ impl ClientBuilder {
         self
     }
 
-    /// Lets `authenticator` supply and renew credentials.
-    pub fn authenticator(mut self, authenticator: Arc<dyn Authenticator>) -> Self {
-        self.identity.authenticator = Some(authenticator);
-        self
-    }
-
     /// Sets how calls are queued and paced.
     pub fn rate_limit(mut self, options: RateLimitOptions) -> Self {
         self.rate_limit = Some(options);
         self
     }
 
-    /// Joins the queues of another client of the same API, whose rate-limit options then apply. If
-    /// this one was given others, a warning is logged.
+    /// Sets the quota store for the case that the rate-limit options name none.
+    #[doc(hidden)]
+    pub fn default_store(mut self, store: impl Store) -> Self {
+        self.default_store = Some(Arc::new(store));
+        self
+    }
+
+    /// Whether a mock answers at the real API's URL, which then does not tell the two apart.
+    #[doc(hidden)]
+    pub fn is_mocking_real_host(&self) -> bool {
+        let is_mock = self.transport.as_ref().is_some_and(|given| given.is_mock());
+        let Some(host) = self.api.limits.hosts.first().filter(|_| is_mock) else { return false };
+        let used = self.url_given_for(&host.name).unwrap_or(&host.url);
+        match (Url::parse(used), Url::parse(&host.url)) {
+            (Ok(used), Ok(real)) => used.origin() == real.origin(),
+            _ => false,
+        }
+    }
+
+    /// Joins the queues of another client of the same API, whose rate-limit options then apply. It
+    /// is an error to give this one others.
     pub fn share_limiter(mut self, other: &Client) -> Self {
         self.limiter_of = Some(other.clone());
         self
@@ -110,6 +123,7 @@ impl ClientBuilder {
 
     /// Uses the connections of another client, if this one would make the same: to the same hosts,
     /// through the same proxy and with the same timeouts.
+    #[doc(hidden)]
     pub fn share_connections(mut self, other: &Client) -> Self {
         self.connections_of = Some(other.clone());
         self
@@ -199,65 +213,94 @@ impl ClientBuilder {
             }
         }
         let timeouts = Timeouts { connect: self.connect_timeout, attempt: self.timeout };
-        let settings = NetworkSettings { hosts: urls, proxy: self.proxy, timeouts };
-        let (transport, network): (Arc<dyn Transport>, _) =
-            match (self.transport, self.connections_of) {
-                (Some(_), _) if settings.proxy.is_some() => {
-                    return Err(Error::config(
-                        "a proxy cannot be combined with a custom transport",
-                    ));
-                }
-                (Some(transport), _) => (transport, None),
-                (None, Some(other)) if other.shared.network.as_ref() == Some(&settings) => {
-                    (other.shared.transport.clone(), Some(settings))
-                }
-                (None, _) => (Arc::new(Network::new(&settings)?), Some(settings)),
-            };
-        let limiter = match &self.limiter_of {
-            Some(other) if other.api().name == self.api.name && other.config().hosts == hosts => {
-                let limiter = other.life()?.limiter;
-                self.rate_limit.iter().for_each(|options| limiter.warn_if_ignored(options));
-                limiter
-            }
-            Some(_) => return Err(Error::config("clients that share queues need the same hosts")),
-            None => {
-                let options = self.rate_limit.unwrap_or_default();
-                Arc::new(ApiLimiter::new(self.api, &hosts, options, transport.clone())?)
-            }
-        };
+        let network = NetworkSettings { hosts: urls, proxy: self.proxy.clone(), timeouts };
+        let transport = self.transport_for(&network)?;
+        let resources = self.resources(&hosts, &transport)?;
+        // Once closed, the tracker's `wait` ends whenever no task runs. It still takes new ones.
+        let tasks = TaskTracker::new();
+        tasks.close();
+
         let Self { api, retry, timeout, max_wait, max_reply_size, .. } = self;
+        let settings = Settings { api, hosts, headers, retry, timeout, max_wait, max_reply_size };
         let shared = Shared {
-            config: Config { api, hosts, headers, retry, timeout, max_wait, max_reply_size },
+            settings: Arc::new(settings),
             transport,
-            network,
+            network: self.transport.is_none().then_some(network),
             cache: self.cache.map(Cache::new),
-            tasks: watch::Sender::new(()),
-            life: Mutex::new(Some(Life { limiter, closed: Default::default() })),
+            tasks,
+            resources: Mutex::new(Some(resources)),
         };
         Ok(Client { shared: Arc::new(shared), identity: Arc::new(self.identity) })
     }
 
+    fn transport_for(&self, network: &NetworkSettings) -> Result<Arc<dyn Transport>, Error> {
+        match (&self.transport, &self.connections_of) {
+            (Some(_), _) if network.proxy.is_some() => {
+                Err(Error::config("a proxy cannot be combined with a custom transport"))
+            }
+            (Some(transport), _) => Ok(transport.clone()),
+            (None, Some(other)) if other.shared.network.as_ref() == Some(network) => {
+                Ok(other.shared.transport.clone())
+            }
+            (None, _) => Ok(Arc::new(Network::new(network)?)),
+        }
+    }
+
+    /// A new limiter, or that of the client whose queues this one joins.
+    fn resources(
+        &self,
+        hosts: &[String],
+        transport: &Arc<dyn Transport>,
+    ) -> Result<Resources, Error> {
+        let Some(other) = &self.limiter_of else {
+            let mut limits = self.api.limits.clone();
+            for (host, url) in limits.hosts.iter_mut().zip(hosts) {
+                host.url.clone_from(url);
+            }
+            let transport = Arc::clone(transport);
+            let mut options = self.rate_limit.clone().unwrap_or_default();
+            if let Some(store) = self.default_store.clone().filter(|_| !options.has_store()) {
+                options = options.store(store);
+            }
+            let limiter = Limiter::with_options(limits, options.clock(move || transport.now()))?;
+            return Ok(Resources { limiter, lines: Lines::default(), closed: Default::default() });
+        };
+        if other.api().limits.name != self.api.limits.name || other.settings().hosts != hosts {
+            return Err(Error::config("clients that share queues need the same hosts"));
+        }
+        let resources = other.resources()?;
+        if self.rate_limit.as_ref().is_some_and(|own| !own.paces_like(resources.limiter.options()))
+        {
+            return Err(Error::config(
+                "clients that share queues have one set of rate-limit options: give them only to \
+                 the first client",
+            ));
+        }
+        Ok(Resources { closed: Default::default(), ..resources })
+    }
+
     fn urls(&self) -> Result<Vec<Url>, Error> {
+        let hosts = &self.api.limits.hosts;
         for (name, _) in &self.host_urls {
-            if self.api.hosts.iter().all(|host| host.name != name) {
+            if hosts.iter().all(|host| host.name != *name) {
                 return Err(Error::config(format!("the API has no host {name:?}")));
             }
         }
-        self.api.hosts.iter().map(|host| self.url_of(host)).collect()
+        let urls = hosts
+            .iter()
+            .map(|host| base_url(&host.name, self.url_given_for(&host.name).unwrap_or(&host.url)));
+        urls.collect()
     }
 
-    fn url_of(&self, Host { name, url, follows_base_url, .. }: &Host) -> Result<Url, Error> {
-        let own = self.host_urls.iter().rfind(|(host, _)| host == name);
-        let given =
-            own.map(|(_, url)| url).or(self.base_url.as_ref().filter(|_| *follows_base_url));
-        Url::parse(given.map_or(url, String::as_str)).ok().filter(is_base).ok_or_else(|| {
-            let rule = "must start with http:// or https:// and have no password or query";
-            Error::config(format!("the URL of the host {name:?} {rule}"))
-        })
+    fn url_given_for(&self, host: &str) -> Option<&String> {
+        let own = self.host_urls.iter().rfind(|(name, _)| name == host).map(|(_, url)| url);
+        let mut services = self.api.token_services.iter();
+        let is_anothers = services.any(|it| it.has_own_host && it.endpoint.host == Some(host));
+        own.or(self.base_url.as_ref().filter(|_| !is_anothers))
     }
 
     fn default_headers(&self) -> Result<HeaderMap, Error> {
-        let agent = format!("{}-api/{}", self.api.name, env!("CARGO_PKG_VERSION"));
+        let agent = format!("{}-api/{}", self.api.limits.name, env!("CARGO_PKG_VERSION"));
         let public = [("user-agent", agent.as_str())].into_iter().chain(self.api.headers.to_vec());
         let mut headers = HeaderMap::new();
         for (name, value) in public {
@@ -273,16 +316,10 @@ impl ClientBuilder {
     }
 }
 
-fn is_base(url: &Url) -> bool {
-    matches!(url.scheme(), "http" | "https")
-        && url.username().is_empty()
-        && (url.password(), url.query(), url.fragment()) == (None, None, None)
-}
-
 impl fmt::Debug for ClientBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("ClientBuilder")
-            .field("api", &self.api.name)
+            .field("api", &self.api.limits.name)
             .field("rate_limit", &self.rate_limit)
             .finish_non_exhaustive()
     }

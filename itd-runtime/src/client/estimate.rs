@@ -2,73 +2,67 @@
 
 use std::time::Duration;
 
-use crate::rate_limit::{Intent, turned_away};
-use crate::request::Overrides;
+use super::{Client, Resources};
+use crate::describe::Overrides;
 use crate::table::Endpoint;
-use crate::{CallOptions, Client, Draft, Error};
+use crate::wait::{self, LineName};
+use crate::{CallOptions, Draft, Error};
 
+#[doc(hidden)]
 impl Client {
-    /// How long it would be until the last of `calls` more calls of `endpoint` could leave, behind
-    /// those that are waiting now, in a queue or in a [`Chain`](crate::Chain). The replies' own time
-    /// is not included.
-    ///
-    /// # Errors
-    ///
-    /// [`ErrorKind::Closed`](crate::ErrorKind::Closed) if the client was disposed of.
-    pub async fn estimate(
-        &self,
-        endpoint: &'static Endpoint,
-        calls: usize,
-    ) -> Result<Duration, Error> {
-        self.estimate_plan(&[(endpoint, calls)]).await
-    }
-
-    /// Like [`estimate`](Self::estimate), for so many calls of each of several endpoints.
-    ///
-    /// # Errors
-    ///
-    /// The same.
+    /// How long it would be until so many more calls of each endpoint could leave, behind those that
+    /// are waiting now. The replies' own time is not included.
     pub async fn estimate_plan(
         &self,
         plan: &[(&'static Endpoint, usize)],
     ) -> Result<Duration, Error> {
-        let options = Overrides::default();
-        let plan = plan.iter().map(|&(endpoint, calls)| {
-            Ok((Intent::new(self, &Draft::new(endpoint), &options)?, calls))
-        });
-        let plan: Vec<_> = plan.collect::<Result<_, Error>>()?;
-        self.estimate_intents(&plan).await
+        let drafts = plan.iter().map(|&(endpoint, calls)| (Draft::new(endpoint), calls));
+        self.estimate_drafts(drafts.collect(), &Overrides::default()).await
     }
 
-    /// Like [`estimate`](Self::estimate), for counters that depend on a request's values.
-    ///
-    /// # Errors
-    ///
-    /// The same.
-    pub async fn estimate_draft(&self, draft: &Draft, calls: usize) -> Result<Duration, Error> {
-        self.estimate_call(draft, &CallOptions::default(), calls).await
-    }
-
-    /// Like [`estimate_draft`](Self::estimate_draft), with the bucket, cost and priority of `options`.
-    ///
-    /// # Errors
-    ///
-    /// The same.
+    /// The same for calls like `draft`, with the bucket, cost and priority of `options`.
     pub async fn estimate_call(
         &self,
-        draft: &Draft,
+        draft: Draft,
         options: &CallOptions,
         calls: usize,
     ) -> Result<Duration, Error> {
-        let intent = Intent::new(self, draft, &options.clone().into_overrides())?;
-        self.estimate_intents(&[(intent, calls)]).await
+        self.estimate_drafts(vec![(draft, calls)], &options.clone().into_overrides()).await
     }
 
-    async fn estimate_intents(&self, plan: &[(Intent, usize)]) -> Result<Duration, Error> {
+    async fn estimate_drafts(
+        &self,
+        drafts: Vec<(Draft, usize)>,
+        options: &Overrides,
+    ) -> Result<Duration, Error> {
         self.identify().await;
-        let limiter = self.life()?.limiter;
-        let (mut own, others) = limiter.lines.waiting_before(self, plan);
-        own.extend(plan.iter().map(|(intent, calls)| (intent.charge(), *calls)));
-        limiter.core.estimate_plan(&own, &others).await.map_err(turned_away)
+        let Resources { limiter, lines, .. } = self.resources()?;
+        let mut own = Vec::new();
+        let mut others = Vec::new();
+        for (index, (draft, calls)) in drafts.iter().enumerate() {
+            own.push((
+                wait::charge(&limiter, draft, options, self.priority(), &self.settings().headers),
+                *calls,
+            ));
+            let is_repeated = |(other, _): &(Draft, _)| other.endpoint.id == draft.endpoint.id;
+            if *calls > 0 && !drafts[..index].iter().any(is_repeated) {
+                let (own_ahead, others_ahead) =
+                    lines.ahead_of(&self.line_name(draft, options), *calls);
+                own.extend(own_ahead);
+                others.extend(others_ahead);
+            }
+        }
+        Ok(limiter.estimate_plan(&self.as_own(own), &others).await?)
+    }
+
+    /// The line of the jobs that end with a call like `last`.
+    pub(super) fn line_name(&self, last: &Draft, options: &Overrides) -> LineName {
+        let priority = options.priority.unwrap_or(self.priority());
+        LineName { owner: self.line_owner(), operation: last.endpoint.id, priority }
+    }
+
+    /// The calls as those of this client's account.
+    pub(super) fn as_own(&self, calls: wait::Calls) -> wait::Calls {
+        calls.into_iter().map(|(charge, count)| (self.identify_charge(charge), count)).collect()
     }
 }

@@ -2,9 +2,12 @@
 
 use std::sync::Arc;
 
+use itd_limiter::Charge;
+
 use super::Client;
-use crate::auth::TokenSource;
-use crate::{Authenticator, Priority, Secret};
+use crate::sign::{Session, TokenSource};
+use crate::wait::Owner;
+use crate::{Priority, Secret};
 
 /// The part in which views of one client differ.
 #[derive(Clone, Default)]
@@ -16,8 +19,9 @@ pub(super) struct Identity {
     pub view_account: Option<String>,
     pub user: Option<&'static str>,
     pub account: Option<String>,
-    pub authenticator: Option<Arc<dyn Authenticator>>,
+    pub session: Option<Arc<dyn Session>>,
     pub priority: Priority,
+    pub extensions: http::Extensions,
 }
 
 impl Identity {
@@ -32,6 +36,7 @@ impl Client {
     /// the address's quota. The user's ceilings and the counters kept for that credential follow
     /// its [account](crate::auth::account_of), and cached reads go only to the same secret.
     #[must_use]
+    #[doc(hidden)]
     pub fn for_user(&self, credential: &'static str, secret: impl Into<TokenSource>) -> Self {
         self.view(|identity| {
             identity.set(credential, secret.into());
@@ -58,25 +63,45 @@ impl Client {
         self.identity.user == Some(credential)
     }
 
+    /// The credential that this view was made for.
+    fn users_credential(&self) -> Option<&TokenSource> {
+        self.credential(self.identity.user?)
+    }
+
     pub(crate) fn account(&self) -> String {
-        let Identity { view_account, user, account, .. } = &*self.identity;
-        (view_account.clone())
-            .or_else(|| Some(self.credential((*user)?)?.account()))
-            .or_else(|| account.clone())
-            .or_else(|| self.authenticator()?.account())
-            .or_else(|| Some(self.credentials().first()?.1.id()))
+        (self.identity.view_account.clone())
+            .or_else(|| self.users_credential().map(TokenSource::account))
+            .or_else(|| self.identity.account.clone())
+            .or_else(|| self.credentials().first().map(|(_, source)| source.account()))
             .unwrap_or_default()
     }
 
-    /// What the counters that are kept for a credential know it by.
-    pub(crate) fn credential_id(&self, name: &str) -> Option<String> {
-        let source = self.credential(name)?;
-        Some(if self.is_for_user_of(name) { self.account() } else { source.id() })
+    /// Adds to a charge whose ceilings and counters it counts against.
+    pub(crate) fn identify_charge(&self, mut charge: Charge) -> Charge {
+        // The limiter takes the account for a credential that the charge does not name.
+        for (name, source) in self.credentials() {
+            if !self.is_for_user_of(name) {
+                charge = charge.credential(*name, source.account());
+            }
+        }
+        charge.account(self.account())
+    }
+
+    /// Whose line its jobs of several calls wait in.
+    pub(super) fn line_owner(&self) -> Owner {
+        // A stored login, which has no proof, may learn its account only with its first call.
+        let login = self.users_credential().filter(|source| source.proof().is_none());
+        match login.and_then(TokenSource::renewer) {
+            Some(login) if self.identity.view_account.is_none() => {
+                Owner::Login(Arc::as_ptr(login).addr())
+            }
+            _ => Owner::Account(self.account()),
+        }
     }
 
     /// What a caller must share with another to be served that one's cached reads.
     pub(crate) fn proofs(&self) -> Vec<(&'static str, Secret)> {
-        let own = self.credentials().iter().map(|(name, source)| (*name, source.proof().clone()));
-        own.chain(self.authenticator().and_then(|it| Some(("", it.proof()?)))).collect()
+        let credentials = self.credentials().iter();
+        credentials.filter_map(|(name, source)| Some((*name, source.proof()?))).collect()
     }
 }

@@ -1,16 +1,17 @@
 //! Reads what it can from an error reply. Servers and their proxies each have their own shape, so
 //! every part is optional and a part of the wrong type spoils no other.
 
+use std::fmt;
 use std::time::Duration;
 
+use http::StatusCode;
+use itd_limiter::{ErrorParts, ErrorPlaces, json};
+use memchr::memmem;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::ErrorShape;
-use crate::{surrogates, without_bom};
-
-/// The longest plain-text body that is taken for a code.
-const CODE_LENGTH: usize = 128;
+use super::{ErrorShape, frameworks};
+use crate::surrogates;
 
 /// The server's complaint about one field of a request.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -20,6 +21,15 @@ pub struct FieldError {
     pub field: String,
     /// What is wrong with it.
     pub message: String,
+}
+
+impl fmt::Display for FieldError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.field.as_str() {
+            "" => f.write_str(&self.message),
+            field => write!(f, "{field}: {}", self.message),
+        }
+    }
 }
 
 #[derive(Debug, Default)]
@@ -33,87 +43,78 @@ pub(crate) struct ErrorBody {
 }
 
 impl ErrorBody {
-    pub(crate) fn parse(body: &[u8], shape: &ErrorShape) -> Self {
-        let text = String::from_utf8_lossy(body).into_owned();
-        match serde_json::from_slice(&surrogates::mend(without_bom(text.as_bytes()))) {
-            Ok(json @ (Value::Object(_) | Value::Array(_))) => Self::from_json(json, text, shape),
-            _ => Self::from_text(text),
-        }
-    }
-
-    fn from_text(text: String) -> Self {
-        let line = text.trim_start_matches('\u{feff}').trim();
-        let is_code = line.len() <= CODE_LENGTH
-            && line.starts_with(|c: char| c.is_ascii_uppercase())
-            && line.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');
-        // Markup and broken JSON are no message, and the latter may echo the request.
-        let is_prose = !is_code && !line.is_empty() && !line.starts_with(['<', '{', '[']);
-        Self {
-            code: is_code.then(|| line.to_owned()),
-            message: is_prose.then(|| line.to_owned()),
-            text,
-            ..Self::default()
-        }
-    }
-
-    fn from_json(mut json: Value, mut text: String, shape: &ErrorShape) -> Self {
+    pub(crate) fn parse(
+        status: StatusCode,
+        body: &[u8],
+        places: &ErrorPlaces,
+        shape: &ErrorShape,
+    ) -> Self {
+        let mut text = String::from_utf8_lossy(body).into_owned();
         // Schema validators answer with the request that they found, passwords and all.
-        for place in shape.echo {
-            if let Some(echo) = json.pointer_mut(&pointer(place)) {
-                *echo = "[redacted]".into();
-                text = json.to_string();
+        for place in &shape.echo {
+            if let Some(echo) = json::scan(text.as_bytes(), [place.as_str()]).get(place) {
+                text.replace_range(echo.range(), r#""[redacted]""#);
             }
         }
-        let values = |places: &'static [&str]| places.iter().filter_map(|place| at(&json, place));
-        let case = shape.cases.iter().find(|case| text_at(&json, case.at) == Some(case.is));
+        let mended = surrogates::mend(text.as_bytes());
+        let ErrorParts { code, message, wait, .. } = places.read(&mended);
+        let field_errors =
+            values_at(&mended, &shape.fields).iter().flat_map(field_errors).collect();
+        let mut said = Self { code, message, field_errors, wait, text: String::new() };
+        if status.is_client_error() && said.field_errors.is_empty() {
+            said.add_complaints(status, frameworks::complaints(&mended));
+        }
+        Self { text, ..said }
+    }
 
-        let code = code(&json, shape).or_else(|| case?.code.map(str::to_owned));
-        let message = values(shape.message).find_map(Value::as_str).map(str::to_owned);
-        let message = message.or_else(|| fill(case?.message?, &json));
-        let wait = values(shape.wait).find_map(|value| {
-            let seconds = value.as_f64().or_else(|| value.as_str()?.parse().ok())?;
-            Duration::try_from_secs_f64(seconds).ok()
-        });
-        let field_errors = values(shape.fields).flat_map(field_errors).collect();
-        Self { code, message, field_errors, wait, text }
+    /// A framework's complaints are its whole reason, so the message has them too.
+    fn add_complaints(&mut self, status: StatusCode, mut complaints: Vec<FieldError>) {
+        if complaints.is_empty() {
+            return;
+        }
+        let own = self.message.take().filter(|it| Some(it.as_str()) != status.canonical_reason());
+        let parts = own.into_iter().chain(complaints.iter().map(FieldError::to_string));
+        self.message = Some(parts.collect::<Vec<_>>().join("; "));
+        complaints.retain(|complaint| !complaint.field.is_empty());
+        self.field_errors = complaints;
     }
 }
 
 impl ErrorShape {
-    /// What a limiter needs of an error's body, for `itd proxy`.
-    #[doc(hidden)]
-    pub fn code_and_wait(&self, body: &[u8]) -> (Option<String>, Option<Duration>) {
-        let ErrorBody { code, wait, .. } = ErrorBody::parse(body, self);
-        (code, wait)
+    /// Whether the body of a 2xx reply says that the call failed.
+    pub(crate) fn reports_failure(&self, body: &[u8]) -> bool {
+        // Most bodies have none of the keys, and need no reading.
+        let mut places = self.failed_if_set.iter().chain(&self.failed_if_false);
+        if !places.any(|place| has_last_key(body, place)) {
+            return false;
+        }
+        let body = surrogates::mend(body);
+        values_at(&body, &self.failed_if_set).iter().any(is_set)
+            || values_at(&body, &self.failed_if_false).iter().any(|value| value == false)
     }
 }
 
-fn pointer(place: &str) -> String {
-    place.split('.').map(|key| format!("/{}", key.replace('~', "~0").replace('/', "~1"))).collect()
+fn has_last_key(body: &[u8], place: &str) -> bool {
+    let key = place.rsplit('.').next().unwrap_or(place);
+    key.parse::<usize>().is_ok() || memmem::find(body, format!("\"{key}\"").as_bytes()).is_some()
 }
 
-fn at<'a>(json: &'a Value, place: &str) -> Option<&'a Value> {
-    json.pointer(&pointer(place))
+fn is_set(value: &Value) -> bool {
+    match value {
+        Value::Null => false,
+        Value::Bool(flag) => *flag,
+        Value::Number(number) => number.as_i64() != Some(0),
+        Value::String(text) => !text.is_empty(),
+        Value::Array(items) => !items.is_empty(),
+        Value::Object(fields) => !fields.is_empty(),
+    }
 }
 
-fn text_at<'a>(json: &'a Value, place: &str) -> Option<&'a str> {
-    at(json, place)?.as_str()
-}
-
-/// A name says more than a number, and text that may be a message is the last resort.
-fn code(json: &Value, shape: &ErrorShape) -> Option<String> {
-    let (shared, own): (Vec<&str>, Vec<&str>) =
-        shape.code.iter().partition(|place| shape.message.contains(place));
-    let is_code = |text: &&str| text.contains('_') && !text.contains(' ');
-    let name = own.iter().find_map(|place| text_at(json, place)).map(str::to_owned);
-    name.or_else(|| own.iter().find_map(|place| Some(at(json, place)?.as_i64()?.to_string())))
-        .or_else(|| Some(shared.iter().filter_map(|p| text_at(json, p)).find(is_code)?.to_owned()))
-}
-
-/// Puts the text at each `{place}` into `template`, if the body has them all.
-fn fill(template: &str, json: &Value) -> Option<String> {
-    let pieces = template.split(['{', '}']).enumerate();
-    pieces.map(|(i, piece)| if i % 2 == 0 { Some(piece) } else { text_at(json, piece) }).collect()
+/// The values that `body` has at any of the places.
+fn values_at(body: &[u8], places: &[String]) -> Vec<Value> {
+    let found = json::scan(body, places.iter().map(String::as_str));
+    let value = |place: &String| serde_json::from_slice(&body[found.get(place)?.range()]).ok();
+    places.iter().filter_map(value).collect()
 }
 
 /// Reads `{field: text}`, `{field: [text]}` or `[{field, message}]`.

@@ -24,8 +24,11 @@ pub enum ErrorKind {
     Validation,
     /// The server kept refusing the call for its rate, or the wait would have been longer than allowed.
     RateLimited,
-    /// The server answered with another status below 500, such as a redirect that is not followed.
+    /// The server answered with another status below 500, such as a redirect that is not followed,
+    /// or with a 2xx whose body says that the call failed.
     Rejected,
+    /// The server answered 202 in place of a file or a text, which it is still making.
+    NotReady,
     /// The server answered 5xx.
     Server,
     /// A web page came with a 2xx, 401 or 403 status, such as a proxy's browser check. Or a
@@ -37,6 +40,8 @@ pub enum ErrorKind {
     Timeout,
     /// A successful reply did not have the expected shape.
     Decode,
+    /// A list was cut short, or some of its items could not be read. All the others came first.
+    Incomplete,
     /// A reply or event was larger than the client accepts.
     TooLarge,
     /// A local file or store could not be used.
@@ -58,11 +63,13 @@ impl ErrorKind {
             Self::Validation => "validation",
             Self::RateLimited => "rate_limited",
             Self::Rejected => "rejected",
+            Self::NotReady => "not_ready",
             Self::Server => "server",
             Self::WebPage => "web_page",
             Self::Network => "network",
             Self::Timeout => "timeout",
             Self::Decode => "decode",
+            Self::Incomplete => "incomplete",
             Self::TooLarge => "too_large",
             Self::Storage => "storage",
             Self::Closed => "closed",

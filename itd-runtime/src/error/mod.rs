@@ -1,7 +1,10 @@
 //! The one error type.
 
 mod body;
+mod frameworks;
 mod kind;
+mod limiter;
+pub(crate) mod recognise;
 mod secrets;
 mod shape;
 mod spelling;
@@ -13,15 +16,19 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::{HeaderMap, StatusCode};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 pub(crate) use self::body::ErrorBody;
 pub use self::body::FieldError;
 pub use self::kind::ErrorKind;
 pub(crate) use self::secrets::Secrets;
-pub use self::shape::{ErrorCase, ErrorShape};
-use crate::request::Ids;
+pub use self::shape::ErrorShape;
 
 pub(crate) type BoxError = Box<dyn std::error::Error + Send + Sync>;
+
+/// The value of each field of a call that the client makes ids for. There are none until its first
+/// attempt.
+pub(crate) type GeneratedIds = Option<Arc<[(&'static str, Value)]>>;
 
 /// Why a call failed. `Display` and `Debug` hold no secret and no control character.
 #[derive(Clone)]
@@ -38,7 +45,8 @@ pub(crate) struct Details {
     pub wait: Option<Duration>,
     pub json_path: Option<String>,
     pub outcome_unknown: bool,
-    pub ids: Ids,
+    pub items_done: usize,
+    pub ids: GeneratedIds,
     pub headers: Option<HeaderMap>,
     pub body: Option<Bytes>,
     pub source: Option<Arc<dyn std::error::Error + Send + Sync>>,
@@ -57,7 +65,8 @@ impl Error {
             wait: None,
             json_path: None,
             outcome_unknown: false,
-            ids: Ids::default(),
+            items_done: 0,
+            ids: None,
             headers: None,
             body: None,
             source: None,
@@ -138,9 +147,16 @@ impl Error {
         self.0.json_path.as_deref()
     }
 
-    /// Whether this was a write that may have taken effect. Look before sending it again.
+    /// Whether this was a write that may have taken effect, wholly or [in part](Self::items_done).
+    /// Look before sending it again.
     pub fn outcome_unknown(&self) -> bool {
-        self.0.outcome_unknown
+        self.0.outcome_unknown || self.0.items_done > 0
+    }
+
+    /// For a list that is sent in parts, how many of its first items the server had taken before
+    /// the failure. Only the rest need sending again.
+    pub fn items_done(&self) -> usize {
+        self.0.items_done
     }
 
     /// What was sent in the generated field with this wire name, whether the client made it or the
@@ -150,13 +166,17 @@ impl Error {
     /// `T` is the field's type: a string or an id, or a map of them. `None` if the call failed
     /// before its first attempt, or has no such field of that type.
     pub fn generated<T: DeserializeOwned>(&self, field: &str) -> Option<T> {
-        let (_, value) = self.0.ids.iter().find(|(name, _)| *name == field)?;
+        let (_, value) = self.ids().find(|(name, _)| *name == field)?;
         T::deserialize(value).ok()
     }
 
     /// The fields for which [`generated`](Self::generated) has a value.
     pub fn generated_fields(&self) -> impl Iterator<Item = &'static str> {
-        self.0.ids.iter().map(|(name, _)| *name)
+        self.ids().map(|(name, _)| *name)
+    }
+
+    fn ids(&self) -> impl Iterator<Item = &(&'static str, Value)> {
+        self.0.ids.iter().flat_map(|ids| ids.iter())
     }
 
     /// The reply's headers.
@@ -164,8 +184,7 @@ impl Error {
         self.0.headers.as_ref()
     }
 
-    /// The reply's body. The request's secrets are masked in it; a successful reply that failed to
-    /// decode may still hold a new one, such as the token that it was to deliver.
+    /// The reply's body, with the request's secrets masked. Neither `Display` nor `Debug` shows it.
     pub fn body(&self) -> Option<&[u8]> {
         self.0.body.as_deref()
     }
@@ -182,8 +201,9 @@ impl fmt::Display for Error {
             (Some(status), None) => write!(f, " ({})", status.as_u16())?,
             (None, _) => {}
         }
-        for FieldError { field, message } in self.field_errors() {
-            write!(f, "; {}: {}", Printable(field), Printable(message))?;
+        let complaints = self.field_errors().iter().map(FieldError::to_string);
+        for complaint in complaints.filter(|complaint| !self.message().contains(complaint)) {
+            write!(f, "; {}", Printable(&complaint))?;
         }
         if let Some(path) = self.json_path() {
             write!(f, "; at {}", Printable(path))?;
@@ -191,9 +211,12 @@ impl fmt::Display for Error {
         if let Some(wait) = self.wait() {
             write!(f, "; the wait is {:.1} s", wait.as_secs_f64())?;
         }
-        if self.outcome_unknown() {
+        if self.items_done() > 0 {
+            write!(f, "; the first {} items had been carried out", self.items_done())?;
+        }
+        if self.0.outcome_unknown {
             f.write_str("; the outcome is unknown: the server may have carried it out")?;
-            for (field, value) in self.0.ids.iter() {
+            for (field, value) in self.ids() {
                 write!(f, "; {field} was {}", Printable(&value.to_string()))?;
             }
         }

@@ -1,26 +1,27 @@
 //! Keeps a request's secrets out of its errors and links, should the server repeat them.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::HeaderValue;
-use http::header::SET_COOKIE;
+use http::{HeaderMap, HeaderValue};
 use percent_encoding::percent_decode_str;
 use url::{Url, form_urlencoded};
 
-use super::{BoxError, Error, FieldError, spelling};
+use super::{BoxError, Details, Error, recognise, spelling};
 use crate::Secret;
 
-/// Shorter secrets are not looked for, as they would match ordinary text.
-const SECRET_LENGTH: usize = 6;
+/// A shorter secret also occurs inside ordinary words, so it is masked only where it stands alone.
+const LONG: usize = 6;
 const MASK: &[u8] = b"[secret]";
 
 /// The secrets of one request. Every reply carries them, so no work is done until there is an error.
 #[derive(Clone)]
-pub(crate) struct Secrets(Arc<[Source]>);
+pub(crate) struct Secrets(Arc<[Carried]>);
 
-enum Source {
+/// A secret as the request had it.
+enum Carried {
     Value(Secret),
     /// A token after its scheme, or a list of cookies.
     Header(HeaderValue),
@@ -34,8 +35,8 @@ impl Secrets {
         headers: impl Iterator<Item = HeaderValue>,
         keys: Vec<(&'static str, Secret)>,
     ) -> Self {
-        let keys = keys.into_iter().map(|(name, key)| Source::Key(name, key));
-        Self(values.map(Source::Value).chain(headers.map(Source::Header)).chain(keys).collect())
+        let keys = keys.into_iter().map(|(name, key)| Carried::Key(name, key));
+        Self(values.map(Carried::Value).chain(headers.map(Carried::Header)).chain(keys).collect())
     }
 
     /// Takes the request's keys out of a URL into which the server has copied its query. The rest
@@ -53,96 +54,134 @@ impl Secrets {
 
     /// Whether `url` spells one of the request's keys anywhere, such as in a URL to return to.
     pub(crate) fn has_key(&self, url: &Url) -> bool {
-        let mut keys = self.keys().map(|(_, key)| key).filter(|key| key.len() >= SECRET_LENGTH);
+        let mut keys = self.keys().map(|(_, key)| key).filter(|key| key.len() >= LONG);
         keys.any(|key| spelling::find(key, url.as_str().as_bytes()).next().is_some())
     }
 
     fn keys(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().filter_map(|source| match source {
-            Source::Key(name, key) => Some((*name, key.expose())),
-            Source::Value(_) | Source::Header(_) => None,
+        self.0.iter().filter_map(|carried| match carried {
+            Carried::Key(name, key) => Some((*name, key.expose())),
+            Carried::Value(_) | Carried::Header(_) => None,
         })
     }
 
-    /// Masks the secrets in every part of `error`. Its headers keep their values, which `Debug`
-    /// then hides.
+    /// Masks in every part of `error` the request's secrets, and the new ones that its reply
+    /// brought. Its headers keep their values, which `Debug` then hides.
     pub(crate) fn conceal(&self, error: Error) -> Error {
-        let texts = self.texts();
-        let shows = |bytes: &[u8]| matches!(mask(&texts, bytes), Cow::Owned(_));
-        error.with(|error| {
-            let fields = error.field_errors.iter_mut();
-            let fields = fields.flat_map(|FieldError { field, message }| [field, message]);
-            let parts = [Some(&mut error.message), error.code.as_mut(), error.json_path.as_mut()];
-            for text in parts.into_iter().flatten().chain(fields) {
-                if let Cow::Owned(masked) = mask(&texts, text.as_bytes()) {
-                    *text = String::from_utf8_lossy(&masked).into_owned();
-                }
-            }
-            error.body = error.body.take().map(|body| self.conceal_bytes(&body));
-            for (name, value) in error.headers.iter_mut().flatten() {
-                if name == SET_COOKIE || shows(value.as_bytes()) {
-                    value.set_sensitive(true);
-                }
-            }
-            if let Some(source) = &mut error.source
-                && shows(format!("{source} {source:?}").as_bytes())
-            {
-                *source = BoxError::from(self.conceal_text(&source.to_string())).into();
-            }
-        })
+        let mut secrets = self.texts();
+        secrets.extend(recognise::in_reply(error.headers(), error.body().unwrap_or_default()));
+        let mask = Mask::of(secrets);
+        error.with(|error| mask.apply_to_error(error))
     }
 
     pub(crate) fn conceal_bytes(&self, bytes: &Bytes) -> Bytes {
-        match mask(&self.texts(), bytes) {
+        Mask::of(self.texts()).apply_to_bytes(bytes)
+    }
+
+    pub(crate) fn conceal_text(&self, text: &str) -> String {
+        Mask::of(self.texts()).apply_to_text(text)
+    }
+
+    fn texts(&self) -> Vec<String> {
+        let mut texts = Vec::new();
+        for carried in &*self.0 {
+            match carried {
+                Carried::Value(secret) | Carried::Key(_, secret) => {
+                    texts.push(secret.expose().to_owned());
+                }
+                Carried::Header(value) => {
+                    let value = String::from_utf8_lossy(value.as_bytes());
+                    texts.extend(value.split(';').flat_map(secret_in_header));
+                }
+            }
+        }
+        texts
+    }
+}
+
+/// The value in `Bearer value` or `name=value`, as written and as a server decodes it. A short one,
+/// as in `is_auth=1`, is most likely no secret, and is masked only together with what precedes it.
+fn secret_in_header(piece: &str) -> [String; 2] {
+    let last = piece.trim_end_matches([' ', '=']).rsplit([' ', '=']).next().unwrap_or_default();
+    let value = last.trim_matches('"');
+    let secret = if value.len() >= LONG { value } else { piece.trim() };
+    [secret.to_owned(), percent_decode_str(secret).decode_utf8_lossy().into_owned()]
+}
+
+/// The texts to hide.
+struct Mask(Vec<String>);
+
+impl Mask {
+    fn of(mut secrets: Vec<String>) -> Self {
+        secrets.retain(|secret| !secret.trim().is_empty());
+        secrets.sort_unstable();
+        secrets.dedup();
+        Self(secrets)
+    }
+
+    fn apply_to_error(&self, error: &mut Details) {
+        let mut texts = vec![&mut error.message];
+        texts.extend(&mut error.code);
+        texts.extend(&mut error.json_path);
+        for field_error in &mut error.field_errors {
+            texts.extend([&mut field_error.field, &mut field_error.message]);
+        }
+        for text in texts {
+            *text = self.apply_to_text(text);
+        }
+        if let Some(body) = &mut error.body {
+            *body = self.apply_to_bytes(body);
+        }
+        for value in error.headers.iter_mut().flat_map(HeaderMap::values_mut) {
+            if !self.find(value.as_bytes()).is_empty() {
+                value.set_sensitive(true);
+            }
+        }
+        if let Some(source) = &mut error.source
+            && !self.find(format!("{source} {source:?}").as_bytes()).is_empty()
+        {
+            *source = BoxError::from(self.apply_to_text(&source.to_string())).into();
+        }
+    }
+
+    fn apply_to_text(&self, text: &str) -> String {
+        String::from_utf8_lossy(&self.apply(text.as_bytes())).into_owned()
+    }
+
+    fn apply_to_bytes(&self, bytes: &Bytes) -> Bytes {
+        match self.apply(bytes) {
             Cow::Borrowed(_) => bytes.clone(),
             Cow::Owned(masked) => masked.into(),
         }
     }
 
-    pub(crate) fn conceal_text(&self, text: &str) -> String {
-        String::from_utf8_lossy(&mask(&self.texts(), text.as_bytes())).into_owned()
-    }
-
-    fn texts(&self) -> Vec<String> {
-        let mut texts = Vec::new();
-        for source in &*self.0 {
-            match source {
-                Source::Value(secret) | Source::Key(_, secret) => {
-                    texts.push(secret.expose().to_owned());
-                }
-                Source::Header(value) => {
-                    for piece in String::from_utf8_lossy(value.as_bytes()).split(';') {
-                        let last = piece.trim_end_matches([' ', '=']).rsplit([' ', '=']).next();
-                        let token = last.unwrap_or_default().trim_matches('"');
-                        // A server decodes a cookie before it looks at it.
-                        let decoded = percent_decode_str(token).decode_utf8_lossy();
-                        texts.extend([token.to_owned(), decoded.into_owned()]);
-                    }
-                }
+    /// Replaces each stretch of `text` that spells a secret, or several that overlap.
+    fn apply<'a>(&self, text: &'a [u8]) -> Cow<'a, [u8]> {
+        let found = self.find(text);
+        if found.is_empty() {
+            return Cow::Borrowed(text);
+        }
+        let mut masked = Vec::new();
+        let mut done = 0;
+        for range in found {
+            if let Some(before) = text.get(done..range.start) {
+                masked.extend_from_slice(before);
+                masked.extend_from_slice(MASK);
             }
+            done = done.max(range.end);
         }
-        texts.retain(|text| text.len() >= SECRET_LENGTH);
-        texts.sort_unstable();
-        texts.dedup();
-        texts
+        masked.extend_from_slice(&text[done..]);
+        Cow::Owned(masked)
     }
-}
 
-/// Replaces each stretch of `text` that spells a secret, or several that overlap.
-fn mask<'a>(secrets: &[String], text: &'a [u8]) -> Cow<'a, [u8]> {
-    let mut found: Vec<_> = secrets.iter().flat_map(|it| spelling::find(it, text)).collect();
-    if found.is_empty() {
-        return Cow::Borrowed(text);
-    }
-    found.sort_unstable_by_key(|range| range.start);
-    let (mut masked, mut done) = (Vec::new(), 0);
-    for range in found {
-        if let Some(before) = text.get(done..range.start) {
-            masked.extend_from_slice(before);
-            masked.extend_from_slice(MASK);
+    /// In the order of their starts.
+    fn find(&self, text: &[u8]) -> Vec<Range<usize>> {
+        let mut found = Vec::new();
+        for secret in &self.0 {
+            let places = spelling::find(secret, text);
+            found.extend(places.filter(|at| secret.len() >= LONG || spelling::is_word(text, at)));
         }
-        done = done.max(range.end);
+        found.sort_unstable_by_key(|range| range.start);
+        found
     }
-    masked.extend_from_slice(&text[done..]);
-    Cow::Owned(masked)
 }

@@ -10,7 +10,8 @@ pub(super) fn find<'a>(wanted: &'a str, text: &'a [u8]) -> impl Iterator<Item = 
     let first = wanted.bytes().next();
     let may_start = move |byte| Some(byte) == first || matches!(byte, b'\\' | b'%' | b'&' | b'+');
     // The buffers are kept from one start to the next.
-    let (mut ends, mut next) = (Vec::new(), Vec::new());
+    let mut ends = Vec::new();
+    let mut next = Vec::new();
     (0..text.len()).filter(move |&at| may_start(text[at])).filter_map(move |start| {
         // A backslash may stand for itself or begin an escape, so there can be several readings.
         ends.clear();
@@ -28,18 +29,45 @@ pub(super) fn find<'a>(wanted: &'a str, text: &'a [u8]) -> impl Iterator<Item = 
     })
 }
 
+/// Whether a stretch of `text` is not part of a longer word or number.
+pub(super) fn is_word(text: &[u8], at: &Range<usize>) -> bool {
+    let joins = |a: Option<&u8>, b: Option<&u8>| {
+        a.zip(b).is_some_and(|(a, b)| {
+            (a.is_ascii_digit() && b.is_ascii_digit())
+                || (a.is_ascii_alphabetic() && b.is_ascii_alphabetic())
+        })
+    };
+    let before = &text[..at.start];
+    let word = &text[at.clone()];
+    let follows_escape = matches!(
+        before,
+        [.., b'\\', _]
+            | [.., b'%', _, _]
+            | [.., b'%', b'2', b'5', _, _]
+            | [.., b'\\', b'u', _, _, _, _]
+    );
+    (follows_escape || !joins(before.last(), word.first())) && !joins(word.last(), text.get(at.end))
+}
+
 /// What is left of `text` after each spelling of `c` at its start.
 fn after(c: char, text: &[u8]) -> impl Iterator<Item = &[u8]> {
     let plain = text.strip_prefix(c.encode_utf8(&mut [0; 4]).as_bytes());
     let plus = text.strip_prefix(b"+").filter(|_| c == ' ');
     let escaped = backslashes(text).filter_map(move |rest| escape(c, rest));
-    let encoded = (0..DEPTH).filter_map(move |depth| percent(c, text, depth));
-    plain.into_iter().chain(plus).chain(entity(c, text)).chain(escaped).chain(encoded)
+    // Escaped JSON may be put into a URL or a page as a whole, which gives `%5C%22` or `\&quot;`.
+    let starts = std::iter::once(text).chain(backslashes(text));
+    let encoded = starts.flat_map(move |rest| {
+        (0..DEPTH).filter_map(move |depth| percent(c, rest, depth)).chain(entity(c, rest))
+    });
+    plain.into_iter().chain(plus).chain(escaped).chain(encoded)
 }
 
 /// What is left after each of the leading backslashes. Every round of escaping doubles them.
 fn backslashes(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::successors(Some(text), |rest| rest.strip_prefix(b"\\")).skip(1).take(1 << DEPTH)
+    fn after_one(text: &[u8]) -> Option<&[u8]> {
+        text.strip_prefix(b"\\").or_else(|| percent('\\', text, 0))
+    }
+    std::iter::successors(after_one(text), |rest| after_one(rest)).take(1 << DEPTH)
 }
 
 /// `/`, `n`, `u002f` or `u{2f}`, after a backslash.

@@ -15,15 +15,16 @@ use super::Body;
 /// huge one.
 const CHUNK: usize = 32 * 1024;
 
+/// What servers call a body that is not packed. Only the first is a coding by the standard.
+const UNPACKED: &[&str] = &["identity", "", "binary", "none", "utf-8", "utf8"];
+
 /// Unpacks a gzip body while it is read, and removes the headers that describe the packed form.
-pub(crate) fn decompress(headers: &mut HeaderMap, body: Body) -> Body {
-    let is_gzip = headers.get(CONTENT_ENCODING).is_some_and(|coding| {
-        ["gzip", "x-gzip"]
-            .iter()
-            .any(|name| coding.as_bytes().eq_ignore_ascii_case(name.as_bytes()))
-    });
-    if !is_gzip {
-        return body;
+/// A body in any other coding fails with [`io::ErrorKind::Unsupported`].
+pub fn decompress(headers: &mut HeaderMap, body: Body) -> Body {
+    match codings(headers).as_slice() {
+        [] => return body,
+        [only] if only == "gzip" || only == "x-gzip" => {}
+        others => return unreadable(body, others.join(", ")),
     }
     headers.remove(CONTENT_ENCODING);
     headers.remove(CONTENT_LENGTH);
@@ -38,4 +39,22 @@ pub(crate) fn decompress(headers: &mut HeaderMap, body: Body) -> Body {
         Ok(Body::from_stream(ReaderStream::with_capacity(decoder, CHUNK)))
     };
     Body::from_stream(stream::once(unpacked).try_flatten())
+}
+
+fn codings(headers: &HeaderMap) -> Vec<String> {
+    let mut codings = Vec::new();
+    for line in headers.get_all(CONTENT_ENCODING) {
+        let line = String::from_utf8_lossy(line.as_bytes()).to_ascii_lowercase();
+        let named = line.split(',').map(str::trim).filter(|name| !UNPACKED.contains(name));
+        codings.extend(named.map(str::to_owned));
+    }
+    codings
+}
+
+/// Fails at the first byte, so that an empty body is still read.
+fn unreadable(body: Body, coding: String) -> Body {
+    Body::from_stream(body.and_then(move |_| {
+        let message = format!("the reply is packed with {coding}, which the client cannot read");
+        std::future::ready(Err(io::Error::new(io::ErrorKind::Unsupported, message)))
+    }))
 }

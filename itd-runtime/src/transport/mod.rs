@@ -3,6 +3,7 @@
 mod body;
 mod compression;
 mod network;
+mod public_only;
 mod upgraded;
 mod withdrawal;
 
@@ -10,8 +11,9 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 pub use self::body::Body;
-pub(crate) use self::compression::decompress;
-pub(crate) use self::network::{Network, NetworkSettings, Timeouts};
+pub use self::compression::decompress;
+pub use self::network::{Network, NetworkSettings, Timeouts, is_loopback};
+pub(crate) use self::public_only::{PrivateAddress, PublicOnly};
 #[cfg(feature = "websocket")]
 pub(crate) use self::upgraded::Connection;
 pub use self::upgraded::Upgraded;
@@ -32,6 +34,12 @@ pub trait Transport: Send + Sync + 'static {
     fn now(&self) -> SystemTime {
         SystemTime::now()
     }
+
+    /// Whether it answers requests itself. The client keeps a mock away from the login that it has
+    /// stored for the real API.
+    fn is_mock(&self) -> bool {
+        false
+    }
 }
 
 impl<T: Transport + ?Sized> Transport for Arc<T> {
@@ -44,6 +52,10 @@ impl<T: Transport + ?Sized> Transport for Arc<T> {
 
     fn now(&self) -> SystemTime {
         T::now(self)
+    }
+
+    fn is_mock(&self) -> bool {
+        T::is_mock(self)
     }
 }
 
@@ -71,4 +83,11 @@ impl TransportError {
     pub fn is_unsent(&self) -> bool {
         !self.sent
     }
+}
+
+/// `error`, its source, that one's source, and so on.
+pub(crate) fn causes<'a>(
+    error: &'a (dyn std::error::Error + 'static),
+) -> impl Iterator<Item = &'a (dyn std::error::Error + 'static)> {
+    std::iter::successors(Some(error), |&error| error.source())
 }

@@ -1,9 +1,10 @@
 //! The default transport.
 
+use std::collections::HashMap;
 use std::error::Error as StdError;
-use std::io;
-use std::sync::OnceLock;
+use std::sync::Mutex;
 use std::time::Duration;
+use std::{fmt, io};
 
 use futures_util::TryStreamExt;
 use http::StatusCode;
@@ -11,8 +12,9 @@ use http::header::UPGRADE;
 use url::{Host, Url};
 
 use super::body::Content;
-use super::{Body, Transport, TransportError, Upgraded, Withdrawal};
-use crate::{BoxFuture, Error, Secret};
+use super::public_only::{self, PublicResolver};
+use super::{Body, PublicOnly, Transport, TransportError, Upgraded, Withdrawal, causes};
+use crate::{BoxFuture, Error, Secret, lock};
 
 /// After this much silence an HTTP/2 connection is pinged. With the wait for the answer it is under
 /// the default timeout, so a dead connection is gone before a call's second attempt.
@@ -21,76 +23,138 @@ const PING_AFTER: Duration = Duration::from_secs(10);
 const PING_WAIT: Duration = Duration::from_secs(15);
 /// A shorter timeout shortens both, but not below this: a live connection must have time to answer.
 const PING_FLOOR: Duration = Duration::from_secs(1);
+/// A connection that has been idle this long takes no more requests that cannot be repeated. Servers
+/// close one after 2 s (gunicorn) or 5 s (Node, Apache), and a request that meets the closing is lost.
+const SAFE_IDLE: Duration = Duration::from_secs(1);
 
 /// Sends requests with reqwest, and hands replies over as they come.
-pub(crate) struct Network {
-    /// A client for each [`Kind`] of request. Most programs need one, so each is made on first use.
-    clients: [[OnceLock<reqwest::Client>; 2]; 2],
+pub struct Network {
+    /// Most programs need few of the kinds, so each client is made on first use.
+    clients: Mutex<HashMap<ClientKind, reqwest::Client>>,
     /// Whether all the API's hosts are on this machine. A link may still lead elsewhere.
     is_local: bool,
-    settings: Box<dyn Fn(Kind) -> reqwest::ClientBuilder + Send + Sync>,
+    /// Whether its user sends a read again that got no reply.
+    repeats_reads: bool,
+    settings: Box<dyn Fn(ClientKind) -> reqwest::ClientBuilder + Send + Sync>,
 }
 
 /// What reqwest can set only for a whole client.
-#[derive(Clone, Copy)]
-struct Kind {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct ClientKind {
     is_local: bool,
-    /// Only HTTP/1 can upgrade, and a server may choose HTTP/2 unless the client forbids it.
-    upgrades: bool,
+    purpose: Purpose,
 }
 
-/// All that its connections depend on.
-#[derive(PartialEq)]
-pub(crate) struct NetworkSettings {
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Purpose {
+    Read,
+    /// A write, or another request that is not sent again if its reply is lost.
+    Once,
+    Upgrade,
+    /// A read that may go to public addresses only.
+    PublicRead,
+}
+
+/// All that a [`Network`]'s connections depend on.
+#[derive(Debug, PartialEq)]
+pub struct NetworkSettings {
+    /// The API's hosts.
     pub hosts: Vec<Url>,
+    /// An HTTP or SOCKS5 proxy, in place of the one that the environment names.
     pub proxy: Option<Secret>,
+    /// When to give a connection up.
     pub timeouts: Timeouts,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Timeouts {
+/// When to give a connection up.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Timeouts {
+    /// For making one, with its proxy and TLS handshakes.
     pub connect: Duration,
-    /// The client's usual time for an attempt, which says how soon silence is suspect.
+    /// The usual time for an attempt, which says how soon silence is suspect.
     pub attempt: Duration,
 }
 
 impl Network {
-    pub(crate) fn new(
-        NetworkSettings { hosts, proxy, timeouts }: &NetworkSettings,
-    ) -> Result<Self, Error> {
-        let (proxy, timeouts) = (proxy.as_ref().map(parse_proxy).transpose()?, *timeouts);
-        let is_local = hosts.iter().all(is_plain_loopback);
+    /// Opens no connection yet.
+    ///
+    /// # Errors
+    ///
+    /// If the proxy's URL is wrong, or TLS cannot be set up.
+    pub fn new(network: &NetworkSettings) -> Result<Self, Error> {
+        let proxy = network.proxy.as_ref().map(parse_proxy).transpose()?;
+        let timeouts = network.timeouts;
+        let is_local = network.hosts.iter().all(is_plain_loopback);
         let network = Self::with(is_local, move |kind| match &proxy {
             Some(proxy) => settings(timeouts).proxy(proxy.clone()),
             // A local server is out of a proxy's reach, and needs no root certificates loaded.
             None if kind.is_local => settings(timeouts).no_proxy().tls_certs_only([]),
+            // Through a proxy, the only name that is resolved here is the proxy's own.
+            None if kind.purpose == Purpose::PublicRead && !environment_names_proxy() => {
+                settings(timeouts).dns_resolver(PublicResolver)
+            }
             None => settings(timeouts),
         });
         network.map_err(|cause| Error::config("cannot set up HTTP").with_source(cause))
     }
 
+    /// For a user that never repeats a read either. Reads then avoid idle connections, as writes do.
+    #[must_use]
+    pub fn without_repeats(self) -> Self {
+        Self { repeats_reads: false, ..self }
+    }
+
     fn with(
         is_local: bool,
-        settings: impl Fn(Kind) -> reqwest::ClientBuilder + Send + Sync + 'static,
+        settings: impl Fn(ClientKind) -> reqwest::ClientBuilder + Send + Sync + 'static,
     ) -> reqwest::Result<Self> {
-        let network = Self { clients: Default::default(), is_local, settings: Box::new(settings) };
-        network.client(Kind { is_local, upgrades: false })?;
+        let network = Self {
+            clients: Mutex::default(),
+            is_local,
+            repeats_reads: true,
+            settings: Box::new(settings),
+        };
+        network.client(ClientKind { is_local, purpose: Purpose::Read })?;
         Ok(network)
     }
 
-    fn client_for(&self, request: &reqwest::Request) -> reqwest::Result<&reqwest::Client> {
+    fn client_for(
+        &self,
+        request: &reqwest::Request,
+        is_public_only: bool,
+    ) -> reqwest::Result<reqwest::Client> {
+        let purpose = if is_public_only {
+            Purpose::PublicRead
+        } else if request.headers().contains_key(UPGRADE) {
+            Purpose::Upgrade
+        } else if self.repeats_reads && request.method().is_safe() {
+            Purpose::Read
+        } else {
+            Purpose::Once
+        };
         let is_local = self.is_local && is_plain_loopback(request.url());
-        self.client(Kind { is_local, upgrades: request.headers().contains_key(UPGRADE) })
+        self.client(ClientKind { is_local, purpose })
     }
 
-    fn client(&self, kind: Kind) -> reqwest::Result<&reqwest::Client> {
-        let slot = &self.clients[usize::from(kind.is_local)][usize::from(kind.upgrades)];
-        if let Some(client) = slot.get() {
-            return Ok(client);
+    fn client(&self, kind: ClientKind) -> reqwest::Result<reqwest::Client> {
+        let mut clients = lock(&self.clients);
+        if let Some(client) = clients.get(&kind) {
+            return Ok(client.clone());
         }
         let settings = (self.settings)(kind);
-        let client = if kind.upgrades { settings.http1_only() } else { settings }.build()?;
-        Ok(slot.get_or_init(|| client))
+        let settings = match kind.purpose {
+            Purpose::Read | Purpose::PublicRead => settings,
+            Purpose::Once => settings.pool_idle_timeout(SAFE_IDLE),
+            // Only HTTP/1 can upgrade, and a server may choose HTTP/2 unless the client forbids it.
+            Purpose::Upgrade => settings.http1_only(),
+        };
+        Ok(clients.entry(kind).or_insert(settings.build()?).clone())
+    }
+}
+
+impl fmt::Debug for Network {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Network").finish_non_exhaustive()
     }
 }
 
@@ -121,13 +185,23 @@ fn parse_proxy(url: &Secret) -> Result<reqwest::Proxy, Error> {
         .ok_or_else(|| Error::config("the proxy must be an http, https, socks5 or socks5h URL"))
 }
 
+fn environment_names_proxy() -> bool {
+    let names =
+        ["ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "all_proxy", "http_proxy", "https_proxy"];
+    names.iter().any(|name| std::env::var_os(name).is_some_and(|url| !url.is_empty()))
+}
+
 fn is_plain_loopback(url: &Url) -> bool {
-    url.scheme() == "http"
-        && match url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        }
+    url.scheme() == "http" && is_loopback(url)
+}
+
+/// Whether `url` names this machine.
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        host => host == Some(Host::Domain("localhost")),
+    }
 }
 
 impl Transport for Network {
@@ -137,6 +211,9 @@ impl Transport for Network {
     ) -> BoxFuture<'_, Result<http::Response<Body>, TransportError>> {
         Box::pin(async move {
             let withdrawal: Withdrawal = request.extensions_mut().remove().unwrap_or_default();
+            // A client of a local server, such as a mock, finds its files there too.
+            let is_public_only =
+                !self.is_local && request.extensions().get::<PublicOnly>().is_some();
             let request = request.map(|body| {
                 withdrawal.watch(match body.0 {
                     Content::Whole(bytes) => reqwest::Body::from(bytes),
@@ -145,19 +222,22 @@ impl Transport for Network {
             });
             let classify = |error| classify(error, &withdrawal);
             let request = reqwest::Request::try_from(request).map_err(classify)?;
-            let client = self.client_for(&request).map_err(classify)?;
+            if is_public_only {
+                public_only::check(request.url()).map_err(TransportError::unsent)?;
+            }
+            let client = self.client_for(&request, is_public_only).map_err(classify)?;
             let mut response = client.execute(request).await.map_err(classify)?;
 
-            let (status, headers) = (response.status(), std::mem::take(response.headers_mut()));
             let mut reply = http::Response::new(Body::default());
-            if status == StatusCode::SWITCHING_PROTOCOLS {
+            *reply.status_mut() = response.status();
+            *reply.headers_mut() = std::mem::take(response.headers_mut());
+            if reply.status() == StatusCode::SWITCHING_PROTOCOLS {
                 let connection = response.upgrade().await.map_err(classify)?;
                 reply.extensions_mut().insert(Upgraded::new(connection));
             } else {
                 let chunks = response.bytes_stream().map_err(|e| io::Error::other(e.without_url()));
                 *reply.body_mut() = Body::from_stream(chunks);
             }
-            (*reply.status_mut(), *reply.headers_mut()) = (status, headers);
             Ok(reply)
         })
     }
@@ -169,7 +249,7 @@ fn classify(error: reqwest::Error, withdrawal: &Withdrawal) -> TransportError {
     if error.is_connect()
         || error.is_builder()
         || withdrawal.is_certain()
-        || was_turned_away(&error)
+        || was_not_processed(&error)
     {
         TransportError::unsent(error)
     } else {
@@ -179,9 +259,8 @@ fn classify(error: reqwest::Error, withdrawal: &Withdrawal) -> TransportError {
 
 /// Whether an HTTP/2 server has promised that it did not process the request (RFC 9113, 8.7). Only
 /// streams above the last one that a GOAWAY names fail with its reason.
-fn was_turned_away(error: &(dyn StdError + 'static)) -> bool {
-    let causes = std::iter::successors(Some(error), |&error| error.source());
-    causes.filter_map(|cause| cause.downcast_ref::<h2::Error>()).any(|error| {
+fn was_not_processed(error: &(dyn StdError + 'static)) -> bool {
+    causes(error).filter_map(|cause| cause.downcast_ref::<h2::Error>()).any(|error| {
         error.is_remote()
             && match error.reason() {
                 Some(h2::Reason::REFUSED_STREAM) => error.is_reset(),
@@ -234,7 +313,9 @@ mod tests {
     async fn only_a_stream_that_the_server_disowns_counts_as_unsent() {
         let reset = |reason| vec![0, 0, 4, 3, 0, 0, 0, 0, 1, 0, 0, 0, reason];
         let go_away = |last| vec![0, 0, 8, 7, 0, 0, 0, 0, 0, 0, 0, 0, last, 0, 0, 0, 0];
-        let (no_error, internal_error, refused_stream) = (0, 2, 7);
+        let no_error = 0;
+        let internal_error = 2;
+        let refused_stream = 7;
         for (frame, is_unsent) in [
             (reset(refused_stream), true),
             (go_away(0), true),

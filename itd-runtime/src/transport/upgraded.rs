@@ -9,10 +9,10 @@ use tokio::io::{AsyncRead, AsyncWrite};
 /// WebSockets puts it among that reply's extensions.
 // Extensions must be `Clone` and `Sync`, which a connection is not.
 #[derive(Clone)]
-#[cfg_attr(not(feature = "websocket"), allow(dead_code))]
 pub struct Upgraded(Arc<Mutex<Option<Box<dyn Connection>>>>);
 
-pub(crate) trait Connection: AsyncRead + AsyncWrite + Send + Unpin {}
+/// Either end of a connection.
+pub trait Connection: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Connection for T {}
 
@@ -22,8 +22,9 @@ impl Upgraded {
         Self(Arc::new(Mutex::new(Some(Box::new(connection)))))
     }
 
-    #[cfg(feature = "websocket")]
-    pub(crate) fn take(&self) -> Option<Box<dyn Connection>> {
+    /// The connection, for the first who asks.
+    #[doc(hidden)]
+    pub fn take(&self) -> Option<Box<dyn Connection>> {
         crate::lock(&self.0).take()
     }
 }

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
 
+use super::body::{Sending, with_value};
 use super::style::is_compound;
-use super::{Cursor, Patch, Style, Timestamp};
-use crate::request::{Link, Payload};
-use crate::table::{Cost, Endpoint};
+use super::{Cursor, Decimal, Patch, Style, Timestamp};
+use crate::describe::{Link, Payload, unwritable};
+use crate::table::Endpoint;
 use crate::{Draft, Error, Secret, Upload};
 
 /// A request being filled in. A wrong value is kept, and reported when the call is made.
@@ -20,30 +20,28 @@ pub struct Form {
 }
 
 /// The keys of a JSON body, each with its value as JSON text.
-type Object = Vec<(&'static str, Box<RawValue>)>;
+#[derive(Debug, Default)]
+struct Object(Vec<(&'static str, Box<RawValue>)>);
+
+impl Serialize for Object {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.iter().map(|(key, value)| (key, value)))
+    }
+}
 
 impl Form {
     pub(super) fn write(endpoint: &'static Endpoint, fill: impl FnOnce(&mut Self)) -> Draft {
-        struct Body(Object);
-
-        impl Serialize for Body {
-            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-                serializer.collect_map(self.0.iter().map(|(key, value)| (key, value)))
-            }
-        }
-
+        let _sending = Sending::begin();
         let mut form = Self { draft: Draft::new(endpoint), object: None };
         fill(&mut form);
-        if let Some(object) = form.object {
-            form.draft.json(&Body(object));
-        }
-        form.draft.find_counter_keys();
+        form.end_object();
         form.draft
     }
 
-    /// Fills `{name}` in the path.
+    /// Fills `{name}` in the path. The items of a list are joined by commas.
     pub fn path(&mut self, name: &'static str, value: &dyn Param) {
-        self.put(name, value, Draft::path_param);
+        let items = self.texts(value);
+        self.draft.path_items(name, &items);
     }
 
     /// Adds a query parameter for each of the values.
@@ -56,9 +54,14 @@ impl Form {
         self.draft.link = url.as_ref().map(|url| Link::Page(url.as_str().into()));
     }
 
-    /// Sets a header, if there is a value.
+    /// Sets a header, if there is a value. The items of a list are joined by commas.
     pub fn header(&mut self, name: &'static str, value: &dyn Param) {
-        self.put(name, value, Draft::header);
+        let items = self.texts(value);
+        if items.len() > 1 && items.iter().any(|item| item.contains(',')) {
+            self.draft.fail(Error::invalid(format!("an item of {name} cannot have a comma")));
+        } else if !items.is_empty() {
+            self.draft.header(name, &items.join(","));
+        }
     }
 
     /// Adds a part to a multipart body for each of the values.
@@ -78,7 +81,7 @@ impl Form {
     pub fn styled_part(&mut self, name: &str, style: Style, value: Option<impl Serialize>) {
         self.styled(name, value.as_ref().map(to_raw_value), &|draft, value| {
             if style == Style::Json || style == Style::Repeat && is_compound(value) {
-                draft.json_part(name, &value.to_string());
+                draft.json_part(name, value.get());
                 return Ok(());
             }
             for (name, texts) in style.pairs(name, value)? {
@@ -118,6 +121,13 @@ impl Form {
         self.draft.json(body);
     }
 
+    /// Sets the whole JSON body, if there is one.
+    pub fn optional_json(&mut self, body: Option<impl Serialize>) {
+        if let Some(body) = body {
+            self.draft.json(&body);
+        }
+    }
+
     /// Makes the body a JSON object, even if no field follows.
     pub fn object(&mut self) {
         self.object.get_or_insert_default();
@@ -126,9 +136,9 @@ impl Form {
     /// Adds a key to the JSON body.
     pub fn field(&mut self, name: &'static str, value: &impl Serialize) {
         match to_raw_value(value) {
-            Ok(value) => self.object.get_or_insert_default().push((name, value)),
+            Ok(value) => self.object.get_or_insert_default().0.push((name, value)),
             Err(cause) => {
-                self.draft.fail(Error::invalid(format!("{name} is not JSON")).with_source(cause));
+                self.draft.fail(unwritable(name, &cause));
             }
         }
     }
@@ -149,9 +159,36 @@ impl Form {
         }
     }
 
+    /// Puts a value, if there is one, at `place` in the JSON body that has been written so far.
+    pub fn override_body(&mut self, place: &str, value: Option<impl Serialize>) {
+        self.end_object();
+        self.styled(place, value.as_ref().map(to_raw_value), &|draft, value| {
+            let body = match &draft.payload {
+                Payload::Json(body) => &body[..],
+                _ => b"null",
+            };
+            let body = with_value(body, place, value)
+                .map_err(|_| Error::invalid(format!("the body has no object to hold {place}")))?;
+            draft.json(&body);
+            Ok(())
+        });
+    }
+
     /// Keeps a secret of the JSON body out of the error, should the server repeat it.
     pub fn conceal(&mut self, value: &dyn Param) {
-        self.put("", value, |_, _, _| {});
+        self.texts(value);
+    }
+
+    fn end_object(&mut self) {
+        if let Some(object) = self.object.take() {
+            self.draft.json(&object);
+        }
+    }
+
+    fn texts(&mut self, value: &dyn Param) -> Vec<String> {
+        let mut texts = Vec::new();
+        self.put("", value, |_, _, text| texts.push(text.to_owned()));
+        texts
     }
 
     /// Values come as JSON text, so that a model needs no second serialiser to be compiled.
@@ -159,18 +196,12 @@ impl Form {
         &mut self,
         name: &str,
         json: Option<serde_json::Result<Box<RawValue>>>,
-        write: &dyn Fn(&mut Draft, &Value) -> Result<(), Error>,
+        write: &dyn Fn(&mut Draft, &RawValue) -> Result<(), Error>,
     ) {
         let Some(json) = json else { return };
         let written = json
-            .and_then(|json| serde_json::from_str::<Value>(json.get()))
-            .map_err(|cause| Error::invalid(format!("{name} is not JSON")).with_source(cause))
-            .and_then(|value| {
-                if matches!(self.draft.endpoint.cost, Cost::Items(list) if list == name) {
-                    self.draft.items = value.as_array().map(Vec::len).or(self.draft.items);
-                }
-                write(&mut self.draft, &value)
-            });
+            .map_err(|cause| unwritable(name, &cause))
+            .and_then(|value| write(&mut self.draft, &value));
         written.unwrap_or_else(|error| self.draft.fail(error));
     }
 
@@ -178,7 +209,7 @@ impl Form {
         &mut self,
         name: &'static str,
         value: &dyn Param,
-        text: impl Fn(&mut Draft, &'static str, &str),
+        mut text: impl FnMut(&mut Draft, &'static str, &str),
     ) {
         value.pieces(&mut |piece| match piece {
             Piece::Text(value) => text(&mut self.draft, name, value),
@@ -219,7 +250,13 @@ macro_rules! displayed {
     )*};
 }
 
-displayed!(String, bool, i64, f64, Cursor, Timestamp);
+displayed!(String, bool, i64, u64, f64, Cursor, Decimal);
+
+impl Param for Timestamp {
+    fn pieces(&self, put: &mut dyn FnMut(Piece<'_>)) {
+        put(Piece::Text(&self.on_the_wire().to_string()));
+    }
+}
 
 impl Param for Secret {
     fn pieces(&self, put: &mut dyn FnMut(Piece<'_>)) {

@@ -4,6 +4,7 @@
 //! writes its values into a [`Form`], and says where in a reply the answer is. Everything that
 //! does not differ between operations is written here, once.
 
+mod body;
 mod decode;
 mod events;
 mod form;
@@ -14,9 +15,10 @@ mod request;
 mod style;
 mod value;
 
+pub use self::body::{in_body, refuse_unreadable, skips_read_only, skips_unreadable};
 pub use self::decode::{
-    Assumption, Numbers, PageLayout, Places, Respell, Sent, Union, Whole, or_default, or_true,
-    tagged, yes,
+    Assumptions, Collection, Model, Numbers, Object, PageLayout, Places, Union, Whole, or_default,
+    or_true, read_model, tagged, tagged_exactly, yes,
 };
 pub use self::events::{EventStream, ServerEvent, Subscribe, subscribe};
 pub use self::form::{Form, Param, Piece};
@@ -26,7 +28,7 @@ pub use self::paging::{Bookmark, Items, Page, Paged, Pages, Position, Unreadable
 pub use self::replies::{ErrorModel, download_if_modified, if_modified, text};
 pub use self::request::{Pending, Request, draft, send, send_for_reply};
 pub use self::style::Style;
-pub use self::value::{Cursor, MaybeCursor, Patch, Timestamp};
+pub use self::value::{Cursor, Decimal, MaybeCursor, Patch, Timestamp};
 
 /// What a generated crate re-exports, so that its users need not depend on this one.
 pub mod exports {
@@ -34,17 +36,18 @@ pub mod exports {
     pub use {jiff, serde_json};
 
     pub use super::{
-        Cursor, EventStream, Items, Page, Paged, Pages, Patch, Pending, Request, ServerEvent,
-        Subscribe, Timestamp, UnreadableItem,
+        Cursor, Decimal, EventStream, Items, Page, Paged, Pages, Patch, Pending, Request,
+        ServerEvent, Subscribe, Timestamp, UnreadableItem,
     };
     #[cfg(feature = "local")]
     pub use crate::LocalStore;
     #[cfg(feature = "redis")]
     pub use crate::RedisStore;
     pub use crate::{
-        BucketContext, BucketOverride, BucketState, CacheOptions, CallOptions, Counting,
-        DebouncedWriter, Error, ErrorKind, FieldError, MemoryStore, Method, Pacing, Progress,
-        Quota, QuotaStore, Rate, RateLimitEvent, RateLimitOptions, RawRequest, Reply, RetryClass,
-        RetryOptions, Scope, Secret, Transport, Upload, WaitReason,
+        Bookmark, BucketContext, BucketOverride, BucketState, CacheOptions, CallOptions, Counting,
+        DebouncedWriter, Download, DownloadRequest, Error, ErrorKind, FieldError, MemoryStore,
+        Method, Pacing, Priority, Progress, Quota, Rate, RateLimitEvent, RateLimitOptions,
+        RawRequest, Reply, RetryClass, RetryOptions, Scope, Secret, Transport, Upload, WaitReason,
+        WithJson,
     };
 }

@@ -1,6 +1,8 @@
 //! From a value of any shape to the names and texts of a query or a form.
 
-use serde_json::Value;
+use std::collections::BTreeMap;
+
+use serde_json::value::RawValue;
 use url::form_urlencoded::byte_serialize;
 
 use crate::Error;
@@ -35,7 +37,7 @@ impl Style {
     pub(super) fn url_encode(
         self,
         name: &str,
-        value: &Value,
+        value: &RawValue,
         to: &mut String,
     ) -> Result<(), Error> {
         let escape = |text: &str| byte_serialize(text.as_bytes()).collect::<String>();
@@ -61,67 +63,109 @@ impl Style {
         }
     }
 
-    pub(super) fn pairs(self, name: &str, value: &Value) -> Result<Vec<Pair>, Error> {
+    pub(super) fn pairs(self, name: &str, value: &RawValue) -> Result<Vec<Pair>, Error> {
         let mut pairs = Vec::new();
         self.write(name, value, &mut pairs)?;
         Ok(pairs)
     }
 
-    fn write(self, name: &str, value: &Value, pairs: &mut Vec<Pair>) -> Result<(), Error> {
-        let texts = match (self, value) {
-            (Self::Flat, Value::Object(entries)) => {
-                let write = |(key, value): (&String, _)| Self::Repeat.write(key, value, pairs);
-                return entries.iter().try_for_each(write);
+    fn write(self, name: &str, value: &RawValue, pairs: &mut Vec<Pair>) -> Result<(), Error> {
+        let is_joined = matches!(self, Self::Comma | Self::Space | Self::Pipe);
+        match Parts::of(value) {
+            Parts::Entries(entries) if self == Self::Flat => {
+                for (key, value) in entries {
+                    Self::Repeat.write(&key, value, pairs)?;
+                }
             }
             _ if name.is_empty() => return Err(Error::invalid("a value of a form has no name")),
-            (Self::Json, _) => vec![value.to_string()],
-            (Self::Comma | Self::Space | Self::Pipe, Value::Array(items)) => {
-                items.iter().map(text).collect()
+            _ if self == Self::Json => pairs.push((name.to_owned(), vec![value.get().to_owned()])),
+            Parts::Scalar => pairs.push((name.to_owned(), vec![text(value)])),
+            Parts::Items(items) if is_joined => {
+                self.write_joined(name, items.into_iter().map(text).collect(), pairs)?;
             }
-            (Self::Comma | Self::Space | Self::Pipe, Value::Object(entries)) => {
-                entries.iter().flat_map(|(key, value)| [key.clone(), text(value)]).collect()
+            Parts::Entries(entries) if is_joined => {
+                let texts = entries.into_iter().flat_map(|(key, value)| [key, text(value)]);
+                self.write_joined(name, texts.collect(), pairs)?;
             }
-            (_, Value::Array(items)) => {
-                let is_deep = items.iter().any(is_compound);
-                return items.iter().enumerate().try_for_each(|(index, item)| match self {
-                    Self::Flat => self.write(name, item, pairs),
-                    _ if is_deep => Self::Brackets.write(&format!("{name}[{index}]"), item, pairs),
-                    Self::Brackets => self.write(&format!("{name}[]"), item, pairs),
-                    _ => self.write(name, item, pairs),
-                });
+            Parts::Items(items) => self.write_items(name, &items, pairs)?,
+            Parts::Entries(entries) => {
+                for (key, value) in entries {
+                    Self::Brackets.write(&bracketed(name, &key)?, value, pairs)?;
+                }
             }
-            (_, Value::Object(entries)) => {
-                return entries.iter().try_for_each(|(key, value)| {
-                    // No escape hides a bracket from the server, which would read another shape.
-                    if key.is_empty() || key.contains(['[', ']']) {
-                        let rule = "cannot be empty or have a square bracket";
-                        return Err(Error::invalid(format!("a key of {name} {rule}")));
-                    }
-                    Self::Brackets.write(&format!("{name}[{key}]"), value, pairs)
-                });
+        }
+        Ok(())
+    }
+
+    fn write_items(
+        self,
+        name: &str,
+        items: &[&RawValue],
+        pairs: &mut Vec<Pair>,
+    ) -> Result<(), Error> {
+        let is_deep = items.iter().any(|item| is_compound(item));
+        for (index, item) in items.iter().enumerate() {
+            match self {
+                Self::Flat => self.write(name, item, pairs)?,
+                _ if is_deep => Self::Brackets.write(&format!("{name}[{index}]"), item, pairs)?,
+                Self::Brackets => self.write(&format!("{name}[]"), item, pairs)?,
+                _ => self.write(name, item, pairs)?,
             }
-            _ => vec![text(value)],
-        };
-        if matches!(self, Self::Space | Self::Pipe)
-            && is_compound(value)
-            && texts.iter().any(|text| text.contains(self.separator()))
-        {
-            let separator = self.separator();
+        }
+        Ok(())
+    }
+
+    fn write_joined(
+        self,
+        name: &str,
+        texts: Vec<String>,
+        pairs: &mut Vec<Pair>,
+    ) -> Result<(), Error> {
+        let separator = self.separator();
+        if self != Self::Comma && texts.iter().any(|text| text.contains(separator)) {
             return Err(Error::invalid(format!("an item of {name} cannot have {separator:?}")));
         }
-        pairs.extend((!texts.is_empty()).then(|| (name.to_owned(), texts)));
+        if !texts.is_empty() {
+            pairs.push((name.to_owned(), texts));
+        }
         Ok(())
     }
 }
 
-pub(super) fn is_compound(value: &Value) -> bool {
-    value.is_array() || value.is_object()
+/// One level of a value. The rest stays text, so that no number is rounded.
+enum Parts<'a> {
+    Scalar,
+    Items(Vec<&'a RawValue>),
+    Entries(BTreeMap<String, &'a RawValue>),
 }
 
-fn text(value: &Value) -> String {
-    match value {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
+impl<'a> Parts<'a> {
+    fn of(value: &'a RawValue) -> Self {
+        let json = value.get();
+        match json.chars().next() {
+            Some('[') => serde_json::from_str(json).map_or(Self::Scalar, Self::Items),
+            Some('{') => serde_json::from_str(json).map_or(Self::Scalar, Self::Entries),
+            _ => Self::Scalar,
+        }
+    }
+}
+
+/// `name[key]`. No escape hides a bracket from the server, which would read another shape.
+fn bracketed(name: &str, key: &str) -> Result<String, Error> {
+    if key.is_empty() || key.contains(['[', ']']) {
+        let message = format!("a key of {name} cannot be empty or have a square bracket");
+        return Err(Error::invalid(message));
+    }
+    Ok(format!("{name}[{key}]"))
+}
+
+pub(super) fn is_compound(value: &RawValue) -> bool {
+    value.get().starts_with(['[', '{'])
+}
+
+fn text(value: &RawValue) -> String {
+    match value.get() {
+        "null" => String::new(),
+        json => serde_json::from_str(json).unwrap_or_else(|_| json.to_owned()),
     }
 }

@@ -38,35 +38,38 @@ async fn a_fresh_read_replaces_the_kept_reply_and_a_raw_one_is_never_kept() {
 /// Whenever it is asked for the account, it starts a write, which takes the cache's lock.
 struct Meddler(Client);
 
-impl Authenticator for Meddler {
-    fn account(&self) -> Option<String> {
+impl Issuer for Meddler {
+    fn account(&self) -> String {
         let _ = futures_util::FutureExt::now_or_never(in_room(&self.0, &SAY, "other"));
-        None
+        String::new()
     }
 
-    fn prepare<'a>(&'a self, _: Attempt<'a>) -> BoxFuture<'a, Result<(), Error>> {
+    fn current(&self, _: &Client) -> CurrentToken {
+        CurrentToken { secret: Some("t".into()), freshness: Freshness::Fresh, is_renewable: false }
+    }
+
+    fn renew(
+        self: std::sync::Arc<Self>,
+        _: Client,
+        _: &str,
+    ) -> BoxFuture<'static, Result<(), Error>> {
         Box::pin(async { Ok(()) })
     }
 
-    fn sign(&self, _: Attempt<'_>, _: &mut http::HeaderMap) -> Signed {
-        Signed::Ready
-    }
+    fn reject(&self, _: &Secret, _: &Error) {}
 
-    fn observe(&self, _: Attempt<'_>, _: http::StatusCode, _: &http::HeaderMap) {}
-
-    fn recover<'a>(
-        &'a self,
-        _: Attempt<'a>,
-        _: &'a http::HeaderMap,
-    ) -> BoxFuture<'a, Result<bool, Error>> {
-        Box::pin(async { Ok(false) })
+    fn proof(&self) -> Option<Secret> {
+        None
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn an_authenticator_may_use_the_client_while_a_reply_is_stored() {
+async fn an_issuer_may_use_the_client_while_a_reply_is_stored() {
     let (_, client) = cached(CacheOptions::new(MINUTE));
-    let client = client.with_authenticator(std::sync::Arc::new(Meddler(client.clone())));
+    let client = client.for_user(
+        "token",
+        auth::TokenSource::issued_by(std::sync::Arc::new(Meddler(client.clone()))),
+    );
     let first = number(in_room(&client, &ROOM, "a")).await;
     assert_eq!(number(in_room(&client, &ROOM, "a")).await, first);
 }

@@ -1,16 +1,23 @@
-use itd_runtime::table::{Api, Bucket, Cost, Endpoint, Host};
+use std::sync::LazyLock;
+
+use itd_runtime::limiter::{Bucket, Cost, Host, Limits};
+use itd_runtime::table::{Api, Endpoint};
 use itd_runtime::*;
 use serde_json::json;
 
 use crate::support::*;
 
-static COSTLY: Api = Api::new(
-    "costly",
-    &[Host::new("api", "http://127.0.0.1:9").limit_headers(false)],
-    &[Bucket::new("default", 10), Bucket::new("drip", 30).burst(2)],
-);
-static SEARCH: Endpoint = Endpoint::new("search", Method::Get, "/search").cost(Cost::Units(4));
-static LIST: Endpoint = Endpoint::new("list", Method::Post, "/list").cost(Cost::Items("ids"));
+static COSTLY: LazyLock<Api> = LazyLock::new(|| {
+    let limits = Limits::new("costly")
+        .host(Host::new("api", "http://127.0.0.1:9").limit_headers(false))
+        .bucket(Bucket::new("default", 10))
+        .bucket(Bucket::new("drip", 30).burst(2));
+    Api::new(limits)
+});
+static SEARCH: Endpoint =
+    Endpoint::new("search", Method::Get, "/search").charged(|route| route.cost(Cost::units(4)));
+static LIST: Endpoint = Endpoint::new("list", Method::Post, "/list")
+    .charged(|route| route.cost(Cost::default().items("ids")));
 static SPLIT: Endpoint = LIST.split("ids", 4);
 static DRIP: Endpoint = Endpoint::new("drip", Method::Get, "/drip").bucket("drip");
 

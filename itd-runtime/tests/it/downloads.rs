@@ -96,7 +96,7 @@ async fn only_the_apis_origin_gets_credentials_and_pacing() {
     ] {
         let server = Server::new(|_| ok());
         let client = server.builder().header("x-tenant", "ours").build().unwrap();
-        drop(client.download(url).header("cookie", "a=b").await.unwrap());
+        drop(client.download(url).signed().header("cookie", "a=b").await.unwrap());
         let sent = &server.seen()[0];
         assert_eq!(sent.path(), "/files/1");
         for name in ["authorization", "cookie", "x-tenant"] {

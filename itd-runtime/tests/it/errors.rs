@@ -20,13 +20,17 @@ async fn every_shape_of_error_body_gives_its_status_code_and_message() {
         (401, r#"{"error":"Invalid token"}"#, Unauthorized, None, "Invalid token"),
         (409, r#"{"error":"not_locked","message":"no"}"#, Conflict, Some("not_locked"), "no"),
         (401, r#"{"message":"token expired"}"#, Unauthorized, None, "token expired"),
+        (403, r#"{"detail":{"message":"no"}}"#, Forbidden, None, "no"),
+        (403, r#"{"errors":[{"message":"no"}]}"#, Forbidden, None, "no"),
+        (403, r#"{"errors":[{"status":"403","detail":"no"}]}"#, Forbidden, None, "no"),
         (
-            422,
-            r#"{"type":"validation","on":"query"}"#,
-            Validation,
-            Some("VALIDATION_ERROR"),
-            "the request's query is not valid",
+            403,
+            r#"{"error":"bad_scope","error_description":"no"}"#,
+            Forbidden,
+            Some("bad_scope"),
+            "no",
         ),
+        (404, r#"{"type":"validation","found":false}"#, NotFound, None, "Not Found"),
         (404, "NOT_FOUND\n", NotFound, Some("NOT_FOUND"), "Not Found"),
         (500, "Уже удалён", Server, None, "Уже удалён"),
         (413, "<html>413</html>", Rejected, None, "Payload Too Large"),
@@ -83,9 +87,36 @@ async fn every_shape_of_field_errors_is_read() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_frameworks_validation_error_keeps_every_reason() {
+    let fast_api = r#"{"detail":[{"loc":["body","pets",0,"age"],"msg":"low","type":"greater_than"},
+        {"loc":["body"],"msg":"missing","input":null}]}"#;
+    let nest =
+        r#"{"message":["name is short","age is low"],"error":"Bad Request","statusCode":400}"#;
+    let django = r#"{"message":["blank","short"],"non_field_errors":["taken"],
+        "pets":[{},{"age":["low"]}]}"#;
+    for (body, message, fields) in [
+        (fast_api, "pets.0.age: low; body: missing", &["pets.0.age", "body"][..]),
+        (nest, "name is short; age is low", &[]),
+        (r#"{"message":["short"],"error":"Not saved"}"#, "Not saved; short", &[]),
+        (
+            django,
+            "message: blank; message: short; taken; pets.1.age: low",
+            &["message", "message", "pets.1.age"],
+        ),
+        (r#"["closed"]"#, "closed", &[]),
+        (r#"{"trace":["a"],"id":7}"#, "Bad Request", &[]),
+    ] {
+        let error = error_of(400, body).await;
+        assert_eq!(error.to_string(), format!("create: {message} (400)"));
+        assert_eq!(error.message(), message);
+        assert_eq!(Vec::from_iter(error.field_errors().iter().map(|it| &it.field)), fields);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn secrets_that_the_server_repeats_show_nowhere() {
     for body in [
-        r#"{"type":"validation","on":"body","found":{"password":"other-secret"}}"#,
+        r#"{"detail":[{"loc":["body","a"],"msg":"pass\"word-1 is weak","input":"pass\"word-1"}]}"#,
         r#"{"message":"pass\"word-1 is weak, and first-token is old"}"#,
         "Failed query: pass\"word-1 first-token",
     ] {
@@ -97,10 +128,7 @@ async fn secrets_that_the_server_repeats_show_nowhere() {
             "{error} {error:?} {client:?} {}",
             String::from_utf8_lossy(error.body().unwrap())
         );
-        assert!(
-            ["word-1", "first-token", "other-secret"].iter().all(|s| !shown.contains(s)),
-            "{shown}"
-        );
+        assert!(["word-1", "first-token"].iter().all(|s| !shown.contains(s)), "{shown}");
     }
 }
 
@@ -172,16 +200,20 @@ async fn of_all_markup_only_html_that_was_not_asked_for_is_a_web_page() {
 
 #[tokio::test(start_paused = true)]
 async fn an_api_can_state_where_its_errors_hold_their_parts() {
-    use table::{Api, ErrorCase, ErrorShape};
-    static OWN: Api = API.errors(
-        ErrorShape::DEFAULT
-            .code(&["faults.0.id"])
-            .message(&["faults.0.text"])
-            .wait(&["meta.back/in"])
-            .fields(&["meta.bad"])
-            .echo(&["meta.input"])
-            .cases(&[ErrorCase::new("kind", "gone").code("GONE").message("{meta.what} is gone")]),
-    );
+    use std::sync::LazyLock;
+
+    use limiter::{ErrorCase, ErrorPlaces};
+    use table::{Api, ErrorShape};
+    static OWN: LazyLock<Api> = LazyLock::new(|| {
+        let gone = ErrorCase::new("kind", "gone").code("GONE").message("{meta.what} is gone");
+        let mut api = API.clone();
+        api.limits.signals.errors = ErrorPlaces::default()
+            .code(["faults.0.id"])
+            .message(["faults.0.text"])
+            .wait(["meta.back/in"])
+            .cases([gone]);
+        api.errors(ErrorShape::default().fields(&["meta.bad"]).echo(&["meta.input"]))
+    });
     let error_of = async |body: &'static str| {
         let server = Server::new(move |_| status(400).body(body));
         call(&Client::builder(&OWN).transport(server).build().unwrap(), &CREATE).await.unwrap_err()

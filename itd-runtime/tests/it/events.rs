@@ -24,7 +24,8 @@ where
 
 #[tokio::test(start_paused = true)]
 async fn events_are_read_wherever_the_chunks_are_cut() {
-    let text = "\u{feff}event: a\r\ndata: привет\r\ndata: 🦀\r\n\r\n: ping\n\nid: 7\ndata: 1\n\ndata: cut off";
+    let text =
+        "\u{feff}event: a\r\ndata: привет\r\ndata: 🦀\r\n\r\n: ping\n\nid: 7\ndata: 1\n\n: bye";
     for size in 1..8 {
         let (_client, events) =
             open(move || stream::iter(text.as_bytes().chunks(size).map(Bytes::from))).await;

@@ -27,7 +27,7 @@ async fn a_host_without_limit_headers_spends_none_of_the_other_hosts_quota() {
     assert_eq!(server.now(), 0.);
     let state: Vec<_> =
         client.rate_limit_state().into_iter().map(|s| (s.host, s.remaining)).collect();
-    assert_eq!(state, [("api", None), ("status", None)]);
+    assert_eq!(state, [("api".into(), None), ("status".into(), None)]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -130,7 +130,7 @@ async fn a_named_wait_above_the_top_rung_fails_at_once_and_holds_nobody_for_ever
     let error = call(&client, &CREATE).await.unwrap_err();
     assert_eq!((error.wait(), server.now()), (Some(secs(1_700_000_000)), 0.));
     run(&client, &CREATE, 1).await;
-    assert_eq!(server.times("/create"), [0., 90.]);
+    assert_eq!(server.times("/create"), [0., 3600.]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -180,5 +180,5 @@ async fn extreme_options_overflow_nothing() {
         Server::new(|_| status(429).quota(u32::MAX, u32::MAX)).builder().rate_limit(options);
     let client = builder.timeout(forever).max_wait(forever).build().unwrap();
     assert!(tokio::time::timeout(MINUTE, call(&client, &REPLY)).await.is_err());
-    assert!(client.estimate(&REPLY, usize::MAX).await.unwrap() > MINUTE);
+    assert!(client.estimate_plan(&[(&REPLY, usize::MAX)]).await.unwrap() > MINUTE);
 }

@@ -121,7 +121,7 @@ async fn a_custom_rule_names_a_bucket_or_leaves_it_to_the_spec() {
     let client =
         slow().client(defaults().bucket(|request| match (request.operation, request.method) {
             (Some("feed"), _) => None,
-            (None, Method::Put) => Some(format!("raw{}", request.path)),
+            (None, "PUT") => Some(format!("raw{}", request.path)),
             _ => Some("mine".to_owned()),
         }));
     call(&client, &FEED).await.unwrap();
@@ -211,7 +211,8 @@ async fn each_credential_and_path_parameter_has_its_own_counter() {
 
 #[tokio::test(start_paused = true)]
 async fn counters_of_path_parameters_are_forgotten_when_idle() {
-    let client = Server::new(|_| ok()).client(RateLimitOptions::default().pacing(Pacing::Adaptive));
+    let client = Server::new(|_| ok())
+        .client(RateLimitOptions::default().ceilings(false).pacing(Pacing::Adaptive));
     for room in 0..500 {
         in_room(&client, &ROOM, &room.to_string()).await.unwrap();
     }
@@ -232,4 +233,13 @@ async fn clients_that_share_a_limiter_share_its_pauses_and_close_alone() {
     first.dispose().await;
     finish(waiting).await;
     assert_eq!(server.times("/create"), [0., 0., 12.]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn options_that_a_shared_limiter_would_ignore_are_refused() {
+    let server = Server::first(ok);
+    let first = server.client(defaults());
+    let joining = |options| server.builder().share_limiter(&first).rate_limit(options).build();
+    joining(defaults()).unwrap();
+    assert_eq!(joining(defaults().concurrency(1)).unwrap_err().kind(), ErrorKind::Config);
 }

@@ -1,17 +1,21 @@
 //! Refusals that are not a 429.
 
-use itd_runtime::limiter::{RefusalStatus, Signals};
+use std::sync::LazyLock;
+
+use itd_runtime::limiter::RefusalRule;
 use itd_runtime::table::Api;
 use itd_runtime::*;
 
 use crate::support::*;
 
-static STRICT: Api = API.signals(|| {
-    Signals::default()
-        .refused_with(RefusalStatus::Always(503))
-        .refused_with(RefusalStatus::Always(202))
-        .refused_with(RefusalStatus::WhenLimited(403))
-        .final_code("NO_CREDIT")
+static STRICT: LazyLock<Api> = LazyLock::new(|| {
+    let mut api = API.clone();
+    api.limits.signals = (api.limits.signals)
+        .refused_with(RefusalRule::status(503))
+        .refused_with(RefusalRule::status(202))
+        .refused_with(RefusalRule::status(403).when_limited(true))
+        .final_code("NO_CREDIT");
+    api
 });
 
 fn client(server: &Server, options: RateLimitOptions) -> Client {

@@ -1,32 +1,34 @@
 //! Tokens that renew, by a hook or by OAuth 2.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 
 use itd_runtime::auth::{OAuth2, Token, TokenSource};
-use itd_runtime::table::{Api, Bucket, Credential, Endpoint, Host, TokenService};
+use itd_runtime::limiter::{Bucket, Host, Limits};
+use itd_runtime::table::{Api, Credential, Endpoint, TokenService};
 use itd_runtime::*;
 use tokio::time::sleep;
 
 use crate::support::*;
 
-static SERVICES: Api = Api::new(
-    "test",
-    &[
-        Host::new("api", "http://127.0.0.1:9/v2"),
-        Host::new("apart.token", "http://127.0.0.2:9").follows_base_url(false),
-    ],
-    &[Bucket::new("default", 100)],
-)
-.token_services(&[
+static SERVICES: LazyLock<Api> = LazyLock::new(|| {
+    let limits = Limits::new("test")
+        .host(Host::new("api", "http://127.0.0.1:9/v2"))
+        .host(Host::new("apart.token", "http://127.0.0.2:9"))
+        .bucket(Bucket::new("default", 100));
+    Api::new(limits).token_services(TOKEN_SERVICES)
+});
+const TOKEN_SERVICES: &[TokenService] = &[
     TokenService::new("token", Endpoint::new("token.token", Method::Post, "/../token"))
         .scopes(&["read", "write"]),
     TokenService::new(
         "apart",
         Endpoint::new("apart.token", Method::Post, "/token").host("apart.token"),
     )
+    .has_own_host(true)
     .secret_in_body(true),
-]);
+];
 static APART: Endpoint =
     Endpoint::new("apart", Method::Get, "/get").auth(&[Credential::bearer("apart")]);
 
@@ -116,6 +118,27 @@ async fn a_route_that_always_answers_401_does_not_burn_tokens() {
         assert_eq!(call(&client, &GET).await.unwrap_err().kind(), ErrorKind::Unauthorized);
     }
     assert_eq!(runs.load(Relaxed), 3);
+}
+
+#[tokio::test(start_paused = true)]
+async fn such_a_route_neither_gains_by_the_success_of_others_nor_keeps_them_from_renewing() {
+    let oldest_good = Arc::new(AtomicU32::new(1));
+    let oldest = oldest_good.clone();
+    let server = Server::new(move |seen| {
+        let serial: u32 = seen.headers["authorization"].to_str().unwrap()[8..].parse().unwrap();
+        if seen.path() == "/never" || serial < oldest.load(Relaxed) { status(401) } else { ok() }
+    });
+    static NEVER: Endpoint =
+        Endpoint::new("never", Method::Get, "/never").auth(&[Credential::bearer("token")]);
+    let (source, runs) = hook();
+    let client = server.client(defaults().ceilings(false)).for_user("token", source);
+    for _ in 0..10 {
+        call(&client, &NEVER).await.unwrap_err();
+        call(&client, &GET).await.unwrap();
+    }
+    assert_eq!(runs.load(Relaxed), 3);
+    oldest_good.store(4, Relaxed);
+    call(&client, &GET).await.unwrap();
 }
 
 #[tokio::test(start_paused = true)]

@@ -101,3 +101,30 @@ async fn a_callers_header_is_a_secret_only_if_its_name_says_so() {
     let message = "russian android [secret] [secret] [secret] [secret]";
     assert_eq!(request.await.unwrap_err().message(), message);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_short_secret_is_masked_only_where_it_stands_alone() {
+    for (secret, said, masked) in [
+        ("1234", "otp1234, 51234 or %221234%22", "otp[secret], 51234 or %22[secret]%22"),
+        ("pass", r"password is not pass or \npass", r"password is not [secret] or \n[secret]"),
+    ] {
+        assert_eq!(error_with(secret, move || status(400).body(said)).await.message(), masked);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_complaint_about_a_token_is_not_taken_for_one() {
+    let body =
+        r#"{"message":"token verification failed","errors":{"token":"NOT_PROVIDED_AT_ALL"}}"#;
+    let error = error_with(PASSWORD, move || status(400).body(body)).await;
+    assert_eq!(error.body(), Some(body.as_bytes()));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_raw_requests_secrets_are_known_by_their_names() {
+    let server = Server::new(|_| status(400).body("ann aaaaaa bbbbbb 4321"));
+    let body =
+        serde_json::json!({ "user": { "name": "ann", "New_Password": "bbbbbb" }, "pin": 4321 });
+    let request = server.client(defaults()).request(Method::Post, "/x?api_key=aaaaaa").json(&body);
+    assert_eq!(request.await.unwrap_err().message(), "ann [secret] [secret] [secret]");
+}

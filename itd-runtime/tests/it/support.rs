@@ -1,11 +1,12 @@
 //! A small API, and a server whose answers each test scripts.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use http::{HeaderMap, Response};
-use itd_runtime::table::{Api, Bucket, Ceiling, Credential, Endpoint, Host, KeyPart};
+use itd_runtime::limiter::{Bucket, Ceiling, CountSources, Host, KeyPart, Limits, Signals};
+use itd_runtime::table::{Api, Credential, Endpoint};
 use itd_runtime::*;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
@@ -13,34 +14,32 @@ use tokio::time::{Instant, sleep};
 pub(crate) const MINUTE: Duration = Duration::from_secs(60);
 const TOKEN: Credential = Credential::bearer("token");
 
-pub(crate) static API: Api = Api::new(
-    "test",
-    &[
-        Host::new("api", "http://127.0.0.1:9"),
-        Host::new("status", "http://127.0.0.2:9").limit_headers(false),
-    ],
-    &[
-        Bucket::new("default", 150),
-        Bucket::new("feed", 90),
-        Bucket::new("create", 5),
-        Bucket::new("upload", 15).concurrency(1),
-        Bucket::new("room", 2).per(&[KeyPart::Credential("token"), KeyPart::Param("room")]),
-    ],
-)
-.limit_header("x-limit")
-.remaining_header("x-remaining")
-.credentials(&[TOKEN])
-.ceilings(&[
-    Ceiling::new("address", Scope::Address, &[Rate::new(20, MINUTE)]).host("api"),
-    Ceiling::new("replies", Scope::Account, &[Rate::new(2, MINUTE), Rate::new(3, secs(3600))]),
-]);
+pub(crate) static API: LazyLock<Api> = LazyLock::new(|| {
+    let per_room = [KeyPart::Credential("token".into()), KeyPart::Param("room".into())];
+    let replies = [Rate::new(2, MINUTE), Rate::new(3, secs(3600))];
+    let counts = CountSources::default().limit_header("x-limit").remaining_header("x-remaining");
+    let limits = Limits::new("test")
+        .concurrency(6)
+        .host(Host::new("api", "http://127.0.0.1:9"))
+        .host(Host::new("status", "http://127.0.0.2:9").limit_headers(false))
+        .pacing(Pacing::React)
+        .signals(Signals::default().counts(counts))
+        .bucket(Bucket::new("default", 150))
+        .bucket(Bucket::new("feed", 90))
+        .bucket(Bucket::new("create", 5))
+        .bucket(Bucket::new("upload", 15).concurrency(1))
+        .bucket(Bucket::new("room", 2).per(per_room))
+        .ceiling(Ceiling::new("address", Scope::Address, [Rate::new(20, MINUTE)]).host("api"))
+        .ceiling(Ceiling::new("replies", Scope::Account, replies));
+    Api::new(limits).credentials(&[TOKEN])
+});
 
 pub(crate) static GET: Endpoint = Endpoint::new("get", Method::Get, "/get").auth(&[TOKEN]);
 pub(crate) static FEED: Endpoint = Endpoint::new("feed", Method::Get, "/feed").bucket("feed");
 pub(crate) static CREATE: Endpoint =
     Endpoint::new("create", Method::Post, "/create").bucket("create");
 pub(crate) static REPLY: Endpoint =
-    Endpoint::new("reply", Method::Post, "/reply").ceilings(&["replies"]);
+    Endpoint::new("reply", Method::Post, "/reply").charged(|route| route.ceiling("replies"));
 pub(crate) static STATUS: Endpoint = Endpoint::new("status", Method::Get, "/status").host("status");
 pub(crate) static ROOM: Endpoint =
     Endpoint::new("room", Method::Get, "/rooms/{room}").bucket("room");
@@ -137,7 +136,10 @@ impl Server {
     }
 
     pub(crate) fn builder(&self) -> ClientBuilder {
-        Client::builder(&API).credential("token", "first-token").transport(self.clone())
+        Client::builder(&API)
+            .credential("token", "first-token")
+            .transport(self.clone())
+            .rate_limit(defaults())
     }
 
     pub(crate) fn client(&self, options: RateLimitOptions) -> Client {
@@ -192,8 +194,9 @@ impl Transport for Server {
 
 pub(crate) type Outcome = Result<Reply, Error>;
 
+/// The default options without the ceilings, which few tests are about.
 pub(crate) fn defaults() -> RateLimitOptions {
-    RateLimitOptions::default()
+    RateLimitOptions::default().ceilings(false)
 }
 
 pub(crate) fn call(client: &Client, endpoint: &'static Endpoint) -> BoxFuture<'static, Outcome> {

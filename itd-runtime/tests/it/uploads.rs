@@ -86,12 +86,12 @@ async fn uploads_leave_in_the_order_of_their_calls() {
 #[test]
 fn json_from_others_can_hold_a_files_content_but_not_its_path() {
     let read = |text: &str| serde_json::from_value::<Vec<Upload>>(serde_json::json!([text]));
-    let error = Upload::without_paths(|| read("@logins.json")).unwrap_err();
-    assert!(error.to_string().contains("paths are not allowed"), "{error}");
-    assert!(read("@logins.json").unwrap()[0].as_path().is_some());
+    let error = read("@logins.json").unwrap_err();
+    assert!(error.to_string().contains("with_paths"), "{error}");
+    assert!(Upload::with_paths(|| read("@logins.json")).unwrap()[0].as_path().is_some());
+    assert!(read("@logins.json").is_err());
 
-    let files =
-        Upload::without_paths(|| read("data:image/png;name=a%20b.png;base64,aGk=")).unwrap();
+    let files = read("data:image/png;name=a%20b.png;base64,aGk=").unwrap();
     let file = (files[0].name(), files[0].media_type(), files[0].as_bytes());
     assert_eq!(file, ("a b.png", "image/png", Some(&b"hi"[..])));
     assert!(read("data:image/png;base64,?").is_err());

@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use futures_util::FutureExt;
 use itd_runtime::*;
 use tokio::time::sleep;
@@ -96,7 +94,7 @@ async fn the_estimate_is_what_the_calls_then_take() {
     ] {
         let server = Server::new(|_| ok());
         let client = server.client(options);
-        let estimate = client.estimate(endpoint, calls).await.unwrap();
+        let estimate = client.estimate_plan(&[(endpoint, calls)]).await.unwrap();
         run(&client, endpoint, calls).await;
         assert_eq!(tenths(estimate), server.now(), "{}", endpoint.id);
     }
@@ -113,36 +111,16 @@ async fn every_call_that_cannot_afford_a_spent_ceiling_fails_at_once() {
     }
 }
 
-/// Takes 3 s over each step.
-struct Slow;
-
-impl Authenticator for Slow {
-    fn prepare<'a>(&'a self, _: Attempt<'a>) -> BoxFuture<'a, Result<(), Error>> {
-        Box::pin(sleep(secs(3)).map(Ok))
-    }
-
-    fn sign(&self, _: Attempt<'_>, _: &mut http::HeaderMap) -> Signed {
-        Signed::Ready
-    }
-
-    fn observe(&self, _: Attempt<'_>, _: http::StatusCode, _: &http::HeaderMap) {}
-
-    fn recover<'a>(
-        &'a self,
-        _: Attempt<'a>,
-        _: &'a http::HeaderMap,
-    ) -> BoxFuture<'a, Result<bool, Error>> {
-        Box::pin(sleep(secs(3)).map(|()| Ok(true)))
-    }
-}
-
 #[tokio::test(start_paused = true)]
-async fn the_authenticators_time_counts_against_max_wait() {
-    // It prepares, recovers and prepares again in 9 s, and the quota takes 6 s more.
-    for (max_wait, succeeds, end) in [(14, false, 9.), (16, true, 15.)] {
+async fn the_time_of_renewals_counts_against_max_wait() {
+    static SIGNED: table::Endpoint = CREATE.auth(&[table::Credential::bearer("token")]);
+    // The first token and the one after the 401 take 6 s, and the quota takes 9 s more.
+    for (max_wait, succeeds, end) in [(14, false, 6.), (16, true, 15.)] {
         let server = Server::first(|| status(401).quota(5, 0));
-        let client = server.client(defaults()).with_authenticator(Arc::new(Slow));
-        let outcome = within(&client, &CREATE, secs(max_wait)).await;
+        let slow =
+            auth::TokenSource::renewing(|| sleep(secs(3)).map(|()| Ok(auth::Token::new("t"))));
+        let client = server.client(defaults()).for_user("token", slow);
+        let outcome = within(&client, &SIGNED, secs(max_wait)).await;
         assert_eq!((outcome.is_ok(), server.now()), (succeeds, end));
     }
 }

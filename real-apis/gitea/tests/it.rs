@@ -124,7 +124,7 @@ async fn links_lead_through_a_list_and_a_bookmark_holds_no_key() {
     assert!(!format!("{stored} {first:?}").contains(gitea.token.expose()));
 
     let bookmark: Bookmark = serde_json::from_str(&stored).unwrap();
-    for pages in [pages, gitea.client.issues().list(USER, REPO).pages().resume(bookmark)] {
+    for pages in [pages, gitea.client.issues().list(USER, REPO).limit(2).pages().resume(bookmark)] {
         let rest: Vec<_> = pages.items().map_ok(|issue| issue.number).try_collect().await.unwrap();
         assert_eq!(rest, [3, 2, 1]);
     }
@@ -164,7 +164,7 @@ async fn files_forms_and_text_arrive_as_they_were_sent() {
     gitea.add_issues(1).await;
     let upload = Upload::bytes("файл.txt", BYTES);
     let url = client.issues().attach(USER, REPO, 1, upload).await.unwrap();
-    assert_eq!(client.download(&url).await.unwrap().bytes(4).await.unwrap(), BYTES);
+    assert_eq!(client.download(&url).signed().await.unwrap().bytes(4).await.unwrap(), BYTES);
     assert_eq!(gitea.anonymous.download(&url).await.unwrap_err().kind(), ErrorKind::NotFound);
 
     let name = "a&b=c + 100% ё";

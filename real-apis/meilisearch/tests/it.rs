@@ -8,7 +8,7 @@ mod server;
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
-use meilisearch_api::models::{Book, Fault, Problem, Queued, Status, Task};
+use meilisearch_api::models::{Book, Fault, Fetch, Problem, Queued, Status, Task};
 use meilisearch_api::{ErrorKind, MeilisearchClient};
 
 use self::server::{Server, Site};
@@ -58,6 +58,18 @@ async fn what_is_written_comes_back_by_offset_and_by_page_number() {
         let books: Vec<_> = pages.into_iter().flatten().collect();
         assert_eq!(books.iter().map(|book| book.id).collect::<Vec<_>>(), [1, 2, 3, 4, 5]);
         assert_eq!(books[4], Book::new(5).title("Том 5, последний").year(2005));
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs Meilisearch from .ci/install"]
+async fn an_offset_in_a_named_body_reaches_every_document() {
+    let (_server, client) = start().await;
+    let documents = client.documents();
+    finished(&client, documents.add(INDEX, (6..=55).map(Book::new)).await.unwrap()).await;
+    for (fetch, first) in [(Fetch::new(), 1), (Fetch::new().offset(30).limit(7), 31)] {
+        let ids = documents.fetch(INDEX, fetch).items().map_ok(|book| book.id);
+        assert_eq!(ids.try_collect::<Vec<_>>().await.unwrap(), Vec::from_iter(first..=55));
     }
 }
 

@@ -31,13 +31,12 @@ impl Resource {
         )
     }
 
-    /// Replaces the extension's state. It is repeated after a failure, so turn retries off if
-    /// others write too.
+    /// Replaces the extension's state.
     ///
     /// - `data`: An object, of up to 64 KiB unless the app's settings say otherwise.
     ///
     /// `PUT /api/extensions/sessions/{sessionId}/state`. A request counts against the bucket
-    /// `write` (120 per minute). It is repeated after a transient failure.
+    /// `write` (120 per minute). It is never repeated once it may have taken effect.
     pub fn put(&self, data: impl Into<serde_json::Value>) -> Call<Put> {
         Call::new(
             self.client.clone(),

@@ -286,20 +286,6 @@ impl typed::Request for VerifyAccessCode {
     }
 
     fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-        <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
-    }
-
-    fn decode_with(
-        reply: &rt::Reply,
-        sent: &typed::Sent,
-    ) -> Result<Self::Output, rt::Error> {
-        let assumptions = [typed::Assumption::new("expiresInSec", "0")];
-        let (value, assumed) = typed::Places::BODY
-            .envelope("data")
-            .assuming(reply, &assumptions, sent)?;
-        Ok(models::ShopOrderAccessVerification {
-            assumed,
-            ..value
-        })
+        typed::Places::BODY.envelope("data").required(reply)
     }
 }

@@ -116,7 +116,7 @@ async fn a_link_that_is_missing_or_has_expired_is_renewed_once() {
     site.mock.inject(Fault::status(410).on("chats.download").times(2)).unwrap();
     assert_eq!(chats.download_file(&chat, &file).await.unwrap_err().status().unwrap(), 410);
 
-    file.url.clear();
+    file.url = None;
     assert_eq!(chats.download_file(&chat, &file).await.unwrap().length(), Some(4));
     file.file_id = "unknown".into();
     assert_eq!(chats.download_file(&chat, &file).await.unwrap_err().kind(), ErrorKind::NotFound);
@@ -127,7 +127,7 @@ async fn a_link_that_is_missing_or_has_expired_is_renewed_once() {
 async fn another_host_gets_no_credential() {
     let site = Site::new();
     let (chat, mut file) = received(&site).await;
-    file.url = "https://files.invalid/gone".into();
+    file.url = Some("https://files.invalid/gone".into());
     let download = site.itd.chats().download_file(&chat, &file).await.unwrap();
     assert_eq!(download.bytes(MIB).await.unwrap(), "text");
     let requests = site.mock.requests();
@@ -156,4 +156,16 @@ async fn downloads_that_wait_longer_than_a_cookie_lasts_are_not_turned_down() {
     let downloads = (0..40).map(|_| chats.download_file(&chat, &file).into_future());
     assert!(join_all(downloads).await.iter().all(Result::is_ok));
     assert_eq!(site.mock.calls("chats.fileLinks"), 0);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_web_page_or_an_empty_reply_does_not_pass_for_the_file() {
+    let site = Site::new();
+    let (chat, file) = received(&site).await;
+    for (fault, kind) in
+        [(Fault::html(), ErrorKind::WebPage), (Fault::status(204), ErrorKind::Decode)]
+    {
+        site.mock.inject(fault.on("chats.download")).unwrap();
+        assert_eq!(site.itd.chats().download_file(&chat, &file).await.unwrap_err().kind(), kind);
+    }
 }

@@ -9,11 +9,15 @@ use super::*;
 
 #[tokio::test(start_paused = true)]
 async fn twenty_backlogs_are_never_refused_and_none_delays_another() {
-    for options in [RateLimitOptions::default(), RateLimitOptions::recommended().ceilings(false)] {
+    for options in [
+        RateLimitOptions::default().ceilings(false),
+        RateLimitOptions::recommended().ceilings(false),
+    ] {
         let site = Site::with(|builder| builder.rate_limit(options));
         let users = site.strangers(20);
         let chats: Vec<_> = users.iter().map(|user| site.says(user, "hello")).collect();
-        let (start, messenger) = (Instant::now(), site.itd.chats());
+        let start = Instant::now();
+        let messenger = site.itd.chats();
         // The backlogs differ, so a shared queue would make the short ones late.
         let length = |index: usize| 5 + 2 * index;
         let backlogs = chats.iter().enumerate().map(async |(index, chat)| {
@@ -63,7 +67,8 @@ async fn an_uncertain_send_is_not_repeated_and_gives_its_id() {
 #[tokio::test(start_paused = true)]
 async fn a_send_that_waits_long_for_quota_still_has_a_fresh_id() {
     let site = Site::new();
-    let (chat, chats) = (site.says(&site.alice, "hello"), site.itd.chats());
+    let chat = site.says(&site.alice, "hello");
+    let chats = site.itd.chats();
     let sends = numbers(0..400).into_iter().map(|text| chats.send(&chat, text).into_future());
     assert!(join_all(sends).await.iter().all(Result::is_ok));
 }
@@ -114,7 +119,8 @@ async fn a_refusal_holds_up_as_much_as_its_scope_says() {
         let refusal = scope.into_iter().fold(refusal, |it, to| it.header("x-ratelimit-scope", to));
         site.mock.inject(refusal.on("chats.sendMessage")).unwrap();
 
-        let (start, chats) = (Instant::now(), site.itd.chats());
+        let start = Instant::now();
+        let chats = site.itd.chats();
         let refused = tokio::spawn(chats.send(&chat, "refused").into_future());
         tokio::time::sleep(SECOND).await;
         let waited = || start.elapsed() >= 20 * SECOND;

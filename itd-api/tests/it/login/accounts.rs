@@ -116,18 +116,13 @@ async fn a_new_client_knows_its_stored_users_ceilings_before_any_call() {
 }
 
 #[test]
-fn options_that_the_shared_queues_ignore_are_warned_of_once() {
-    let (log, _logging) = Log::start();
-    let warnings = || String::from_utf8_lossy(&log.0.lock().unwrap()).matches("ignored").count();
+fn options_that_the_shared_queues_would_ignore_are_refused() {
     let options = RateLimitOptions::recommended().store(MemoryStore::new());
     let accounts = ItdAccounts::new(Site::new().builder().rate_limit(options));
     accounts.add("alice", |builder| builder.access_token("a")).unwrap();
-    assert_eq!(warnings(), 0);
 
-    for name in ["bob", "carol"] {
-        accounts.add(name, |builder| builder.rate_limit(RateLimitOptions::default())).unwrap();
-        assert_eq!(warnings(), 1);
-    }
+    let with_its_own = accounts.add("bob", |it| it.rate_limit(RateLimitOptions::default()));
+    assert_eq!(with_its_own.unwrap_err().kind(), ErrorKind::Config);
 }
 
 #[tokio::test(start_paused = true)]

@@ -81,7 +81,7 @@ async fn a_file_that_cannot_be_read_is_reported_and_never_overwritten() {
         (r#"{"version":1,"values":{}}"#.into(), "TypeScript"),
         (format!(r#"{{"version":1,"x":{}"#, "[".repeat(10_000)).into(), "broken JSON"),
         (utf16, "not UTF-8"),
-        (vec![b' '; 17 << 20], "larger than 16 MiB"),
+        (vec![b' '; 21 << 20], "larger than 20 MiB"),
     ];
     for (bytes, cause) in cases {
         let home = Home::new();
@@ -184,4 +184,27 @@ async fn a_writer_that_stops_halfway_is_an_error_and_costs_no_token() {
     assert_eq!(home.site.mock.calls("auth.refresh"), 0);
     writer.unlock().unwrap();
     itd.auth().refresh().await.unwrap();
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_file_is_never_written_past_the_size_that_can_be_read() {
+    let home = Home::new();
+    let itd = home.site.sign_in(home.builder()).await;
+    let pad_to = |size: usize| {
+        let mut file = home.json();
+        file["padding"] = "".into();
+        file["padding"] = "x".repeat(size - format!("{file:#}").len()).into();
+        fs::write(&home.path, format!("{file:#}")).unwrap();
+    };
+
+    pad_to(16 << 20);
+    let token = home.site.user.login().refresh_token;
+    let another = home.builder().account_name("another").refresh_token(token).build().unwrap();
+    assert!(who(&another).await.unwrap_err().message().contains("full"));
+    itd.auth().refresh().await.unwrap();
+
+    pad_to((20 << 20) - 100);
+    assert!(itd.auth().refresh().await.unwrap_err().message().contains("full"));
+    assert_eq!(home.site.mock.calls("auth.refresh"), 1);
+    assert_eq!(itd.login().accounts().await.unwrap().len(), 1);
 }

@@ -93,30 +93,92 @@ async fn a_token_copied_out_of_the_store_is_spent_once() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_really_new_token_replaces_the_stored_login() {
+async fn a_new_token_of_the_same_user_replaces_the_stored_login() {
     let site = Site::new();
-    site.signed_in().await;
-    let alice = site.mock.user("alice").unwrap().login();
-    assert_eq!(
-        who(&site.builder().refresh_token(alice.refresh_token).build().unwrap()).await.unwrap(),
-        "alice"
-    );
-    assert_eq!(who(&site.client()).await.unwrap(), "alice");
+    let tokens = [(); 2].map(|()| site.user.login().refresh_token);
+    for token in [&tokens[0], &tokens[1], &tokens[0]] {
+        assert_eq!(
+            who(&site.builder().refresh_token(token).build().unwrap()).await.unwrap(),
+            "bot"
+        );
+        sleep(LIFETIME).await;
+    }
+    assert_eq!(site.saw(|event| matches!(event, LoginEvent::TokenIgnored)), 1);
+    assert_eq!(site.mock.refused_refreshes(), 0);
+    assert!(site.stored().await.get("others").is_none());
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_new_token_that_is_dead_costs_one_request_and_no_login() {
+async fn another_users_token_neither_replaces_the_stored_login_nor_is_lost() {
+    for (is_cut, with_access_token) in [(false, false), (false, true), (true, false), (true, true)]
+    {
+        let site = Site::new();
+        site.signed_in().await;
+        let alice = site.mock.user("alice").unwrap().login();
+        let access_token = if with_access_token { alice.access_token.as_str() } else { "" };
+        let as_alice =
+            site.builder().access_token(access_token).refresh_token(&alice.refresh_token);
+        if is_cut {
+            site.mock.inject(Fault::truncated_body().on("auth.refresh")).unwrap();
+        }
+        for _ in 0..4 {
+            let itd = as_alice.clone().build().unwrap();
+            assert_eq!(who(&itd).await.unwrap(), "alice");
+            assert_eq!(who(&site.client()).await.unwrap(), "bot");
+            itd.close().await;
+            sleep(LIFETIME).await;
+        }
+        as_alice.clone().build().unwrap().login().logout().await.unwrap();
+        assert_eq!(
+            who(&as_alice.build().unwrap()).await.unwrap_err().kind(),
+            ErrorKind::Unauthorized
+        );
+        assert_eq!(who(&site.client()).await.unwrap(), "bot");
+        assert_eq!(site.mock.refused_refreshes(), 0);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_dead_token_costs_one_request_and_does_not_lead_to_the_stored_login() {
     let site = Site::new();
     site.signed_in().await;
-    for run in 1..=3 {
-        assert_eq!(
-            who(&site.builder().refresh_token("dead").build().unwrap()).await.unwrap(),
-            "bot"
-        );
-        assert_eq!(site.saw(|event| matches!(event, LoginEvent::TokenIgnored)), run);
-        sleep(LIFETIME).await;
+    for _ in 0..3 {
+        let itd = site.builder().refresh_token("dead").build().unwrap();
+        assert_eq!(who(&itd).await.unwrap_err().kind(), ErrorKind::Unauthorized);
+        assert!(itd.login().dead().is_some());
     }
-    assert_eq!(site.mock.refused_refreshes(), 1);
+    assert_eq!((site.mock.refused_refreshes(), site.mock.calls("users.me")), (1, 0));
+    assert!(site.stored_login_works().await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_token_whose_login_was_replaced_leads_only_to_its_own_user() {
+    let site = Site::new();
+    let builder = site.builder().refresh_token(site.user.login().refresh_token);
+    let running = builder.clone().build().unwrap();
+    who(&running).await.unwrap();
+
+    let alice = site.mock.user("alice").unwrap().login();
+    site.client().login().with_refresh_token(alice.refresh_token).await.unwrap();
+    sleep(LIFETIME).await;
+    let clients = [running, builder.build().unwrap()];
+    for itd in &clients {
+        assert_eq!(who(itd).await.unwrap_err().kind(), ErrorKind::Unauthorized);
+    }
+    site.signed_in().await;
+    for itd in &clients {
+        assert_eq!(who(itd).await.unwrap(), "bot");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn another_users_token_is_not_sent_with_the_stored_cookies() {
+    let site = Site::new();
+    site.signed_in().await;
+    let alice = site.mock.user("alice").unwrap().login();
+    who(&site.builder().refresh_token(&alice.refresh_token).build().unwrap()).await.unwrap();
+    let alone = format!("refresh_token={}", alice.refresh_token);
+    assert_eq!(header(&site.last("auth.refresh"), "cookie"), Some(&*alone));
 }
 
 #[tokio::test(start_paused = true)]
@@ -235,4 +297,42 @@ async fn the_users_own_cookies_are_sent_and_do_not_touch_the_login() {
     itd.auth().refresh().header("cookie", &alice).await.unwrap();
     itd.auth().refresh().header("cookie", &alice).await.unwrap_err();
     assert_eq!(site.stored().await, before);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_lone_access_token_is_dead_only_while_the_api_itself_refuses_it() {
+    let site = Site::new();
+    let itd = site.builder().access_token("demo").build().unwrap();
+    let refusal = r#"{"error":{"code":"UNAUTHORIZED"}}"#;
+    for (fault, is_dead) in [
+        (Fault::status(503), false),
+        (Fault::reply(401, "<html>Who goes there?</html>"), false),
+        (Fault::reply(401, refusal), true),
+    ] {
+        site.mock.inject(fault.times(9)).unwrap();
+        who(&itd).await.unwrap_err();
+        assert_eq!(itd.login().dead().is_some(), is_dead);
+        site.mock.clear_faults();
+        who(&itd).await.unwrap();
+        assert!(itd.login().dead().is_none());
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_login_is_dead_from_its_refusal_until_the_next_sign_in() {
+    let site = Site::new();
+    let itd = site.signed_in().await;
+    sleep(LIFETIME).await;
+    site.mock.inject(Fault::status(503).on("auth.refresh")).unwrap();
+    who(&itd).await.unwrap_err();
+    assert!(itd.login().dead().is_none());
+
+    sleep(LIFETIME).await;
+    let revoked = Fault::reply(401, r#"{"error":{"code":"SESSION_REVOKED"}}"#);
+    site.mock.inject(revoked.on("auth.refresh")).unwrap();
+    who(&itd).await.unwrap_err();
+    assert_eq!(itd.login().dead().unwrap().code(), Some("SESSION_REVOKED"));
+
+    itd.login().with_refresh_token(site.user.login().refresh_token).await.unwrap();
+    assert!(itd.login().dead().is_none());
 }

@@ -14,6 +14,7 @@ mod privacy;
 mod processes;
 mod refresh;
 mod sockets;
+mod state_dir;
 
 use std::io;
 use std::sync::{Arc, Mutex};
@@ -101,7 +102,7 @@ impl Site {
 }
 
 #[derive(Clone, Default)]
-struct Log(Arc<Mutex<Vec<u8>>>);
+pub(crate) struct Log(Arc<Mutex<Vec<u8>>>);
 
 impl io::Write for Log {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
@@ -114,8 +115,12 @@ impl io::Write for Log {
 }
 
 impl Log {
+    pub(crate) fn text(&self) -> String {
+        String::from_utf8_lossy(&self.0.lock().unwrap()).into_owned()
+    }
+
     /// Takes all that this thread logs, until the guard is dropped.
-    fn start() -> (Self, tracing::subscriber::DefaultGuard) {
+    pub(crate) fn start() -> (Self, tracing::subscriber::DefaultGuard) {
         let log = Self::default();
         let writer = log.clone();
         let subscriber = tracing_subscriber::fmt()

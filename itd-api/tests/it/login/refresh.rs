@@ -28,7 +28,7 @@ async fn a_token_is_replaced_shortly_before_it_expires() {
 async fn a_thousand_concurrent_calls_cause_one_refresh() {
     for concurrency in [1, 6] {
         let site = Site::new();
-        let options = RateLimitOptions::default().concurrency(concurrency);
+        let options = RateLimitOptions::default().ceilings(false).concurrency(concurrency);
         let itd = site.sign_in(site.builder().rate_limit(options)).await;
         site.mock.record_requests(false);
 
@@ -244,4 +244,39 @@ async fn a_refresh_that_low_work_begins_is_not_held_with_it() {
     sleep(secs(50)).await;
     timeout(secs(1), who(&low)).await.unwrap_err();
     assert_eq!((site.mock.refreshes(), site.mock.calls("users.me")), (1, 9));
+}
+
+/// The mock, with this cookie added to its replies for a change of password.
+struct SettingCookie(ItdMock, String);
+
+impl Transport for SettingCookie {
+    fn send(
+        &self,
+        request: http::Request<Body>,
+    ) -> BoxFuture<'_, Result<http::Response<Body>, TransportError>> {
+        if !request.uri().path().ends_with("/change-password") {
+            return self.0.send(request);
+        }
+        let reply = http::Response::builder().header("set-cookie", &self.1);
+        Box::pin(async { Ok(reply.body(Body::default()).unwrap()) })
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_refresh_token_that_an_ordinary_reply_sets_is_stored() {
+    for calls_again in [false, true] {
+        let site = Site::new();
+        site.signed_in().await;
+        site.user.revoke_logins();
+        let cookie = format!("refresh_token={}", site.user.login().refresh_token);
+        let itd =
+            site.builder().transport(SettingCookie(site.mock.clone(), cookie)).build().unwrap();
+        itd.auth().change_password("old-password", "new-password").await.unwrap();
+        if calls_again {
+            who(&itd).await.unwrap();
+        } else {
+            itd.close().await;
+        }
+        assert!(site.stored_login_works().await);
+    }
 }

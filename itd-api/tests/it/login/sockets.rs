@@ -34,7 +34,9 @@ async fn serve() -> (String, Arc<AtomicUsize>) {
 async fn two_thousand_tokens_open_fewer_than_25_connections() {
     for by_accounts in [false, true] {
         let (url, connections) = serve().await;
-        let template = ItdClient::builder().base_url(url).rate_limit(RateLimitOptions::default());
+        let template = ItdClient::builder()
+            .base_url(url)
+            .rate_limit(RateLimitOptions::default().ceilings(false));
         let (itd, accounts) = (template.clone().build().unwrap(), ItdAccounts::new(template));
         let users =
             (0..2000).map(|number| format!("user-{number}")).map(|token| match by_accounts {

@@ -39,6 +39,28 @@ async fn drain(stream: &mut NotificationStream, quiet: Duration) -> Vec<u32> {
     ids
 }
 
+/// The same for an account so busy that the stream may say that its sweeps have fallen behind.
+async fn drain_busy(stream: &mut NotificationStream, quiet: Duration) -> Vec<u32> {
+    let mut ids = Vec::new();
+    while let Ok(item) = timeout(quiet, stream.next()).await {
+        match item.expect("no end") {
+            Ok(notification) => ids.push(notification.id.as_str().parse().expect("a number")),
+            Err(error) => assert!(error.message().contains("come faster"), "{error}"),
+        }
+    }
+    ids
+}
+
+/// The same, with the message of each error in its place.
+async fn drain_with_errors(stream: &mut NotificationStream) -> Vec<Result<u32, String>> {
+    let mut items = Vec::new();
+    while let Ok(item) = timeout(10 * MINUTE, stream.next()).await {
+        let item = item.expect("no end").map_err(|error| error.message().to_owned());
+        items.push(item.map(|it| it.id.as_str().parse().expect("a number")));
+    }
+    items
+}
+
 fn ids(first: u32, last: u32) -> Vec<u32> {
     (first..=last).collect()
 }
@@ -88,30 +110,49 @@ async fn a_gap_longer_than_memory_costs_pages_in_proportion_and_leaves_a_small_c
 }
 
 #[tokio::test(start_paused = true)]
-async fn unreadable_notifications_hold_up_no_others() {
-    // The newest, one from before the start, and all that the first two pages share.
-    for unreadable in [vec![200], vec![59, 100], ids(149, 162)] {
+async fn each_unreadable_notification_is_one_error_in_its_place_and_holds_up_no_others() {
+    // The newest, one from before the start, all that the first two pages share, and whole pages.
+    for unreadable in [vec![200], vec![59, 100], ids(149, 162), ids(61, 200)] {
         let inbox = Inbox::default();
         inbox.state().unreadable.clone_from(&unreadable);
         inbox.state().add(60);
         let start = watch(&inbox).await.checkpoint().clone();
         inbox.state().add(140);
-        let mut expected = ids(61, 200);
-        expected.retain(|id| !unreadable.contains(id));
-        assert_eq!(drain(&mut resume(&inbox, &start).await, 10 * MINUTE).await, expected);
+        let mut stream = resume(&inbox, &start).await;
+        let got = drain_with_errors(&mut stream).await;
+        assert_eq!(got.len(), 140);
+        for (id, item) in (61..).zip(got) {
+            match item {
+                Ok(got) => assert!(got == id && !unreadable.contains(&id)),
+                Err(message) => assert!(message.contains(&format!("\"{id}\"")), "{message}"),
+            }
+        }
+        assert_eq!(drain_with_errors(&mut resume(&inbox, stream.checkpoint()).await).await, []);
     }
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_list_that_is_unreadable_altogether_is_waited_out() {
+async fn a_program_that_ends_at_the_first_error_gets_past_it_at_its_next_start() {
     let inbox = Inbox::default();
-    let start = watch(&inbox).await.checkpoint().clone();
-    inbox.state().add(120);
-    inbox.state().unreadable = ids(1, 120);
-    let mut stream = resume(&inbox, &start).await;
-    assert!(drain(&mut stream, 2 * MINUTE).await.is_empty());
-    inbox.state().unreadable.clear();
-    assert_eq!(drain(&mut stream, 2 * MINUTE).await, ids(1, 120));
+    let folder = crate::bot::folder();
+    let start = || inbox.client().notifications().watch().checkpoint_file(folder.path().join("it"));
+    drop(start().await.unwrap());
+    inbox.state().unreadable = vec![2];
+    inbox.state().add(4);
+
+    let mut stream = start().await.unwrap();
+    assert_eq!(stream.next().await.unwrap().unwrap().id.as_str(), "1");
+    assert_eq!(stream.next().await.unwrap().unwrap_err().kind(), ErrorKind::Incomplete);
+    drop(stream);
+    // One that was returned and not followed by a request for the next, or by a save, comes again.
+    for expected in ["3", "3"] {
+        assert_eq!(start().await.unwrap().next().await.unwrap().unwrap().id.as_str(), expected);
+    }
+    let mut stream = start().await.unwrap();
+    stream.next().await;
+    stream.save().await.unwrap();
+    drop(stream);
+    assert_eq!(drain(&mut start().await.unwrap(), MINUTE).await, [4]);
 }
 
 #[tokio::test(start_paused = true)]
@@ -158,13 +199,14 @@ async fn nothing_is_skipped_or_repeated_while_the_list_shifts_between_pages() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_list_that_does_not_page_gives_what_it_has_and_events_go_on() {
+async fn a_list_that_does_not_page_gives_an_error_and_what_it_has_and_events_go_on() {
     let inbox = Inbox::default();
     let start = watch(&inbox).await.checkpoint().clone();
     inbox.state().ignores_offset = true;
     inbox.state().add(70);
     let mut stream = resume(&inbox, &start).await;
-    assert_eq!(drain(&mut stream, 5 * MINUTE).await, ids(21, 70));
+    assert!(stream.next().await.unwrap().unwrap_err().message().contains("does not page"));
+    assert_eq!(drain(&mut stream, MINUTE).await, ids(21, 70));
     inbox.state().add(1);
     assert_eq!(drain(&mut stream, MINUTE).await, [71]);
 }
@@ -340,14 +382,26 @@ async fn a_checkpoint_covers_what_was_returned_and_no_more() {
 
 #[tokio::test(start_paused = true)]
 async fn stored_checkpoints_of_each_version_resume_and_a_later_version_is_refused() {
-    let second = include_str!("../../fixtures/checkpoint-v2.json");
-    for stored in [include_str!("../../fixtures/checkpoint-v1.json"), second] {
+    let third = include_str!("../../fixtures/checkpoint-v3.json");
+    let samples = [
+        include_str!("../../fixtures/checkpoint-v1.json"),
+        include_str!("../../fixtures/checkpoint-v2.json"),
+        third,
+    ];
+    for stored in samples {
         let inbox = Inbox::default();
         inbox.state().add(5);
-        let checkpoint = serde_json::from_str(stored).unwrap();
-        assert_eq!(drain(&mut resume(&inbox, &checkpoint).await, 10 * MINUTE).await, [4, 5]);
+        let mut stream = resume(&inbox, &serde_json::from_str(stored).unwrap()).await;
+        assert_eq!(drain(&mut stream, 10 * MINUTE).await, [4, 5]);
+
+        // From here on it is this account's.
+        inbox.state().user = Some("another");
+        let watch = inbox.client().notifications().watch().resume(stream.checkpoint().clone());
+        assert_eq!(watch.await.unwrap_err().kind(), ErrorKind::Config);
     }
-    let newer = second.replace("\"version\": 2", "\"version\": 3");
+    let written = serde_json::to_value(serde_json::from_str::<Checkpoint>(third).unwrap());
+    assert_eq!(written.unwrap(), third.parse::<serde_json::Value>().unwrap());
+    let newer = third.replace("\"version\": 3", "\"version\": 4");
     let error = serde_json::from_str::<Checkpoint>(&newer).unwrap_err();
-    assert!(error.to_string().contains("version 3"), "{error}");
+    assert!(error.to_string().contains("version 4"), "{error}");
 }

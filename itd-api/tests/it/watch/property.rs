@@ -15,7 +15,8 @@ struct Run {
 
 impl Run {
     async fn start(seed: u64) -> Self {
-        let (inbox, mut random) = (Inbox::default(), Rng::with_seed(seed));
+        let inbox = Inbox::default();
+        let mut random = Rng::with_seed(seed);
         inbox.state().second = 10_000_000;
         inbox.state().latency = Duration::from_millis(random.u64(..100));
         inbox.state().add(random.choice([0, 5, 50, 400]).unwrap());
@@ -38,7 +39,7 @@ impl Run {
             }
             if reads {
                 let quiet = if rate == 0 { SECOND } else { Duration::from_millis(1) };
-                self.got.extend(drain(&mut self.stream, quiet).await);
+                self.got.extend(drain_busy(&mut self.stream, quiet).await);
             }
         }
     }
@@ -47,7 +48,8 @@ impl Run {
         if self.random.u8(..100) == 0 {
             self.stream = resume(&self.inbox, self.stream.checkpoint()).await;
         }
-        let (mut state, jump) = (self.inbox.state(), self.random.u32(1..100_000));
+        let mut state = self.inbox.state();
+        let jump = self.random.u32(1..100_000);
         match self.random.u8(..50) {
             0 | 1 => state.stream = None,
             2 => state.second -= jump,
@@ -81,8 +83,8 @@ async fn each_comes_once_and_in_order_whatever_the_times_rates_and_disconnects()
         }
         let Run { inbox, mut stream, mut got, optional, .. } = run;
         inbox.state().offline = false;
-        got.extend(drain(&mut stream, 30 * MINUTE).await);
-        got.extend(drain(&mut resume(&inbox, stream.checkpoint()).await, 10 * MINUTE).await);
+        got.extend(drain_busy(&mut stream, 30 * MINUTE).await);
+        got.extend(drain_busy(&mut resume(&inbox, stream.checkpoint()).await, 10 * MINUTE).await);
 
         assert_eq!(got.iter().collect::<HashSet<_>>().len(), got.len(), "seed {seed} repeats");
         let mut expected = ids(first, inbox.state().last_id);

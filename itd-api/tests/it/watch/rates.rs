@@ -7,7 +7,7 @@ async fn flood(inbox: &Inbox, stream: &mut NotificationStream, seconds: u32) -> 
     let mut got = Vec::new();
     for _ in 0..seconds * 10 {
         inbox.state().add(1);
-        got.extend(drain(stream, SECOND / 10).await);
+        got.extend(drain_busy(stream, SECOND / 10).await);
     }
     got
 }
@@ -43,6 +43,21 @@ async fn what_only_the_list_has_is_found_after_a_burst() {
     let expected = [ids(101, 1_600), ids(1_602, 3_101), vec![1_601]].concat();
     assert_eq!(drain(&mut stream, 15 * MINUTE).await, expected);
     assert!(drain(&mut resume(&inbox, stream.checkpoint()).await, 15 * MINUTE).await.is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_restart_that_puts_an_unswept_burst_out_of_reach_says_so_once() {
+    let inbox = Inbox::default();
+    inbox.state().add(100);
+    let mut stream = watch(&inbox).await;
+    inbox.state().add_to_list();
+    inbox.state().add(600);
+    assert_eq!(stream.by_ref().take(600).count().await, 600);
+    for errors in [1, 0] {
+        stream = resume(&inbox, stream.checkpoint()).await;
+        let items = drain_with_errors(&mut stream).await;
+        assert!(items.len() == errors && items.iter().all(Result::is_err), "{items:?}");
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -13,7 +13,8 @@ async fn neither_a_date_ahead_nor_a_clock_that_steps_back_hides_any() {
         [ItdMock::date_next_notification_ahead, ItdMock::step_clock_back];
     for fault in faults {
         let mock = ItdMock::new();
-        let (bot, alice) = (mock.demo(), mock.user("alice").unwrap());
+        let bot = mock.demo();
+        let alice = mock.user("alice").unwrap();
         let mention = |count| (0..count).for_each(|_| drop(alice.post("@demo").unwrap()));
         let itd = ItdClient::builder().transport(mock.clone()).access_token("demo").build();
         mention(100);
@@ -52,7 +53,7 @@ async fn one_dated_ahead_that_stays_at_the_top_of_the_list_hides_none_and_comes_
         sort();
         assert_eq!(drain(&mut stream, MINUTE).await, ids(first, first + 419));
         stream = resume(&inbox, stream.checkpoint()).await;
-        assert!(drain(&mut stream, MINUTE).await.is_empty());
+        assert!(drain_busy(&mut stream, MINUTE).await.is_empty());
     }
 }
 

@@ -6,7 +6,7 @@ use itd_api::login::DEFAULT_ACCOUNT;
 use itd_api::{Error, ItdAccounts, ItdClient};
 
 use crate::failure::invalid;
-use crate::settings::{Settings, variable};
+use crate::settings::Settings;
 
 /// Each has a client until the batch ends.
 const MAX_NAMED: usize = 1000;
@@ -15,7 +15,7 @@ pub(in crate::commands) struct Accounts {
     /// For lines that name none.
     pub own: ItdClient,
     all: ItdAccounts,
-    /// Whether `own` has the default login's name and another's token.
+    /// Whether `own` has the default login's name and a token that may be another user's.
     hides_default: bool,
     named: BTreeMap<String, (usize, ItdClient)>,
 }
@@ -23,7 +23,7 @@ pub(in crate::commands) struct Accounts {
 impl Accounts {
     pub(in crate::commands) fn new(settings: &Settings) -> Result<Self, Error> {
         let (all, own) = settings.accounts()?;
-        let hides_default = settings.account.is_none() && variable("ITD_ACCESS_TOKEN")?.is_some();
+        let hides_default = !settings.tokens()?.is_empty();
         Ok(Self { own, all, hides_default, named: BTreeMap::new() })
     }
 
@@ -34,7 +34,9 @@ impl Accounts {
             return Ok(known.clone());
         }
         if self.hides_default && name == DEFAULT_ACCOUNT {
-            return Err(invalid("ITD_ACCESS_TOKEN hides the account \"default\"; unset it"));
+            return Err(invalid(
+                "ITD_ACCESS_TOKEN or ITD_REFRESH_TOKEN hides the account \"default\"; unset it",
+            ));
         }
         if self.named.len() == MAX_NAMED {
             return Err(invalid(format!("a batch can name at most {MAX_NAMED} accounts")));

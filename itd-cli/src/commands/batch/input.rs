@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::mem;
 use std::path::{Path, PathBuf};
 
+use itd_api::runtime::bom;
 use itd_api::{Error, Priority};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -20,7 +21,6 @@ use crate::operation::{self, Content, Shape, expectation};
 const MAX_LINE: usize = 1024 * 1024;
 /// Reads are this large, as each is a trip to another thread.
 const CHUNK: usize = 64 * 1024;
-const BOM: &[u8] = "\u{feff}".as_bytes();
 
 pub(super) struct Input {
     reader: BufReader<Box<dyn AsyncRead + Unpin>>,
@@ -116,7 +116,7 @@ impl Input {
     /// The error for input that opens as a JSON array of calls. If that goes on over more lines it
     /// ends the input, or the last call, which no comma follows, would be made alone.
     fn refuse_array(&mut self) -> Option<Error> {
-        let line = self.line.strip_prefix(BOM).unwrap_or(&self.line).trim_ascii();
+        let line = bom::strip_bytes(&self.line).trim_ascii();
         let items = line.strip_prefix(b"[").filter(|_| !self.begun)?.trim_ascii();
         if !matches!(items, [] | [b'{' | b']', ..]) {
             return None;
@@ -139,7 +139,7 @@ impl Input {
 }
 
 fn text(line: &[u8]) -> Result<&str, Error> {
-    let line = line.strip_prefix(BOM).unwrap_or(line);
+    let line = bom::strip_bytes(line);
     let line = line.strip_suffix(b"\n").unwrap_or(line);
     if line.strip_suffix(b"\r").unwrap_or(line).len() > MAX_LINE {
         return Err(invalid(format!("the line is over {MAX_LINE} bytes")));
@@ -198,7 +198,8 @@ fn order(line: &str) -> Result<Order<'_>, Error> {
         Ok(order) if line.starts_with('{') => Ok(order),
         Err(_) if line.contains('\r') => Err(invalid("a line ends with LF or CRLF, not CR alone")),
         Err(error) if !error.is_data() => {
-            let (fault, column) = (expectation(&error), error.column());
+            let fault = expectation(&error);
+            let column = error.column();
             Err(invalid(format!("the line is not JSON: {fault} at column {column}")))
         }
         Err(error) if line.starts_with('{') => {

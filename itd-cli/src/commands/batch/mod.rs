@@ -29,7 +29,7 @@ use self::input::{Entry, Input};
 use self::results::Results;
 use self::tally::Progress;
 use crate::failure::{CUT_SHORT, ErrorReport, FAILED, Failure, INTERRUPTED};
-use crate::interrupt::{Interrupts, WAITING, in_flight, wind_down};
+use crate::interrupt::{Interrupts, in_flight, wind_down};
 use crate::operation::Answer;
 use crate::terminal::stderr;
 
@@ -101,7 +101,8 @@ impl Batch<'_> {
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
 
         while self.wants_input() || self.backlog.unfinished() > 0 {
-            let (flowing, since) = (self.results.has_room(), Instant::now());
+            let flowing = self.results.has_room();
+            let since = Instant::now();
             while flowing && let Some(line) = self.backlog.next_to_start() {
                 self.start(line);
             }
@@ -163,7 +164,7 @@ impl Batch<'_> {
 
     fn interrupt(&mut self) {
         if in_flight(&self.accounts.own) {
-            stderr::note(WAITING);
+            stderr::note(Interrupts::WAITING);
         }
         // Ctrl-C ends the rest of a pipeline too, and the closed pipe may have been noticed first.
         self.stopped = None;

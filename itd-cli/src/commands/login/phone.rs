@@ -64,7 +64,8 @@ async fn by_code(flow: &PhoneCode) -> Result<PhoneSignIn, Failure> {
 }
 
 async fn by_call(flow: &PhoneCode) -> Result<PhoneSignIn, Failure> {
-    let (mut call, mut shown) = (flow.start_call().await?, None);
+    let mut call = flow.start_call().await?;
+    let mut shown = None;
     loop {
         match call.state {
             PhoneCallState::Confirmed => return Ok(flow.finish_call().await?),

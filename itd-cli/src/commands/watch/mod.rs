@@ -1,10 +1,13 @@
 //! `itd watch`.
 //!
-//! `lines` turns a stream into lines, each with the place after it. A `reader` takes them one at a
-//! time, and only then is the place stored.
+//! `steps` turns a stream into `lines`, each with the place after it. A `reader` takes them one at a
+//! time, and only then is the place stored. With `--reply`, a `bot` does all this and the replying.
 
+mod bot;
+mod command;
 mod lines;
 mod reader;
+mod steps;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -16,9 +19,9 @@ use itd_api::{CheckpointFile, Error, ItdClient};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use self::lines::{Step, Steps};
 use self::reader::Reader;
-use crate::failure::{Failure, INTERRUPTED};
+use self::steps::{Content, Step, Steps};
+use crate::failure::{FAILED, Failure, INTERRUPTED};
 use crate::interrupt::Interrupts;
 use crate::settings::period;
 use crate::terminal::stderr;
@@ -28,6 +31,10 @@ pub(crate) struct Args {
     /// Print the chat messages that others send, in place of notifications
     #[arg(long)]
     chats: bool,
+
+    /// Answer each mention, or with --chats each message, with what COMMAND prints
+    #[arg(long, requires = "command", conflicts_with = "limit")]
+    reply: bool,
 
     /// Go on from the place in this file, and store it there after each line
     #[arg(long, value_name = "FILE")]
@@ -43,7 +50,7 @@ pub(crate) struct Args {
 
     /// Run this for each line, which is its standard input. The line is done when it succeeds
     #[arg(last = true, value_name = "COMMAND")]
-    handler: Vec<OsString>,
+    command: Vec<OsString>,
 }
 
 impl Args {
@@ -53,12 +60,14 @@ impl Args {
         interrupts: &mut Interrupts,
         json: bool,
     ) -> Result<(), Failure> {
-        if self.chats {
-            let open = async |from| lines::messages(itd, from, self.poll, json).await;
-            self.follow("chat messages", open, interrupts).await
+        if self.reply {
+            bot::run(&self, itd, interrupts, json).await
+        } else if self.chats {
+            let open = async |from| steps::messages(itd, from, self.poll, json).await;
+            self.follow("chat messages", open, itd, interrupts).await
         } else {
-            let open = async |from| lines::notifications(itd, from, self.poll, json).await;
-            self.follow("notifications", open, interrupts).await
+            let open = async |from| steps::notifications(itd, from, self.poll, json).await;
+            self.follow("notifications", open, itd, interrupts).await
         }
     }
 
@@ -66,39 +75,52 @@ impl Args {
         &self,
         what: &str,
         open: impl AsyncFnOnce(Option<C>) -> Result<Steps<C>, Error>,
+        itd: &ItdClient,
         interrupts: &mut Interrupts,
     ) -> Result<(), Failure> {
-        let reader = Reader::new(&self.handler, self.checkpoint.is_some());
+        let reader = Reader::new(&self.command, self.checkpoint.is_some());
         let file = self.checkpoint.as_ref().map(CheckpointFile::new);
         let stored = match &file {
             Some(file) => file.load().await?,
             None => None,
         };
         let mut steps = pin!(open(stored).try_flatten_stream());
-        let (mut left, mut reached) = (self.limit.unwrap_or(usize::MAX), None);
+        let mut lines_left = self.limit.unwrap_or(usize::MAX);
+        let mut reached = None;
+        let mut has_missed = false;
 
-        while left > 0 || reached.is_none() {
+        while lines_left > 0 || reached.is_none() {
             let step = tokio::select! {
                 biased;
                 () = interrupts.next() => return Err(Failure::Exit(INTERRUPTED)),
                 step = steps.try_next() => step?,
             };
-            let Some(Step { line, place }) = step else { break };
+            let Some(Step { content, place }) = step else { break };
             let mut is_interrupted = false;
-            if let Some(line) = line {
-                is_interrupted = reader.hand(line, interrupts).await?;
-                left -= 1;
+            match content {
+                Content::Line(line) => {
+                    is_interrupted = reader.hand(line, itd, interrupts).await?;
+                    lines_left -= 1;
+                }
+                Content::Missed => has_missed = true,
+                Content::Nothing => {}
             }
-            if let Some(file) = file.as_ref().filter(|_| reached.as_ref() != Some(&place)) {
+            if let Some(file) = &file
+                && reached.as_ref() != Some(&place)
+            {
                 file.save(&place).await?;
             }
             if is_interrupted {
                 return Err(Failure::Exit(INTERRUPTED));
             }
             if reached.replace(place).is_none() {
-                stderr::note(&format!("Watching for {what}. Ctrl-C stops it."));
+                announce(what);
             }
         }
-        Ok(())
+        if has_missed { Err(Failure::Exit(FAILED)) } else { Ok(()) }
     }
+}
+
+fn announce(what: &str) {
+    stderr::note(&format!("Watching for {what}. Ctrl-C stops it."));
 }

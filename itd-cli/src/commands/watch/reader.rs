@@ -1,31 +1,31 @@
 //! Who takes the lines, and when one counts as done.
 
-use std::ffi::{OsStr, OsString};
-use std::io::{self, Write};
+use std::ffi::OsString;
 use std::pin::pin;
-use std::process::{Command, Stdio};
 
+use itd_api::ItdClient;
 use tokio::time::sleep;
 
-use crate::failure::{Failure, INTERRUPTED, cannot};
+use super::command::{Outages, Outcome, UserCommand};
+use crate::failure::{Failure, INTERRUPTED};
 use crate::interrupt::{GRACE, Interrupts};
 use crate::terminal::{stderr, stdout};
 
-pub(super) enum Reader<'a> {
+pub(super) enum Reader {
     /// Done when it is written.
     Output,
     /// Done when it is out of the pipe, where a kill would lose it with hundreds of others.
     Pipe,
     /// Done when this command has succeeded.
-    Handler(&'a OsStr, &'a [OsString]),
+    Command(UserCommand),
 }
 
-impl<'a> Reader<'a> {
-    pub(super) fn new(handler: &'a [OsString], keeps_place: bool) -> Self {
-        match handler {
-            [program, args @ ..] => Self::Handler(program, args),
-            [] if keeps_place => Self::Pipe,
-            [] => Self::Output,
+impl Reader {
+    pub(super) fn new(command: &[OsString], keeps_place: bool) -> Self {
+        match UserCommand::new(command, false) {
+            Some(command) => Self::Command(command),
+            None if keeps_place => Self::Pipe,
+            None => Self::Output,
         }
     }
 
@@ -33,52 +33,56 @@ impl<'a> Reader<'a> {
     pub(super) async fn hand(
         &self,
         line: Vec<u8>,
+        itd: &ItdClient,
         interrupts: &mut Interrupts,
     ) -> Result<bool, Failure> {
-        let mut taking = pin!(self.take(line));
-        tokio::select! {
-            biased;
-            () = interrupts.next() => {}
-            taken = &mut taking => return taken.map(|()| false),
+        let mut outages = Outages::default();
+        loop {
+            let mut offer = pin!(self.offer(&line));
+            let outcome = tokio::select! {
+                biased;
+                () = interrupts.next() => {
+                    return self.wait_after_interrupt(offer, interrupts).await.map(|()| true);
+                }
+                outcome = &mut offer => outcome?,
+            };
+            let (Self::Command(command), Outcome::Outage(status)) = (self, outcome) else {
+                return Ok(false);
+            };
+            tokio::select! {
+                () = interrupts.next() => return Err(Failure::Exit(INTERRUPTED)),
+                waited = outages.wait_out(itd, command, status) => waited?,
+            }
         }
-        // A handler that was left running would work on the same line as the next start.
-        let is_handler = matches!(self, Self::Handler(..));
-        if is_handler {
+    }
+
+    async fn wait_after_interrupt(
+        &self,
+        offer: impl Future<Output = Result<Outcome, Failure>>,
+        interrupts: &mut Interrupts,
+    ) -> Result<(), Failure> {
+        // A command that was left running would work on the same line as the next start.
+        let is_command = matches!(self, Self::Command(_));
+        if is_command {
             stderr::note("Waiting for the command. Interrupt again to leave it running.");
         }
         let is_done = tokio::select! {
-            taken = taking => taken.is_ok(),
+            outcome = offer => matches!(outcome, Ok(Outcome::Done(_))),
             () = interrupts.next() => false,
-            () = sleep(GRACE), if !is_handler => false,
+            () = sleep(GRACE), if !is_command => false,
         };
-        if is_done { Ok(true) } else { Err(Failure::Exit(INTERRUPTED)) }
+        if is_done { Ok(()) } else { Err(Failure::Exit(INTERRUPTED)) }
     }
 
-    async fn take(&self, line: Vec<u8>) -> Result<(), Failure> {
-        match *self {
-            Self::Output => stdout::write(line).await.map(drop),
+    async fn offer(&self, line: &[u8]) -> Result<Outcome, Failure> {
+        match self {
+            Self::Output => drop(stdout::write(line.to_vec()).await?),
             Self::Pipe => {
-                stdout::write(line).await?;
-                stdout::taken().await
+                stdout::write(line.to_vec()).await?;
+                stdout::taken().await?;
             }
-            Self::Handler(program, args) => {
-                let mut command = Command::new(program);
-                command.args(args);
-                let ran = tokio::task::spawn_blocking(move || run(command, &line)).await;
-                let what = format!("hand a line to {}", program.display());
-                let ran = ran.unwrap_or_else(|lost| Err(lost.into()));
-                Ok(ran.map_err(|cause| cannot(&what, cause))?)
-            }
+            Self::Command(command) => return Ok(command.run(line).await?),
         }
-    }
-}
-
-fn run(mut command: Command, line: &[u8]) -> io::Result<()> {
-    let mut child = command.stdin(Stdio::piped()).spawn()?;
-    // It need not read its input.
-    let _ = child.stdin.take().map(|mut input| input.write_all(line));
-    match child.wait()? {
-        status if status.success() => Ok(()),
-        status => Err(io::Error::other(format!("it ended with {status}"))),
+        Ok(Outcome::Done(Vec::new()))
     }
 }

@@ -82,9 +82,11 @@ async fn json(reply: Response) -> Value {
     serde_json::from_slice(&reply.bytes().await.unwrap()).unwrap()
 }
 
-/// The status of a reply and the code of its error.
+/// The status of a reply, and the proxy's reason or else the host's code.
 async fn error(reply: Response) -> (u16, String) {
-    (reply.status().as_u16(), json(reply).await["error"]["code"].as_str().unwrap().to_owned())
+    let status = reply.status().as_u16();
+    let error = json(reply).await["error"].take();
+    (status, error["reason"].as_str().or(error["code"].as_str()).unwrap().to_owned())
 }
 
 /// Reads a reply up to the end of its headers.

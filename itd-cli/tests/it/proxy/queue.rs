@@ -170,7 +170,7 @@ async fn a_drain_finishes_what_has_left_and_turns_away_what_cannot_leave() {
 
 #[cfg(unix)]
 #[tokio::test]
-async fn a_drain_ends_streams_and_websockets() {
+async fn a_drain_breaks_off_endless_streams_and_websockets() {
     use super::passing::{streams, upgrade_to};
 
     let url = host(streams()).await;
@@ -180,5 +180,5 @@ async fn a_drain_ends_streams_and_websockets() {
     head(&mut socket).await;
     proxy.process.signal("TERM").await;
     proxy.process.end().await.ok();
-    assert_eq!(events.text().await.unwrap(), "data: 1\n\n");
+    assert!(events.text().await.is_err());
 }

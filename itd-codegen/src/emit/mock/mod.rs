@@ -2,19 +2,25 @@
 
 mod sample;
 
+use serde_json::Value;
+
 use self::sample::sample;
 use super::rust::argument_keys;
 use crate::blueprint::{self, Blueprint, Route};
 use crate::model::{
-    Api, Body, Credential, CredentialKind, ErrorCase, Errors, Operation, Position, Response,
-    Scheme, Type,
+    Api, Body, Credential, CredentialKind, Errors, Operation, Position, Response, Type,
 };
 
 pub(super) fn blueprint(api: &Api) -> Blueprint {
     let credentials = api.credentials.iter().map(credential);
     let routes = api.operations.iter().map(|operation| route(api, operation));
-    let blueprint = Blueprint::new(api.limits.clone(), credentials.collect(), routes.collect());
-    Blueprint { errors: errors(&api.errors), ..blueprint }
+    Blueprint {
+        limits: api.limits.clone(),
+        credentials: credentials.collect(),
+        routes: routes.collect(),
+        refusal_code: api.errors.refusal_code.clone(),
+        proxy_max_wait: api.proxy_max_wait,
+    }
 }
 
 fn credential(credential @ Credential { name, kind, .. }: &Credential) -> blueprint::Credential {
@@ -26,20 +32,9 @@ fn credential(credential @ Credential { name, kind, .. }: &Credential) -> bluepr
     let token_path = credential
         .token_service()
         .and_then(|service| Some(service.path.rsplit("/..").next()?.split('?').next()?.to_owned()));
-    let (name, header) = (name.clone(), header.to_owned());
+    let name = name.clone();
+    let header = header.to_owned();
     blueprint::Credential { name, header, prefix, query, token_path }
-}
-
-fn errors(Errors { places, cases }: &Errors) -> blueprint::Errors {
-    let of = |part: &str| {
-        let (_, places) = places.iter().find(|(other, _)| *other == part)?;
-        Some(places.iter().map(|place| place.join(".")).collect())
-    };
-    let case = |ErrorCase { at, is, code, .. }: &ErrorCase| {
-        Some(blueprint::ErrorCase { at: at.join("."), is: is.clone(), code: code.clone()? })
-    };
-    let cases = cases.as_ref().map(|cases| cases.iter().filter_map(case).collect());
-    blueprint::Errors { code: of("code"), message: of("message"), wait: of("wait"), cases }
 }
 
 fn replies(api: &Api, Operation { response, replies, .. }: &Operation) -> blueprint::Replies {
@@ -49,7 +44,7 @@ fn replies(api: &Api, Operation { response, replies, .. }: &Operation) -> bluepr
         Response::Page { pagination, .. } => (None, Some(pagination)),
         _ => (None, None),
     };
-    let by_link = pagination.filter(|pagination| pagination.scheme == Scheme::Link);
+    let by_link = pagination.filter(|pagination| pagination.is_by_link_header());
     blueprint::Replies {
         media_type: media_type.map(str::to_owned),
         second_page: by_link.and_then(|_| sample(api, 1, |sampler| sampler.second_page(response))),
@@ -72,7 +67,10 @@ fn route(api: &Api, operation: &Operation) -> Route {
     let arguments = || argument_keys(operation).into_iter().zip(&operation.params);
     let parts = operation.params.len();
     let value = |ty| sample(api, parts, |sampler| sampler.value(ty));
-    let reply = sample(api, 1, |sampler| sampler.reply(&operation.response));
+    let mut reply = sample(api, 1, |sampler| sampler.reply(&operation.response));
+    if let Some(reply) = &mut reply {
+        remove_signs_of_failure(&api.errors, reply);
+    }
     Route {
         id: operation.id.clone(),
         alias_of: operation.route_owner().cloned(),
@@ -82,6 +80,7 @@ fn route(api: &Api, operation: &Operation) -> Route {
         bucket: operation.bucket.clone(),
         ceilings: ceilings.map(|ceiling| ceiling.name.clone()).collect(),
         auth: auth.collect(),
+        timeout: operation.timeout,
         takes_bytes: operation.body == Body::Bytes,
         stream: matches!(operation.response, Response::Events(_)),
         socket: operation.socket.clone().map(|socket| crate::blueprint::Socket {
@@ -100,5 +99,22 @@ fn route(api: &Api, operation: &Operation) -> Route {
         secret_args: arguments()
             .filter_map(|(key, param)| (param.field.ty == Type::Secret).then_some(key))
             .collect(),
+    }
+}
+
+/// A sample has every field of its model, those too by which the API says that a call failed.
+fn remove_signs_of_failure(errors: &Errors, reply: &mut Value) {
+    for (part, places) in &errors.places {
+        let harmless = match *part {
+            "failed_if_set" => Value::Null,
+            "failed_if_false" => Value::Bool(true),
+            _ => continue,
+        };
+        for place in places {
+            if let Some(value) = place.iter().try_fold(&mut *reply, |outer, key| outer.get_mut(key))
+            {
+                *value = harmless.clone();
+            }
+        }
     }
 }

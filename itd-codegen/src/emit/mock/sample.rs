@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use crate::model::{Api, IdKind, Response, Scheme, Shape, Type};
+use crate::model::{Api, IdKind, Response, Shape, Type};
 
 /// Models that nest deeper than this get only what they must have, which keeps samples small.
 const FULL_DEPTH: usize = 3;
@@ -45,7 +45,8 @@ pub(super) fn sample<'a>(
         bytes,
         ordinal: 1,
     };
-    let (mut full, mut least) = (new(FULL_DEPTH), new(0));
+    let mut full = new(FULL_DEPTH);
+    let mut least = new(0);
     build(&mut full).filter(|_| full.bytes > 0).or_else(|| {
         (1..=MAX_DEPTH).find_map(|depth| {
             least.max_depth = depth;
@@ -68,7 +69,7 @@ impl<'a> Sampler<'a> {
                     *slot(&mut reply, parent)? = self.model(beside)?;
                 }
                 *slot(&mut reply, at)? = json!([self.value(item)?]);
-                let total = if pagination.scheme == Scheme::Link { 2 } else { 1 };
+                let total = if pagination.is_by_link_header() { 2 } else { 1 };
                 let facts =
                     [(&pagination.has_more, json!(false)), (&pagination.total, json!(total))];
                 for (places, value) in facts {
@@ -96,8 +97,8 @@ impl<'a> Sampler<'a> {
         Some(match ty {
             Type::String | Type::Cursor => self.text("sample"),
             Type::Secret => json!("sample-secret"),
-            Type::Integer => json!(self.ordinal),
-            Type::Number => json!(1.5),
+            Type::Integer | Type::Unsigned => json!(self.ordinal),
+            Type::Number | Type::Decimal => json!(1.5),
             Type::Boolean => json!(false),
             Type::Timestamp => json!("2026-01-01T00:00:00Z"),
             Type::File => json!("@sample"),

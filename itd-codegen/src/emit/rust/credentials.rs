@@ -4,11 +4,12 @@ use itd_limiter::DEFAULT_BUCKET;
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
 
-use super::options::client_methods;
 use super::source::doc;
-use super::table::{set, set_all};
+use super::table::{set, set_all, set_all_const};
 use crate::emit::prose::code;
-use crate::model::{Api, Auth, ClientAuth, Credential, CredentialKind, TokenService};
+use crate::model::{
+    Api, Auth, ClientAuth, Credential, CredentialKind, Namespace, Operation, TokenService,
+};
 
 /// A constant for each credential that some request carries.
 pub(super) fn constants(api: &Api) -> TokenStream {
@@ -42,8 +43,9 @@ pub(super) fn carried(api: &Api, auth: &Auth) -> TokenStream {
 /// The setter of `table::Api`.
 pub(super) fn token_services(api: &Api) -> Option<TokenStream> {
     let services = api.credentials.iter().filter_map(|credential @ Credential { name, .. }| {
-        let TokenService { host, path, bucket, scopes, client_auth, .. } =
-            credential.token_service()?;
+        let TokenService {
+            host, path, bucket, scopes, audience, client_auth, has_own_host, ..
+        } = credential.token_service()?;
         let id = format!("{name}.token");
         let place = [
             set("host", (!api.is_first_host(host)).then_some(host)),
@@ -52,18 +54,13 @@ pub(super) fn token_services(api: &Api) -> Option<TokenStream> {
         let endpoint = quote!(table::Endpoint::new(#id, table::Method::Post, #path) #(#place)*);
         let settings = [
             set_all("scopes", scopes),
+            set("audience", audience.as_ref()),
             set("secret_in_body", (*client_auth == ClientAuth::Body).then_some(true)),
+            set("has_own_host", has_own_host.then_some(true)),
         ];
         Some(quote!(table::TokenService::new(#name, #endpoint) #(#settings)*))
     });
-    set_all("token_services", services)
-}
-
-/// The setter of `table::Host`, for a host that the spec does not list.
-pub(super) fn host_setting(api: &Api, host: &str) -> Option<TokenStream> {
-    let mut services = api.credentials.iter().filter_map(Credential::token_service);
-    let is_apart = services.any(|service| service.has_own_host && service.host == host);
-    set("follows_base_url", is_apart.then_some(false))
+    set_all_const("token_services", services)
 }
 
 /// The methods of the builder.
@@ -93,7 +90,8 @@ pub(super) fn setters(api: &Api) -> TokenStream {
 /// The methods of the client that give a client for another user.
 pub(super) fn views(api: &Api) -> TokenStream {
     let views = api.credentials.iter().zip(view_names(api)).map(|(credential, method)| {
-        let (name, method) = (&credential.name, format_ident!("{method}"));
+        let name = &credential.name;
+        let method = format_ident!("{method}");
         let doc = doc(&format!(
             "A client for the user who holds this {}. It is cheap, and shares the connections and \
              the address's quota; the user's ceilings, counters and cached reads are their own.",
@@ -112,10 +110,13 @@ pub(super) fn views(api: &Api) -> TokenStream {
 
 /// The name of each credential's method among [`views`]. It gives way to every other name.
 pub(crate) fn view_names(api: &Api) -> Vec<String> {
-    let mut taken = client_methods(api);
+    let entrances = api.operations.iter().map(|Operation { names, .. }| {
+        names.resource.first().map_or(&names.method, |step| &step.method).to_string()
+    });
+    let mut taken: Vec<String> = entrances.collect();
     let names = api.credentials.iter().map(|credential| {
         let mut name = format!("with_{}", credential.ident.as_str().trim_end_matches('_'));
-        while taken.contains(&name) {
+        while taken.contains(&name) || Namespace::Client.reserves(&name) {
             name.push('_');
         }
         taken.push_mut(name).clone()

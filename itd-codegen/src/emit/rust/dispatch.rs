@@ -6,13 +6,14 @@ use serde_json::Value;
 
 use super::{argument_keys, source};
 use crate::Files;
-use crate::emit::{package, prose, reference};
+use crate::emit::{prose, reference};
 use crate::model::{Api, IdKind, Operation, Param, Response, Shape, Type};
 
 pub(in crate::emit) fn dispatch(api: &Api) -> Files {
-    let client = format_ident!("{}", package::library_name(api));
+    let client = format_ident!("{}", api.package_name().replace('-', "_"));
     let arms = api.operations.iter().map(|Operation { names, response, .. }| {
-        let (variant, request) = (&names.variant, &names.request);
+        let variant = &names.variant;
+        let request = &names.request;
         let mut modules: Vec<_> = names.resource.iter().map(|s| s.module.to_string()).collect();
         modules.extend(modules.is_empty().then(|| "requests".to_owned()));
         let modules = modules.iter().map(|module| format_ident!("{module}"));
@@ -58,7 +59,8 @@ pub(in crate::emit) fn dispatch(api: &Api) -> Files {
 
 fn help(api: &Api, client: &syn::Ident) -> String {
     let arms = api.operations.iter().map(|operation| {
-        let (variant, doc) = (&operation.names.variant, prose::printable(operation.doc.trim()));
+        let variant = &operation.names.variant;
+        let doc = prose::printable(operation.doc.trim());
         let returns = reference::returns(operation);
         let arguments = operation.params.iter().zip(argument_keys(operation));
         let arguments = arguments.map(|(param, key)| argument(api, param, &key));
@@ -110,7 +112,8 @@ fn argument(api: &Api, Param { field, .. }: &Param, name: &str) -> TokenStream {
         Value::String(text) => text.clone(),
         number => number.to_string(),
     });
-    let (kind, required) = (field.ty.to_string(), field.is_required());
+    let kind = field.ty.to_string();
+    let required = field.is_required();
     let doc = prose::printable(field.doc.trim());
     quote! {
         Argument {

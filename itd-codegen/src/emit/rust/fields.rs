@@ -16,11 +16,13 @@ pub(super) struct Member<'a> {
     pub field: &'a Field,
     /// Whether the value is in a `Box`, to give a recursive type a size.
     pub boxed: bool,
+    /// Whether the constructor takes it, rather than a setter.
+    pub is_argument: bool,
 }
 
-impl Member<'_> {
-    pub(super) fn is_patch(&self) -> bool {
-        self.field.optional && self.field.nullable
+impl<'a> Member<'a> {
+    pub(super) fn new(types: Types<'a>, field: &'a Field) -> Self {
+        Self { types, field, boxed: false, is_argument: field.is_required() }
     }
 
     pub(super) fn ty(&self) -> TokenStream {
@@ -36,18 +38,37 @@ impl Member<'_> {
     }
 
     pub(super) fn doc(&self) -> TokenStream {
-        doc_or(&self.field.doc, || format!("The {} field.", code(&self.field.wire)))
+        let own = doc_or(&self.field.doc, || format!("The {} field.", code(&self.field.wire)));
+        if !self.field.read_only {
+            return own;
+        }
+        quote! {
+            #own
+            #[doc = ""]
+            #[doc = " Only the server sets it: requests leave it out."]
+        }
+    }
+
+    /// Whether it is an argument that takes a value, or an `Option` or a `Patch` of one.
+    fn is_optional_argument(&self) -> bool {
+        self.is_argument && !self.field.is_required()
     }
 
     /// `name: impl Into<T>`.
     pub(super) fn argument(&self) -> TokenStream {
-        let (ident, (ty, _)) = (&self.field.ident, self.types.argument(&self.field.ty));
+        let ident = &self.field.ident;
+        if self.is_optional_argument() {
+            let ty = self.ty();
+            return quote!(#ident: impl Into<#ty>);
+        }
+        let (ty, _) = self.types.argument(&self.field.ty);
         quote!(#ident: #ty)
     }
 
     /// The field's value, from its argument.
     fn converted(&self) -> TokenStream {
-        let (ident, (_, convert)) = (&self.field.ident, self.types.argument(&self.field.ty));
+        let ident = &self.field.ident;
+        let (_, convert) = self.types.argument(&self.field.ty);
         let mut value = quote!(#ident #convert);
         if self.boxed {
             value = quote!(Box::new(#value));
@@ -64,7 +85,8 @@ impl Member<'_> {
         let ident = &self.field.ident;
         let value = match &self.field.default {
             Some(default) => self.types.value(&self.field.ty, default),
-            None if self.is_patch() => quote!(typed::Patch::Absent),
+            None if self.is_optional_argument() => quote!(#ident.into()),
+            None if self.field.is_patch() => quote!(typed::Patch::Absent),
             None if !self.field.is_required() => quote!(None),
             None => self.converted(),
         };
@@ -74,7 +96,7 @@ impl Member<'_> {
     /// The methods that set a field that is not required, which is in `owner`.
     pub(super) fn setters(&self, name: &Ident, owner: &TokenStream) -> TokenStream {
         let Field { ident, wire, .. } = self.field;
-        if self.field.is_required() {
+        if self.is_argument || self.field.read_only {
             return quote!();
         }
         let mut text = match self.field.doc.trim() {
@@ -94,7 +116,7 @@ impl Member<'_> {
             (self.argument(), self.converted())
         };
         let set_doc = doc(&text);
-        let clear = self.is_patch().then(|| {
+        let clear = self.field.is_patch().then(|| {
             let doc = doc(&format!("Sends {} as `null`.", code(wire)));
             let name = format_ident!("clear_{ident}");
             quote! {
@@ -122,7 +144,7 @@ impl Member<'_> {
         *ty == Type::Cursor && *optional && !nullable && !self.types.in_models
     }
 
-    /// serde's options for reading the field in the struct `owner`.
+    /// serde's options for reading the field from a caller's JSON, in the struct `owner`.
     pub(super) fn reading(&self, owner: &Ident) -> Vec<TokenStream> {
         let or_default = quote!(deserialize_with = "typed::or_default");
         match &self.field.default {
@@ -135,19 +157,18 @@ impl Member<'_> {
                 vec![quote!(default = "typed::yes"), quote!(deserialize_with = "typed::or_true")]
             }
             Some(_) => vec![quote!(default), or_default],
-            None if self.is_patch() => vec![quote!(default)],
-            // A server may send null for a list or a flag; a caller may not.
-            None if self.types.in_models && self.field.is_required() => match self.field.ty {
-                Type::List(_) | Type::Map(..) | Type::Boolean => vec![or_default],
-                _ => vec![],
-            },
+            None if self.field.is_patch() => vec![quote!(default)],
             None => vec![],
         }
     }
 
     /// serde's options for writing the field.
     pub(super) fn writing(&self) -> Vec<TokenStream> {
-        let absent = if self.is_patch() { "typed::Patch::is_absent" } else { "Option::is_none" };
+        let absent = match self.field {
+            Field { read_only: true, .. } => "typed::skips_read_only",
+            Field { nullable: true, .. } => "typed::Patch::is_absent",
+            _ => "Option::is_none",
+        };
         let skip = self.field.optional.then(|| quote!(skip_serializing_if = #absent));
         let whole =
             holds_floats(&self.field.ty).then(|| quote!(serialize_with = "typed::Numbers::whole"));
@@ -157,7 +178,8 @@ impl Member<'_> {
     /// The private functions that [`reading`](Self::reading) names, if any.
     pub(super) fn own_default(&self) -> Option<TokenStream> {
         let default = self.field.default.as_ref().filter(|_| self.has_own_default())?;
-        let (ty, value) = (self.ty(), self.types.value(&self.field.ty, default));
+        let ty = self.ty();
+        let value = self.types.value(&self.field.ty, default);
         let [default, read] = self.own_default_names();
         Some(quote! {
             fn #default() -> #ty {
@@ -169,7 +191,8 @@ impl Member<'_> {
         })
     }
 
-    fn has_own_default(&self) -> bool {
+    /// Whether its default is not that of its Rust type, or `true`.
+    pub(super) fn has_own_default(&self) -> bool {
         match &self.field.default {
             Some(_) if matches!(self.field.ty, Type::Model(_)) => true,
             Some(Value::String(text)) => !text.is_empty(),

@@ -14,10 +14,11 @@ pub(super) fn fill(api: &Api, operation: &Operation) -> Option<TokenStream> {
     if matches!(operation.body, Body::Form | Body::WholeForm) {
         statements.extend(quote!(form.url_encoded();));
     }
-    statements.extend(operation.params.iter().map(|param| write(api, param, operation.body)));
     if operation.body == Body::Object && operation.body_fields().next().is_none() {
         statements.extend(quote!(form.object();));
     }
+    // The overrides come last among the parameters, so they find the body written.
+    statements.extend(operation.params.iter().map(|param| write(api, param, operation.body)));
     (!statements.is_empty()).then(|| quote!(fn fill(&self, form: &mut typed::Form) { #statements }))
 }
 
@@ -35,7 +36,8 @@ fn write(api: &Api, Param { position, field }: &Param, body: Body) -> TokenStrea
     let Field { wire, ident, ty, style, .. } = field;
     let value = quote!(&self.#ident);
     let is_plain = api.is_flat(ty) && *style == Style::Repeat && !field.nullable;
-    let (style, given) = (variant(style), given(field));
+    let style = variant(style);
+    let given = given(field);
     let styled = quote!((#wire, typed::Style::#style, #given));
     let call = match (position, body) {
         (Position::Link, _) => return quote!(form.link(#value);),
@@ -43,6 +45,8 @@ fn write(api: &Api, Param { position, field }: &Param, body: Body) -> TokenStrea
         (Position::Header, _) => return quote!(form.header(#wire, #value);),
         (Position::Query, _) if is_plain => return quote!(form.query(#wire, #value);),
         (Position::Query, _) => quote!(styled_query #styled),
+        (Position::Override, _) => quote!(override_body(#wire, #given)),
+        (Position::Body, Body::Whole) if field.optional => quote!(optional_json(#given)),
         (Position::Body, Body::Multipart) if is_plain => return quote!(form.part(#wire, #value);),
         (Position::Body, Body::Multipart) => quote!(styled_part #styled),
         (Position::Body, Body::Form) => quote!(styled_field #styled),
@@ -75,7 +79,8 @@ fn conceal_fields(api: &Api, argument: &Field) -> Option<TokenStream> {
 
 fn json(field: &Field, body: Body) -> TokenStream {
     let Field { wire, ident, optional, nullable, ty, .. } = field;
-    let (floats, given) = (holds_floats(ty), given(field));
+    let floats = holds_floats(ty);
+    let given = given(field);
     let value = if floats { quote!(&typed::Whole(&self.#ident)) } else { quote!(&self.#ident) };
     match (body, optional, nullable) {
         (Body::Whole, ..) => quote!(json(#value)),

@@ -1,14 +1,14 @@
 //! The tables of an API, and the enums that index them.
 
-use itd_limiter::DEFAULT_BUCKET;
+use itd_limiter::{DEFAULT_BUCKET, Rate};
 use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::source::{self, doc};
-use super::table::{duration, set, set_all, variant};
+use super::table::{duration, set, set_all, set_all_const, variant};
 use super::{credentials, limits};
 use crate::emit::prose::{self, code};
-use crate::model::{Api, ErrorCase, Errors, Operation, Socket};
+use crate::model::{Api, Errors, Operation, Socket};
 
 pub(super) fn file(api: &Api) -> String {
     let bucket_variants: Vec<_> = api.bucket_notes.iter().map(|note| &note.variant).collect();
@@ -23,9 +23,15 @@ pub(super) fn file(api: &Api) -> String {
     let variants: Vec<_> = api.operations.iter().map(|op| &op.names.variant).collect();
     let docs = api.operations.iter().map(|operation| doc(&code(&operation.id)));
 
-    let buckets = api.limits.buckets.iter().map(limits::bucket);
+    let buckets = api.limits.buckets.iter().map(|bucket| {
+        let name = &bucket.name;
+        let rate = limits::rate(Rate::new(bucket.limit, api.window(bucket)));
+        quote!((#name, #rate))
+    });
     let endpoints = api.operations.iter().map(|operation| endpoint(api, operation));
-    let (facts, credentials) = (facts(api), credentials::constants(api));
+    let limits = limits::limits(&api.limits);
+    let facts = facts(api);
+    let credentials = credentials::constants(api);
     let items = quote! {
         #[doc = " A group of operations that share one rate limit."]
         #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -52,12 +58,16 @@ pub(super) fn file(api: &Api) -> String {
         itd_runtime::define_lookups!(BUCKETS, ENDPOINTS);
 
         #[doc = " Everything about the API that is not a single operation."]
-        pub static API: table::Api = #facts;
+        #[doc(hidden)]
+        pub static API: sync::LazyLock<table::Api> = sync::LazyLock::new(|| #facts);
+
+        fn limits() -> limiter::Limits { #limits }
         #credentials
-        static BUCKETS: &[table::Bucket] = &[#(#buckets),*];
+        static BUCKETS: &[(&str, limiter::Rate)] = &[#(#buckets),*];
         static ENDPOINTS: &[table::Endpoint] = &[#(#endpoints),*];
     };
     let imports = [
+        ("sync", quote! { use std::sync; }),
         ("time", quote! { use std::time; }),
         ("limiter", quote! { use itd_runtime::limiter; }),
         ("table", quote! { use itd_runtime::table; }),
@@ -66,55 +76,44 @@ pub(super) fn file(api: &Api) -> String {
 }
 
 fn facts(api: &Api) -> TokenStream {
-    let name = &api.name;
-    let hosts = api.limits.hosts.iter().map(|host| {
-        let (row, setting) = (limits::host(host), credentials::host_setting(api, &host.name));
-        quote!(#row #setting)
-    });
     let settings = [
-        set_all("ceilings", api.limits.ceilings.iter().map(limits::ceiling)),
         set_all("headers", api.headers.iter().map(header)),
-        set_all("credentials", api.default_auth.iter().map(|auth| credentials::carried(api, auth))),
+        set_all_const(
+            "credentials",
+            api.default_auth.iter().map(|auth| credentials::carried(api, auth)),
+        ),
         credentials::token_services(api),
         set("errors", errors(&api.errors)),
-        Some(limits::settings(&api.limits)),
     ];
-    quote!(table::Api::new(#name, &[#(#hosts),*], BUCKETS) #(#settings)*)
+    quote!(table::Api::new(limits()) #(#settings)*)
 }
 
-fn errors(Errors { places, cases }: &Errors) -> Option<TokenStream> {
-    let places = places.iter().filter_map(|(part, places)| {
+/// The parts of an error that are not among the limits' signals.
+fn errors(Errors { places, .. }: &Errors) -> Option<TokenStream> {
+    let own = places.iter().filter(|(part, _)| !["code", "message", "wait"].contains(part));
+    let settings = own.filter_map(|(part, places)| {
         let places = places.iter().map(|place| place.join("."));
         set(part, Some(quote!(&[#(#places),*])))
     });
-    let cases = cases.as_ref().map(|cases| {
-        let cases = cases.iter().map(|ErrorCase { at, is, code, message }| {
-            let at = at.join(".");
-            let settings = [set("code", code.as_ref()), set("message", message.as_ref())];
-            quote!(table::ErrorCase::new(#at, #is) #(#settings)*)
-        });
-        quote!(&[#(#cases),*])
-    });
-    let settings: Vec<_> = places.chain(set("cases", cases)).collect();
-    (!settings.is_empty()).then(|| quote!(table::ErrorShape::DEFAULT #(#settings)*))
+    let settings: Vec<_> = settings.collect();
+    (!settings.is_empty()).then(|| quote!(table::ErrorShape::default() #(#settings)*))
 }
 
 fn endpoint(api: &Api, operation: &Operation) -> TokenStream {
     let Operation { id, path, host, bucket, retry, .. } = operation;
-    let (method, class) = (variant(operation.method), variant(retry));
+    let method = variant(operation.method);
+    let class = variant(retry);
     let is_default_class = *retry == operation.method.retry();
     let settings = [
         set("host", (!api.is_first_host(host)).then_some(host)),
         set("bucket", (bucket != DEFAULT_BUCKET).then_some(bucket)),
-        set("cost", operation.unusual_cost().map(limits::cost)),
-        set_all("ceilings", api.ceilings_naming(operation).map(|ceiling| &ceiling.name)),
+        set("charged", limits::route_additions(&api.route(operation))),
         set_all("auth", operation.auth.iter().map(|auth| credentials::carried(api, auth))),
         set("retry", (!is_default_class).then(|| quote!(table::RetryClass::#class))),
         Some(super::replies::facts(operation)),
         set("timeout", operation.timeout.map(duration)),
         set("socket", operation.socket.as_ref().map(socket)),
         set_all("headers", operation.static_headers.iter().map(header)),
-        set_all("per", operation.per.iter().map(|(key, argument)| quote!((#key, #argument)))),
         set_all("generated", super::fill::generated(operation)),
         set("idempotency_key", operation.idempotency_key.as_ref()),
         set(

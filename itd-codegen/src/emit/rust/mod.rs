@@ -1,6 +1,5 @@
 //! Rust source. It is built from tokens, so no text of a spec can become code.
 
-mod conveniences;
 mod credentials;
 mod dispatch;
 mod fields;
@@ -8,7 +7,8 @@ mod fill;
 mod limits;
 mod lookups;
 mod models;
-mod options;
+mod module_file;
+mod reader;
 mod replies;
 mod requests;
 mod resources;
@@ -21,7 +21,6 @@ use quote::{format_ident, quote};
 
 pub(crate) use self::credentials::view_names;
 pub(super) use self::dispatch::dispatch;
-pub(crate) use self::options::option_names;
 pub(super) use self::requests::argument_keys;
 use self::resources::Resource;
 use self::source::doc;
@@ -43,13 +42,10 @@ pub(super) fn client(api: &Api, structs: Structs) -> Files {
 
     let client = &api.client;
     let builder = format_ident!("{client}Builder");
-    let (structs, client, builder) = match structs {
-        Structs::Generated => {
-            (client_and_builder(api, &builder), quote!(#client), quote!(#builder))
-        }
-        Structs::HandWritten => (quote!(), quote!(crate::#client), quote!(crate::#builder)),
+    let (structs, client) = match structs {
+        Structs::Generated => (client_and_builder(api, &builder), quote!(#client)),
+        Structs::HandWritten => (quote!(), quote!(crate::#client)),
     };
-    let options = options::methods(api, &client, &builder);
     let error_models = replies::error_models(api);
     let top = quote! {
         #![doc = " The typed client."]
@@ -78,7 +74,6 @@ pub(super) fn client(api: &Api, structs: Structs) -> Files {
     let items = quote! {
         rt::define_call!();
         #structs
-        #options
         impl #client { #methods }
         #error_models
     };
@@ -94,7 +89,8 @@ fn client_and_builder(api: &Api, builder: &syn::Ident) -> TokenStream {
         "{}\n\nCloning it is cheap, and clones share their connections, queues and quota.",
         api.doc
     ));
-    let (setters, views) = (credentials::setters(api), credentials::views(api));
+    let setters = credentials::setters(api);
+    let views = credentials::views(api);
     quote! {
         #client_doc
         #[derive(Debug, Clone)]

@@ -7,18 +7,22 @@ use quote::quote;
 use serde_json::Value;
 
 use super::fields::{Member, Naming, serde_attribute};
+use super::reader::Reader;
 use super::source::{self, doc_or, number};
 use super::types::{Types, holds_floats};
 use crate::emit::prose::code;
-use crate::model::{Api, Cycles, EnumValue, Field, IdKind, Ident, Shape, Variant};
+use crate::model::{
+    Api, Boxing, EnumValue, Field, IdKind, Ident, OnUnreadable, Shape, Type, Variant,
+};
 
 pub(super) fn file(api: &Api) -> String {
     let models = Models {
         types: Types { api, in_models: true },
         sent: api.sent_models(),
         received: api.received_models(),
-        cycles: Cycles::of(api),
-        assuming: api.assuming_models(),
+        answers: api.answer_models(),
+        boxing: Boxing::of(api),
+        has_decimals: api.has_decimals(),
     };
 
     let items = api.models.iter().map(|(name, model)| {
@@ -36,6 +40,7 @@ pub(super) fn file(api: &Api) -> String {
         ("typed", quote! { use itd_runtime::typed; }),
         ("Deserialize", quote! { use serde::Deserialize; }),
         ("Serialize", quote! { use serde::Serialize; }),
+        ("MapAccess", quote! { use serde::de::MapAccess; }),
     ];
     let top = quote!(#![doc = " What requests carry and replies hold."]);
     source::file(top, &imports, items.collect())
@@ -47,9 +52,11 @@ struct Models<'a> {
     sent: HashSet<&'a str>,
     /// The models that replies hold, which must tolerate unknown keys.
     received: HashSet<&'a str>,
-    cycles: Cycles<'a>,
-    /// The models that list what was assumed in them.
-    assuming: HashSet<&'a str>,
+    /// The models that are only ever the whole reply to a read.
+    answers: HashSet<&'a str>,
+    boxing: Boxing<'a>,
+    /// Unions must then keep JSON as text, which ties them to serde_json.
+    has_decimals: bool,
 }
 
 impl Models<'_> {
@@ -70,33 +77,21 @@ impl Models<'_> {
 
     fn union(&self, name: &str, variants: &[Variant]) -> TokenStream {
         let ident = &self.types.api.models[name].ident;
-        let (mut declarations, mut reads, mut writes) = (vec![], vec![], vec![]);
-        for Variant { ident, doc, ty, when } in variants {
+        let declarations = variants.iter().map(|Variant { ident, doc, ty, .. }| {
             let doc = doc_or(doc, || format!("The {} form.", code(ident.as_str())));
             let mut rust = self.types.rust(ty);
-            if self.cycles.is_recursive(name, ty) {
+            if self.boxing.is_boxed(name, ty) {
                 rust = quote!(Box<#rust>);
             }
-            declarations.push(quote!(#doc #ident(#rust)));
-
-            let (keys, values): (Vec<_>, Vec<_>) =
-                when.iter().map(|(key, value)| (key, value.to_string())).unzip();
-            let tags = quote!(&[#((#keys, #values)),*]);
-            let (read, write) = match (when.is_empty(), holds_floats(ty)) {
-                (true, false) => (quote!(or(Self::#ident)), quote!(value.serialize(serializer))),
-                (true, true) => {
-                    (quote!(or(Self::#ident)), quote!(typed::Numbers::whole(value, serializer)))
-                }
-                (false, _) => (
-                    quote!(or_tagged(#tags, Self::#ident)),
-                    quote!(typed::tagged(value, #tags, serializer)),
-                ),
-            };
-            reads.push(read);
-            writes.push(quote!(Self::#ident(value) => #write));
-        }
-        let read =
-            deserialize(ident, quote!(typed::Union::read(deserializer)? #(.#reads)*.finish()));
+            quote!(#doc #ident(#rust))
+        });
+        let (buffer, tag) = match self.has_decimals {
+            true => (quote!(read_exactly), quote!(tagged_exactly)),
+            false => (quote!(read), quote!(tagged)),
+        };
+        let writes = variants.iter().map(|variant| write_variant(variant, &tag));
+        let reads = self.read_variants(variants);
+        let read = deserialize(ident, quote!(typed::Union::#buffer(deserializer)? #reads.finish()));
         quote! {
             #[derive(Debug, Clone, PartialEq)]
             #[non_exhaustive]
@@ -111,86 +106,163 @@ impl Models<'_> {
         }
     }
 
+    /// The calls on a `Union` that try each variant.
+    fn read_variants(&self, variants: &[Variant]) -> TokenStream {
+        let catch_all = self.catch_all(variants);
+        let reads = variants.iter().map(|Variant { ident, when, .. }| {
+            if !when.is_empty() {
+                let tags = tags(when);
+                quote!(.or_tagged(#tags, Self::#ident))
+            } else if catch_all == Some(ident) {
+                quote!(.or_catch_all(Self::#ident))
+            } else {
+                quote!(.or(Self::#ident))
+            }
+        });
+        reads.collect()
+    }
+
+    /// The last variant, if it takes any object. One of several models with only optional fields
+    /// is no catch-all: the types of those fields are all that tells them apart.
+    fn catch_all<'v>(&self, variants: &'v [Variant]) -> Option<&'v Ident> {
+        let needs_no_field = |variant: &Variant| match self.types.api.shape(&variant.ty) {
+            Some(Shape::Struct { fields, .. }) => {
+                variant.when.is_empty() && !fields.iter().any(Field::is_required)
+            }
+            _ => false,
+        };
+        let (last, earlier) = variants.split_last()?;
+        let takes_any = match &last.ty {
+            Type::Json => true,
+            Type::Map(_, values) => **values == Type::Json,
+            _ => needs_no_field(last) && !earlier.iter().any(needs_no_field),
+        };
+        takes_any.then_some(&last.ident)
+    }
+
     fn record(&self, name: &str, fields: &[Field], keep_unknown: bool) -> TokenStream {
-        let Types { api, .. } = self.types;
-        let ident = &api.models[name].ident;
+        let ident = &self.types.api.models[name].ident;
         // Every cycle has a field or variant that is not required, and the box goes there.
         let members = fields.iter().map(|field| {
-            let boxed = !field.is_required() && self.cycles.is_recursive(name, &field.ty);
-            Member { types: self.types, field, boxed }
+            let boxed = !field.is_required() && self.boxing.is_boxed(name, &field.ty);
+            Member { boxed, ..Member::new(self.types, field) }
         });
         let members: Vec<_> = members.collect();
-        let naming = Naming::of(&members);
         let is_sent = self.sent.contains(name);
-        let is_assuming = self.assuming.contains(name);
-        let is_respelled = fields.iter().any(|field| !field.also.is_empty());
+        let is_argument = is_sent
+            && !self.received.contains(name)
+            && !keep_unknown
+            && fields.iter().all(|field| field.also.is_empty());
+        if is_argument {
+            return argument_record(ident, &members);
+        }
 
-        // The fields of a struct that is read, written or both.
-        let declare = |read: bool, write: bool| {
-            let public = |doc| write.then(|| (doc, quote!(pub))).unzip();
-            let declare = |member: &Member<'_>| {
-                let (field, ty, (doc, public)) = (member.field, member.ty(), public(member.doc()));
-                let mut options = Vec::from_iter(naming.rename(&field.ident, &field.wire));
-                options.extend(member.reading(ident).into_iter().filter(|_| read));
-                options.extend(member.writing().into_iter().filter(|_| write));
-                let (serde, ident) = (serde_attribute(options), &field.ident);
-                quote!(#doc #serde #public #ident: #ty,)
-            };
-            let (doc, visibility) = public(quote! {
-                #[doc = " The keys that the reply to a write lacked or had in another shape."]
-                #[doc = " Their fields hold stand-ins, not the server's word."]
-            });
-            let assumed = is_assuming.then(|| {
-                let serde =
-                    quote!(#[serde(skip_deserializing, skip_serializing_if = "Vec::is_empty")]);
-                quote!(#doc #serde #visibility assumed: Vec<String>,)
-            });
-            let (doc, public) = public(quote!(#[doc = " The keys that the spec does not name."]));
-            let unknown = keep_unknown.then(|| {
-                quote!(#doc #[serde(flatten)] #public unknown: serde_json::Map<String, serde_json::Value>,)
-            });
-            members.iter().map(declare).chain(assumed).chain(unknown).collect::<TokenStream>()
-        };
-
-        // A mistyped key in a caller's JSON should be an error; one from a server should not.
-        let is_strict = is_sent && !self.received.contains(name) && !keep_unknown && !is_respelled;
-        let strict = is_strict.then(|| quote!(deny_unknown_fields));
-        let serde = serde_attribute(naming.rule().into_iter().chain(strict));
-        let declarations = declare(!is_respelled, true);
-        let derive = (!is_respelled).then(|| quote!(Deserialize));
-        let respelled = is_respelled.then(|| {
-            let remote = ident.as_str();
-            let serde =
-                serde_attribute([quote!(remote = #remote)].into_iter().chain(naming.rule()));
-            let (declarations, spellings) = (declare(true, false), spellings(fields));
-            let body = quote! {
-                #[derive(Deserialize)]
-                #serde
-                struct Wire { #declarations }
-                Wire::deserialize(typed::Respell::new(deserializer, #spellings))
-            };
-            deserialize(ident, body)
-        });
-
-        let assumed = is_assuming.then(|| quote!(assumed: Vec::new(),));
-        let unknown = keep_unknown.then(|| quote!(unknown: serde_json::Map::new()));
-        let added = &quote!(#assumed #unknown);
-        let mut methods = if is_sent { builder(&members, added) } else { quote!() };
-        methods.extend(members.iter().filter_map(Member::own_default));
-        let methods = (!methods.is_empty()).then(|| quote!(impl #ident { #methods }));
-        let default = (is_sent && !fields.iter().any(Field::is_required)).then(|| {
-            quote! { impl Default for #ident { fn default() -> Self { Self::new() } } }
-        });
+        let is_answer = self.answers.contains(name);
+        let reader = Reader { members: &members, keep_unknown, is_answer };
+        let (added, initializers) = added_fields(&reader, is_sent);
+        let naming = Naming::of(&members);
+        let serde = serde_attribute(naming.rule());
+        let declarations = members.iter().map(|member| declaration(member, naming, Vec::new()));
+        let builder = is_sent.then(|| builder(ident, &members, &initializers, &quote!()));
+        let deserialize = deserialize(ident, quote!(typed::read_model(deserializer)));
+        let read = reader.implementation(ident);
         quote! {
-            #[derive(Debug, Clone, PartialEq, Serialize, #derive)]
+            #[derive(Debug, Clone, PartialEq, Serialize)]
             #serde
             #[non_exhaustive]
-            pub struct #ident { #declarations }
-            #methods
-            #default
-            #respelled
+            pub struct #ident { #(#declarations)* #added }
+            #builder
+            #deserialize
+            #read
         }
     }
+}
+
+/// A model that only callers write. A mistyped key in their JSON is an error.
+fn argument_record(ident: &Ident, members: &[Member<'_>]) -> TokenStream {
+    let naming = Naming::of(members);
+    let serde = serde_attribute(naming.rule().into_iter().chain([quote!(deny_unknown_fields)]));
+    let declarations =
+        members.iter().map(|member| declaration(member, naming, member.reading(ident)));
+    let defaults = members.iter().filter_map(Member::own_default).collect();
+    let builder = builder(ident, members, &quote!(), &defaults);
+    quote! {
+        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+        #serde
+        #[non_exhaustive]
+        pub struct #ident { #(#declarations)* }
+        #builder
+    }
+}
+
+/// A public field, with serde's options for `reading` it and those for writing it.
+fn declaration(member: &Member<'_>, naming: Naming, reading: Vec<TokenStream>) -> TokenStream {
+    let Field { ident, wire, .. } = member.field;
+    let rename = naming.rename(ident, wire);
+    let serde = serde_attribute(rename.into_iter().chain(reading).chain(member.writing()));
+    let doc = member.doc();
+    let ty = member.ty();
+    quote!(#doc #serde pub #ident: #ty,)
+}
+
+/// The declarations of the fields that the spec does not name, and their values in a new model.
+fn added_fields(reader: &Reader<'_>, is_sent: bool) -> (TokenStream, TokenStream) {
+    // Sent back, a model that was read only in part would delete the rest.
+    let serde = match is_sent {
+        true => quote! {
+            #[serde(skip_serializing_if = "typed::skips_unreadable")]
+            #[serde(serialize_with = "typed::refuse_unreadable")]
+        },
+        false => quote!(#[serde(skip_serializing_if = "Vec::is_empty")]),
+    };
+    let mut declarations = quote!();
+    let mut initializers = quote!();
+    if reader.may(OnUnreadable::SetAside) {
+        declarations.extend(quote! {
+            #[doc = " The items that do not fit their model, and so are missing from their list."]
+            #serde
+            pub unreadable_items: Vec<typed::UnreadableItem>,
+        });
+        initializers.extend(quote!(unreadable_items: Vec::new(),));
+    }
+    if reader.may(OnUnreadable::Drop) {
+        declarations.extend(quote! {
+            #[doc = " The keys whose value, or an element of it, did not fit and was left out."]
+            #serde
+            pub unreadable_fields: Vec<String>,
+        });
+        initializers.extend(quote!(unreadable_fields: Vec::new(),));
+    }
+    if reader.keep_unknown {
+        declarations.extend(quote! {
+            #[doc = " The keys that the spec does not name."]
+            #[serde(flatten)]
+            pub unknown: serde_json::Map<String, serde_json::Value>,
+        });
+        initializers.extend(quote!(unknown: serde_json::Map::new(),));
+    }
+    (declarations, initializers)
+}
+
+/// The arm that serialises a variant. `tag` is the function that adds its tags.
+fn write_variant(Variant { ident, ty, when, .. }: &Variant, tag: &TokenStream) -> TokenStream {
+    let write = if !when.is_empty() {
+        let tags = tags(when);
+        quote!(typed::#tag(value, #tags, serializer))
+    } else if holds_floats(ty) {
+        quote!(typed::Numbers::whole(value, serializer))
+    } else {
+        quote!(value.serialize(serializer))
+    };
+    quote!(Self::#ident(value) => #write)
+}
+
+fn tags(when: &[(String, Value)]) -> TokenStream {
+    let pairs = when.iter().map(|(key, value)| {
+        let json = value.to_string();
+        quote!((#key, #json))
+    });
+    quote!(&[#(#pairs),*])
 }
 
 fn open_enum(ident: &Ident, values: &[EnumValue]) -> TokenStream {
@@ -216,29 +288,32 @@ fn open_enum(ident: &Ident, values: &[EnumValue]) -> TokenStream {
     }
 }
 
-/// `new` with the required fields, and a setter for each of the others. `added` initialises the
-/// fields that the spec does not name.
-fn builder(members: &[Member<'_>], added: &TokenStream) -> TokenStream {
-    let arguments = members.iter().filter(|m| m.field.is_required()).map(Member::argument);
+/// `new` with the required fields, a setter for each of the others, and `more` methods. `added`
+/// initialises the fields that the spec does not name.
+fn builder(
+    ident: &Ident,
+    members: &[Member<'_>],
+    added: &TokenStream,
+    more: &TokenStream,
+) -> TokenStream {
+    let required = members.iter().filter(|member| member.field.is_required());
+    let arguments: Vec<_> = required.map(Member::argument).collect();
     let initializers = members.iter().map(Member::initializer);
     let setters = members.iter().map(|member| member.setters(&member.field.ident, &quote!(self)));
+    let default = arguments.is_empty().then(|| {
+        quote! { impl Default for #ident { fn default() -> Self { Self::new() } } }
+    });
     quote! {
-        #[doc = " A value with only its required fields."]
-        pub fn new(#(#arguments),*) -> Self {
-            Self { #(#initializers,)* #added }
+        impl #ident {
+            #[doc = " A value with only its required fields."]
+            pub fn new(#(#arguments),*) -> Self {
+                Self { #(#initializers,)* #added }
+            }
+            #(#setters)*
+            #more
         }
-        #(#setters)*
+        #default
     }
-}
-
-/// The table for `Respell`: the fields that have other places.
-fn spellings(fields: &[Field]) -> TokenStream {
-    let rows =
-        fields.iter().filter(|field| !field.also.is_empty()).map(|Field { wire, also, .. }| {
-            let places = super::places(also);
-            quote!((#wire, #places))
-        });
-    quote!(&[#(#rows),*])
 }
 
 fn deserialize(ident: &Ident, body: TokenStream) -> TokenStream {

@@ -19,6 +19,7 @@ pub(super) fn facts(Operation { response, replies, .. }: &Operation) -> TokenStr
         set("reply_format", format),
         set("follows_redirects", replies.follows_redirects.then_some(true)),
         set("not_modified", replies.not_modified.then_some(true)),
+        set("not_ready", replies.not_ready.as_ref().map(|_| true)),
         set("stream_end", replies.stream_end.as_ref()),
     ];
     quote!(#(#facts)*)
@@ -62,19 +63,28 @@ pub(super) fn reading(
 
 /// Ties each model of an error's body to its operations.
 pub(super) fn error_models(api: &Api) -> TokenStream {
-    let mut models: IndexMap<_, Vec<_>> = IndexMap::new();
-    for operation in &api.operations {
-        if let Some(name) = &operation.replies.error {
-            models.entry(name).or_default().push(&operation.id);
+    #[derive(Default)]
+    struct Uses<'a> {
+        errors: Vec<&'a str>,
+        not_ready: Vec<&'a str>,
+    }
+    let mut models: IndexMap<&String, Uses<'_>> = IndexMap::new();
+    for Operation { id, replies, .. } in &api.operations {
+        if let Some(name) = &replies.error {
+            models.entry(name).or_default().errors.push(id);
+        }
+        if let Some(Type::Model(name)) = &replies.not_ready {
+            models.entry(name).or_default().not_ready.push(id);
         }
     }
-    let implementations = models.into_iter().map(|(name, ids)| {
+    let constant = |name: TokenStream, ids: &[&str]| {
+        (!ids.is_empty()).then(|| quote!(const #name: &'static [&'static str] = &[#(#ids),*];))
+    };
+    let implementations = models.into_iter().map(|(name, uses)| {
         let model = Types { api, in_models: false }.rust(&Type::Model(name.clone()));
-        quote! {
-            impl typed::ErrorModel for #model {
-                const OPERATIONS: &'static [&'static str] = &[#(#ids),*];
-            }
-        }
+        let errors = constant(quote!(OPERATIONS), &uses.errors);
+        let not_ready = constant(quote!(NOT_READY), &uses.not_ready);
+        quote!(impl typed::ErrorModel for #model { #errors #not_ready })
     });
     implementations.collect()
 }

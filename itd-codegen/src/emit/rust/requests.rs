@@ -1,6 +1,6 @@
 //! The request type of one operation.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::HashSet;
 
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote};
@@ -12,11 +12,15 @@ use super::types::Types;
 use super::{places, replies};
 use crate::emit::prose::code;
 use crate::model::{
-    Assumption, Field, Operation, Pagination, Param, Place, Response, Scheme, Shape, Type,
+    Assumed, Assumption, Field, Operation, Pagination, Param, Place, Position, Response, Scheme,
+    Shape, Type,
 };
 
 pub(super) fn members<'a>(types: Types<'a>, operation: &'a Operation) -> Vec<Member<'a>> {
-    let member = |param: &'a Param| Member { types, field: &param.field, boxed: false };
+    let member = |param: &'a Param| Member {
+        is_argument: operation.is_argument(param),
+        ..Member::new(types, &param.field)
+    };
     operation.params.iter().map(member).collect()
 }
 
@@ -33,7 +37,8 @@ pub(super) fn request(types: Types<'_>, operation: &Operation) -> TokenStream {
     let serde = serde_attribute(naming.rule().into_iter().chain([quote!(deny_unknown_fields)]));
     let sealed = members.is_empty().then(|| quote!(#[non_exhaustive]));
     let declarations = members.iter().zip(argument_keys(operation)).map(|(member, key)| {
-        let (field, ty) = (&member.field.ident, member.ty());
+        let field = &member.field.ident;
+        let ty = member.ty();
         let options = naming.rename(field, &key).into_iter().chain(member.reading(ident));
         let serde = serde_attribute(options);
         quote!(#serde pub(crate) #field: #ty)
@@ -77,7 +82,8 @@ fn limits(Field { wire, ident, max_items, mime, .. }: &Field) -> TokenStream {
     let name = |suffix| format_ident!("{}_{suffix}", ident.as_str().to_uppercase());
     let max_items = max_items.map(|most| {
         let doc = doc(&format!("The most items that the server takes in {}.", code(wire)));
-        let (name, most) = (name("MAX_ITEMS"), number(most));
+        let name = name("MAX_ITEMS");
+        let most = number(most);
         quote!(#doc pub const #name: usize = #most;)
     });
     let mime = (!mime.is_empty()).then(|| {
@@ -89,7 +95,8 @@ fn limits(Field { wire, ident, max_items, mime, .. }: &Field) -> TokenStream {
 }
 
 fn traits(types: Types<'_>, operation: &Operation) -> TokenStream {
-    let (ident, variant) = (&operation.names.request, &operation.names.variant);
+    let ident = &operation.names.request;
+    let variant = &operation.names.variant;
     let fill = fill(types.api, operation);
     let sending = quote! {
         const ENDPOINT: &'static rt::table::Endpoint = Operation::#variant.endpoint();
@@ -110,10 +117,10 @@ fn traits(types: Types<'_>, operation: &Operation) -> TokenStream {
         Response::Text => request(quote!(String), quote!(reply), quote!(typed::text(reply))),
         Response::Bytes => request(quote!(rt::Download), quote!(reply), quote!(Ok(reply.into()))),
         Response::Value { ty, at, optional, or_empty } => {
-            let (at, fields) = (value_places(operation, at), open_fields(types, operation, ty));
-            let (ty, at) = (types.rust(ty), quote!(#at #fields));
-            if let Some(assumptions) = &operation.assumptions {
-                let decoding = assuming(assumptions, &ty, &at);
+            let ty = types.rust(ty);
+            let at = value_places(operation, at);
+            if !operation.assumptions.is_empty() {
+                let decoding = assuming(&operation.assumptions, &at);
                 return quote!(impl typed::Request for #ident { type Output = #ty; #sending #decoding });
             }
             let (output, read) = match (optional, or_empty) {
@@ -124,18 +131,6 @@ fn traits(types: Types<'_>, operation: &Operation) -> TokenStream {
             request(output, quote!(reply), quote!(#at.#read))
         }
         Response::Page { item, at, or_empty, beside, pagination } => {
-            let Pagination { next, last_item, has_more, total, .. } = &**pagination;
-            let at = value_places(operation, at);
-            let mut layout = quote!(typed::PageLayout::new(#at));
-            layout.extend(or_empty.then(|| quote!(.or_empty())));
-            for (name, at) in
-                [("next", next), ("last_item", last_item), ("has_more", has_more), ("total", total)]
-            {
-                let (name, list) = (format_ident!("{name}"), places(at));
-                layout.extend((!at.is_empty()).then(|| quote!(.#name(#list))));
-            }
-            layout.extend((pagination.scheme == Scheme::Link).then(|| quote!(.by_link())));
-            layout.extend(pagination.total_header.iter().map(|name| quote!(.total_header(#name))));
             let rust = types.rust(item);
             let beside = beside.clone().map(|name| types.rust(&Type::Model(name)));
             let (output, read) = match &beside {
@@ -145,15 +140,22 @@ fn traits(types: Types<'_>, operation: &Operation) -> TokenStream {
             let request =
                 request(output, quote!(reply), quote!(<Self as typed::Paged>::LAYOUT.#read(reply)));
             let beside = beside.unwrap_or(quote!(()));
-            let (position, identity) =
-                (position(operation, pagination), identity(types, item, &pagination.unique_by));
+            let layout = page_layout(&value_places(operation, at), *or_empty, pagination);
+            let position = position(operation, pagination);
+            let identity = identity(types, item, &pagination.unique_by);
+            let moves_to_top = pagination.moves_to_top.then(|| {
+                quote!(
+                    const MOVES_TO_TOP: bool = true;
+                )
+            });
             quote! {
                 #request
                 impl typed::Paged for #ident {
                     type Item = #rust;
                     type Beside = #beside;
                     const LAYOUT: typed::PageLayout = #layout;
-                    fn position(&mut self) -> typed::Position<'_> { #position }
+                    #moves_to_top
+                    #position
                     #identity
                 }
             }
@@ -184,57 +186,86 @@ fn value_places(operation: &Operation, at: &[Place]) -> TokenStream {
     quote!(typed::Places::new(#at) #envelope)
 }
 
+/// Where a reply holds the list, which is `at`, and the facts about the next page.
+fn page_layout(at: &TokenStream, or_empty: bool, pagination: &Pagination) -> TokenStream {
+    let Pagination { scheme, next, last_item, has_more, total, total_header, .. } = pagination;
+    let mut layout = quote!(typed::PageLayout::new(#at));
+    if or_empty {
+        layout.extend(quote!(.or_empty()));
+    }
+    let facts =
+        [("next", next), ("last_item", last_item), ("has_more", has_more), ("total", total)];
+    for (name, at) in facts.into_iter().filter(|(_, at)| !at.is_empty()) {
+        let name = format_ident!("{name}");
+        let at = places(at);
+        layout.extend(quote!(.#name(#at)));
+    }
+    if *scheme == Scheme::Link {
+        layout.extend(quote!(.by_link()));
+    }
+    if let Some(name) = total_header {
+        layout.extend(quote!(.total_header(#name)));
+    }
+    layout
+}
+
+/// The items of `impl Paged` that say which parameter chooses the page.
 fn position(operation: &Operation, pagination: &Pagination) -> Option<TokenStream> {
-    let mut fields = operation.params.iter().map(|param| &param.field);
-    let field = fields.rfind(|field| field.wire == pagination.param && !field.is_required())?;
-    let ident = &field.ident;
+    let is_it = |param: &&Param| param.field.wire == pagination.param && !param.field.is_required();
+    let Param { position, field } = operation.params.iter().rfind(is_it)?;
+    let Field { wire, ident, default, .. } = field;
+    // The caller may have named the first page in the body's own model.
+    let start = (*position == Position::Override && default.is_none())
+        .then(|| quote!(if self.#ident.is_none() { self.#ident = typed::in_body(self, #wire); }));
     let (variant, first) = match pagination.scheme {
         Scheme::Cursor | Scheme::Link => {
-            return Some(quote!(typed::Position::Cursor(&mut self.#ident)));
+            return Some(quote! {
+                fn position(&mut self) -> typed::Position<'_> {
+                    #start
+                    typed::Position::Cursor(&mut self.#ident)
+                }
+            });
         }
         Scheme::Page { first } => (quote!(Page), number(first)),
         Scheme::Offset { first } => (quote!(Offset), number(first)),
     };
-    Some(match field.default {
-        Some(_) => quote!(typed::Position::#variant(&mut self.#ident)),
-        None => quote!(typed::Position::#variant(self.#ident.get_or_insert(#first))),
+    let number = match default {
+        Some(_) => quote!(&mut self.#ident),
+        None => quote!(self.#ident.get_or_insert(#first)),
+    };
+    Some(quote! {
+        const FIRST: i64 = #first;
+        fn position(&mut self) -> typed::Position<'_> {
+            #start
+            typed::Position::#variant(#number)
+        }
     })
 }
 
-/// The keys of a model that keeps unknown ones, which the runtime needs to tell it from an envelope.
-fn open_fields(types: Types<'_>, operation: &Operation, ty: &Type) -> Option<TokenStream> {
-    operation.envelope.as_ref()?;
-    let Shape::Struct { fields, keep_unknown: true } = types.api.shape(ty)? else { return None };
-    let others = fields.iter().flat_map(|field| &field.also).filter_map(|place| place.first());
-    let keys: BTreeSet<_> = fields.iter().map(|field| &field.wire).chain(others).collect();
-    let keys = keys.iter();
-    Some(quote!(.fields(&[#(#keys),*])))
-}
-
-/// The methods that read a `ty` from a reply that may lack some of its fields.
-fn assuming(assumptions: &[Assumption], ty: &TokenStream, at: &TokenStream) -> TokenStream {
-    let rows = assumptions.iter().map(|Assumption { key, json, unless, .. }| {
-        let unless = (!unless.is_empty()).then(|| places(unless)).map(|at| quote!(.unless(#at)));
-        match json.as_ref().map(ToString::to_string) {
-            Some(json) => quote!(typed::Assumption::new(#key, #json) #unless),
-            None => quote!(typed::Assumption::now(#key) #unless),
+/// The methods that read a value at `at`, from a reply that may lack what success proves.
+fn assuming(assumptions: &[Assumption], at: &TokenStream) -> TokenStream {
+    let rows = assumptions.iter().map(|Assumption { key, value, unless }| {
+        let unless = places(unless);
+        match value {
+            Assumed::Fixed(json) => {
+                let json = json.to_string();
+                quote!(.fixed(#key, #json, #unless))
+            }
+            Assumed::Sent(param) => {
+                let ident = &param.ident;
+                quote!(.sent(#key, &self.#ident, #unless))
+            }
         }
     });
-    let sent = assumptions.iter().filter_map(|Assumption { key, param, .. }| {
-        param.as_ref().map(|Field { ident, .. }| quote!(.with(#key, &self.#ident)))
-    });
-    let sent: TokenStream = sent.collect();
-    let sent = (!sent.is_empty())
-        .then(|| quote!(fn sent(&self) -> typed::Sent { typed::Sent::default() #sent }));
     quote! {
-        #sent
-        fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
-            <Self as typed::Request>::decode_with(reply, &typed::Sent::default())
+        fn assumptions(&self) -> typed::Assumptions {
+            typed::Assumptions::default() #(#rows)*
         }
-        fn decode_with(reply: &rt::Reply, sent: &typed::Sent) -> Result<Self::Output, rt::Error> {
-            let assumptions = [#(#rows),*];
-            let (value, assumed) = #at.assuming(reply, &assumptions, sent)?;
-            Ok(#ty { assumed, ..value })
+        fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+            #at.required(reply)
+        }
+        fn decode_assuming(reply: &rt::Reply, assumptions: &typed::Assumptions) -> Result<Self::Output, rt::Error> {
+            #at.assuming(reply, assumptions)
         }
     }
 }

@@ -7,6 +7,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::fields::Member;
+use super::module_file::ModuleFile;
 use super::requests::{members, request};
 use super::source::{self, doc, doc_lines};
 use super::types::Types;
@@ -40,7 +41,7 @@ impl<'a> Resource<'a> {
     /// The client's methods and the declarations of the modules. Adds the modules to `files`.
     pub(super) fn of_client(&self, api: &Api, files: &mut Files) -> (TokenStream, TokenStream) {
         let types = Types { api, in_models: false };
-        let mut modules = self.write_inner(types, Path::new(""), "", files);
+        let mut modules = self.write_inner(types, Path::new("mod.rs"), Path::new(""), "", files);
         if !self.operations.is_empty() {
             let top = quote!(#![doc = " The requests of the client's own methods."]);
             let requests = self.operations.iter().map(|operation| request(types, operation));
@@ -50,14 +51,23 @@ impl<'a> Resource<'a> {
         (self.methods(types, "", &quote!(self.core), &quote!(requests::)), modules)
     }
 
-    /// Adds the inner resources' files, and returns their declarations.
-    fn write_inner(&self, types: Types<'_>, at: &Path, id: &str, files: &mut Files) -> TokenStream {
+    /// Adds the inner resources' files in the folder `at`, and returns their declarations, which
+    /// are to stand in `file`.
+    fn write_inner(
+        &self,
+        types: Types<'_>,
+        file: &Path,
+        at: &Path,
+        id: &str,
+        files: &mut Files,
+    ) -> TokenStream {
         let declare = |(step, inner): &(&Step, Self)| {
-            let (module, id) = (&step.module, join(id, &step.name));
-            let at = at.join(module.as_str());
-            let modules = inner.write_inner(types, &at, &id, files);
-            files.insert(at.with_extension("rs"), inner.file(types, &id, modules));
-            quote! { pub mod #module; }
+            let module = &step.module;
+            let id = join(id, &step.name);
+            let ModuleFile { path, folder, attribute } = ModuleFile::new(file, at, module);
+            let modules = inner.write_inner(types, &path, &folder, &id, files);
+            files.insert(path, inner.file(types, &id, modules));
+            quote! { #attribute pub mod #module; }
         };
         self.inner.values().map(declare).collect()
     }
@@ -66,7 +76,8 @@ impl<'a> Resource<'a> {
         let summary = doc_lines(&format!("The operations under {}.", code(id)));
         let doc = doc(&format!("The methods under {}. Cloning it is cheap.", code(id)));
         let bound = self.bound().iter().map(|field| {
-            let (name, ty) = (slot(field), types.rust(&field.ty));
+            let name = slot(field);
+            let ty = types.rust(&field.ty);
             quote!(#name: #ty)
         });
         let visibility = quote!(pub(crate));
@@ -119,17 +130,19 @@ impl<'a> Resource<'a> {
             }
         });
         let operations = self.operations.iter().map(|operation| {
-            let (method, request) = (&operation.names.method, &operation.names.request);
+            let method = &operation.names.method;
+            let request = &operation.names.request;
             let doc = doc(&method_doc(types.api, operation));
             let deprecated = source::deprecated(&operation.deprecated);
-            let (mut arguments, mut fields) = (vec![], vec![]);
+            let mut arguments = vec![];
+            let mut fields = vec![];
             for member in members(types, operation) {
                 let ident = &member.field.ident;
                 if self.bound().iter().any(|bound| bound.ident == *ident) {
                     let slot = slot(member.field);
                     fields.push(quote!(#ident: self.#slot.clone()));
                 } else {
-                    arguments.extend(member.field.is_required().then(|| member.argument()));
+                    arguments.extend(member.is_argument.then(|| member.argument()));
                     fields.push(member.initializer());
                 }
             }
@@ -151,10 +164,12 @@ fn binding(
     scope: &Scope,
     client: &TokenStream,
 ) -> (Vec<TokenStream>, TokenStream) {
-    let (mut arguments, mut fields, mut client) = (vec![], vec![], client.clone());
+    let mut arguments = vec![];
+    let mut fields = vec![];
+    let mut client = client.clone();
     for field in &scope.params {
         let (ident, slot, (_, convert)) = (&field.ident, slot(field), types.argument(&field.ty));
-        arguments.push(Member { types, field, boxed: false }.argument());
+        arguments.push(Member::new(types, field).argument());
         let is_same = convert.is_empty() && slot == *ident;
         fields.push(if is_same { quote!(#slot) } else { quote!(#slot: #ident #convert) });
     }
@@ -199,6 +214,9 @@ fn method_doc(api: &Api, operation: &Operation) -> String {
     if let Some(cost) = operation.unusual_cost() {
         text += &format!(". It costs {}", prose::cost(cost));
     }
+    for (bucket, cost) in &operation.also {
+        text += &format!(". From the bucket {} it takes {}", code(bucket), prose::cost(cost));
+    }
     text += match (&operation.response, operation.retry) {
         (Response::Events(_), _) => ". It answers with a stream of events.",
         (_, Retry::Safe | Retry::Idempotent) => ". It is repeated after a transient failure.",
@@ -212,6 +230,9 @@ fn method_doc(api: &Api, operation: &Operation) -> String {
     }
     if operation.replies.not_modified {
         text += " A 304 gives `None`.";
+    }
+    if operation.replies.not_ready.is_some() {
+        text += " A 202 is a `NotReady` error.";
     }
     if let Some(name) = &operation.replies.error {
         text += &format!(" The body of an error is a {}.", code(api.models[name].ident.as_str()));

@@ -1,4 +1,4 @@
-//! The pieces of the `const fn` chains that build the runtime's tables.
+//! The pieces of the chains of setters that build the runtime's tables and the limits.
 
 use std::fmt::Debug;
 use std::time::Duration;
@@ -21,6 +21,15 @@ pub(super) fn set_all(
 ) -> Option<TokenStream> {
     let items: Vec<_> = items.into_iter().collect();
     set(name, (!items.is_empty()).then(|| quote!(&[#(#items),*])))
+}
+
+/// The same in a `const` block, for a list that is made by calls and must last for good.
+pub(super) fn set_all_const(
+    name: &str,
+    items: impl IntoIterator<Item = impl quote::ToTokens>,
+) -> Option<TokenStream> {
+    let items: Vec<_> = items.into_iter().collect();
+    set(name, (!items.is_empty()).then(|| quote!(const { &[#(#items),*] })))
 }
 
 /// The name of a variant with no data, which its twin in the runtime has too.

@@ -21,7 +21,9 @@ impl Types<'_> {
             Type::String => quote!(String),
             Type::Secret => quote!(rt::Secret),
             Type::Integer => quote!(i64),
+            Type::Unsigned => quote!(u64),
             Type::Number => quote!(f64),
+            Type::Decimal => quote!(typed::Decimal),
             Type::Boolean => quote!(bool),
             Type::Timestamp => quote!(typed::Timestamp),
             Type::Cursor => quote!(typed::Cursor),
@@ -32,7 +34,8 @@ impl Types<'_> {
                 quote!(Vec<#item>)
             }
             Type::Map(key, value) => {
-                let (key, value) = (self.rust(key), self.rust(value));
+                let key = self.rust(key);
+                let value = self.rust(value);
                 quote!(std::collections::BTreeMap<#key, #value>)
             }
             Type::Model(name) => {
@@ -63,7 +66,8 @@ impl Types<'_> {
     /// Whether other types convert into `ty` in a way that spares the caller some typing.
     fn converts(self, ty: &Type) -> bool {
         match ty {
-            Type::Integer | Type::Number | Type::Boolean | Type::List(_) | Type::Map(..) => false,
+            Type::Integer | Type::Unsigned | Type::Number | Type::Decimal => false,
+            Type::Boolean | Type::List(_) | Type::Map(..) => false,
             Type::Model(_) => matches!(self.api.shape(ty), Some(Shape::Id { .. } | Shape::Enum(_))),
             _ => true,
         }

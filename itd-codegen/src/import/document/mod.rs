@@ -1,27 +1,31 @@
 //! An OpenAPI document, as far as its shape is known. Nothing here knows the spec.
 
 mod operation;
-mod read;
 mod schema;
 mod tree;
 mod usage;
 
-use anyhow::{Result, bail};
+use std::collections::{HashMap, HashSet};
+
 use percent_encoding::percent_decode_str;
 
-pub(super) use self::operation::{Location, Media, MediaKind, Operation, Parameter, Reply};
-pub(super) use self::read::read;
-pub(super) use self::schema::{Identity, Kind, Schema};
-pub(super) use self::tree::Node;
+pub(super) use self::operation::{
+    Location, METHODS, Media, MediaKind, Operation, Parameter, Reply,
+};
+pub(super) use self::schema::{Cache, Identity, Kind, Schema};
+pub(super) use self::tree::{Node, NodeId, escape, unescape};
 pub(super) use self::usage::Usage;
 
 /// References that lead to references are followed this far.
-const MAX_HOPS: usize = 32;
+pub(super) const MAX_HOPS: usize = 32;
 
-/// The tree of a document that is OpenAPI 3.
+/// The tree of a document, in one piece and with the keys of OpenAPI 3.
 #[derive(Clone, Copy)]
 pub(super) struct Document<'a> {
     pub root: &'a Node,
+    /// Why each reference to another file was not followed, by its text.
+    unfollowed: &'a HashMap<String, String>,
+    cache: &'a Cache<'a>,
 }
 
 /// Why a part of the document cannot be used.
@@ -38,36 +42,62 @@ impl<'a> Fault<'a> {
 }
 
 impl<'a> Document<'a> {
-    pub(super) fn new(root: &'a Node) -> Result<Self> {
-        match root.get("openapi").and_then(Node::spelled) {
-            Some(version) if version.split('.').next() == Some("3") => Ok(Self { root }),
-            Some(version) => bail!("it is OpenAPI {version:?}, and only 3.0 and 3.1 are read"),
-            None if root.has("swagger") => bail!(
-                "it is Swagger 2.0, and only OpenAPI 3.0 and 3.1 are read; convert it first, \
-                 with swagger2openapi for one"
-            ),
-            None => bail!("it is not an OpenAPI document: it has no `openapi` key"),
-        }
+    pub(super) fn new(
+        root: &'a Node,
+        unfollowed: &'a HashMap<String, String>,
+        cache: &'a Cache<'a>,
+    ) -> Self {
+        Self { root, unfollowed, cache }
     }
 
     /// The named things of one kind, such as `schemas`.
     pub(super) fn components(self, kind: &str) -> Vec<(&'a str, &'a Node)> {
-        self.root.get("components").into_iter().flat_map(|all| all.under(kind)).collect()
+        self.component_section(kind).into_iter().flat_map(Node::entries).collect()
     }
 
-    /// What the text of a reference names. Only this document is ever read.
+    fn component_section(self, kind: &str) -> Option<&'a Node> {
+        match (self.root.is_swagger(), kind) {
+            (true, "schemas") => self.root.get("definitions"),
+            (true, "securitySchemes") => self.root.get("securityDefinitions"),
+            (true, _) => self.root.get(kind),
+            (false, _) => self.root.get("components").and_then(|all| all.get(kind)),
+        }
+    }
+
+    /// What the text of a reference names.
     pub(super) fn find(self, reference: &str) -> Option<&'a Node> {
-        let pointer = reference.strip_prefix('#')?;
-        let decoded = || self.root.pointer(&percent_decode_str(pointer).decode_utf8_lossy());
-        self.root.pointer(pointer).or_else(decoded)
+        self.root.pointer(&local_pointer(self.root, reference)?)
     }
 
     /// Where the `$ref` of `node` leads, if it has one.
     fn target(self, node: &'a Node) -> Option<Result<&'a Node, Fault<'a>>> {
         let reference = node.text("$ref")?;
-        let why = if reference.starts_with('#') { "leads nowhere" } else { "is to another file" };
-        let fault = || Fault::new(node, format!("the reference `{reference}` {why}"));
+        let fault = || {
+            let why = match self.unfollowed.get(reference) {
+                Some(reason) => reason,
+                None if reference.starts_with('#') => "leads nowhere",
+                None => "is to another file",
+            };
+            Fault::new(node, format!("the reference `{reference}` {why}"))
+        };
         Some(self.find(reference).ok_or_else(fault))
+    }
+
+    /// Adds `root` to `reached`, with all that stands below it or that it refers to. Returns the
+    /// nodes that are new.
+    pub(super) fn reach(self, root: &'a Node, reached: &mut HashSet<NodeId>) -> Vec<&'a Node> {
+        let mut new = Vec::new();
+        let mut unvisited = vec![root];
+        while let Some(node) = unvisited.pop() {
+            if !reached.insert(node.id()) {
+                continue;
+            }
+            new.push(node);
+            unvisited.extend(node.children());
+            unvisited.extend(self.target(node).and_then(Result::ok));
+            unvisited.extend(self.forms_of(node).iter().map(|form| form.node));
+        }
+        new
     }
 
     /// `node` itself, or what stands at the end of its references.
@@ -79,4 +109,14 @@ impl<'a> Document<'a> {
         }
         Err(Fault::new(node, "its references go round in a circle"))
     }
+}
+
+/// The JSON Pointer in a reference to a part of `root`. Few authors percent-encode one, as they
+/// should.
+pub(super) fn local_pointer(root: &Node, reference: &str) -> Option<String> {
+    let pointer = reference.strip_prefix('#').filter(|pointer| !pointer.is_empty())?;
+    if pointer.contains('%') && root.pointer(pointer).is_none() {
+        return Some(percent_decode_str(pointer).decode_utf8_lossy().into_owned());
+    }
+    Some(pointer.to_owned())
 }

@@ -2,7 +2,7 @@
 
 use super::{Document, Fault, Node};
 
-const METHODS: [&str; 9] =
+pub(crate) const METHODS: [&str; 9] =
     ["get", "head", "options", "post", "put", "patch", "delete", "trace", "query"];
 
 pub(crate) struct Operation<'a> {
@@ -66,13 +66,15 @@ pub(crate) struct Reply<'a> {
 impl<'a> Document<'a> {
     /// The operations in the document's order, and the paths that cannot be read.
     pub(crate) fn operations(self) -> (Vec<Operation<'a>>, Vec<Fault<'a>>) {
-        let (mut operations, mut faults) = (Vec::new(), Vec::new());
+        let mut operations = Vec::new();
+        let mut faults = Vec::new();
+        let mut resolve = |node| self.resolve(node).map_err(|fault| faults.push(fault)).ok();
         for (path, item) in self.root.under("paths").filter(|(path, _)| !path.starts_with("x-")) {
-            let Ok(item) = self.resolve(item).map_err(|fault| faults.push(fault)) else { continue };
+            let Some(item) = resolve(item) else { continue };
             for (key, node) in item.entries() {
                 let method = METHODS.into_iter().find(|method| method.eq_ignore_ascii_case(key));
                 let Some(method) = method else { continue };
-                let Ok(node) = self.resolve(node).map_err(|it| faults.push(it)) else { continue };
+                let Some(node) = resolve(node) else { continue };
                 let id = node.get("operationId").and_then(Node::spelled);
                 let tags = node.list("tags").iter().filter_map(Node::spelled).collect();
                 operations.push(Operation { node, item, path, method, id, tags });
@@ -90,7 +92,13 @@ impl<'a> Operation<'a> {
     ) -> Result<Vec<Parameter<'a>>, Fault<'a>> {
         let mut all: Vec<Parameter<'a>> = Vec::new();
         for node in self.item.list("parameters").iter().chain(self.node.list("parameters")) {
-            let new = Parameter::read(document.resolve(node)?)?;
+            let node = document.resolve(node)?;
+            let place = node.text("in").unwrap_or_default().to_ascii_lowercase();
+            // These are in the operation's `requestBody` by now.
+            if document.root.is_swagger() && matches!(place.as_str(), "body" | "formdata") {
+                continue;
+            }
+            let new = Parameter::read(node)?;
             let is_same = |old: &&mut Parameter<'a>| match (old.location, new.location) {
                 (Location::Header, Location::Header) => old.name.eq_ignore_ascii_case(&new.name),
                 (before, now) => before == now && old.name == new.name,
@@ -147,12 +155,23 @@ impl<'a> Media<'a> {
             schema: node.get("schema"),
         };
         let mut all: Vec<_> = owner.under("content").map(media).collect();
-        all.sort_by_key(|media| (media.kind, !media.is_plain_json()));
+        all.sort_by_key(|media| {
+            let json = (essence(media.name) != "application/json", !media.is_plain_json());
+            (media.kind, json, media.is_json_patch(), media.exact().is_none())
+        });
         all
     }
 
+    /// Whether it is what a client sends and asks for anyway. With `version=2` it is not.
     pub(crate) fn is_plain_json(&self) -> bool {
+        let mut parameters = self.name.split(';').skip(1).map(|it| it.trim().to_ascii_lowercase());
         essence(self.name) == "application/json"
+            && parameters.all(|it| it.is_empty() || it.starts_with("charset"))
+    }
+
+    /// Whether it is a list of edits, whatever its schema says.
+    pub(crate) fn is_json_patch(&self) -> bool {
+        essence(self.name) == "application/json-patch+json"
     }
 
     /// The media type, unless it is a range.

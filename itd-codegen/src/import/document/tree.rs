@@ -112,24 +112,81 @@ impl Node {
         items.iter().chain(self.entries().map(|(_, value)| value))
     }
 
-    /// Follows a JSON Pointer, such as `/paths/~1pets`.
+    /// Whether it is the root of a Swagger document.
+    pub(crate) fn is_swagger(&self) -> bool {
+        self.has("swagger") && !self.has("openapi")
+    }
+
+    /// Follows a JSON Pointer, such as `/paths/~1pets`. An empty one gives the node itself.
     pub(crate) fn pointer(&self, pointer: &str) -> Option<&Self> {
-        pointer.strip_prefix('/')?.split('/').try_fold(self, |node, step| match node {
-            Self::List(items) => items.get(step.parse::<usize>().ok()?),
-            _ => node.get(&step.replace("~1", "/").replace("~0", "~")),
-        })
+        let mut node = self;
+        for step in steps(pointer)? {
+            node = match node {
+                Self::List(items) => items.get(step.parse::<usize>().ok()?)?,
+                _ => node.get(&step)?,
+            };
+        }
+        Some(node)
+    }
+
+    pub(crate) fn pointer_mut(&mut self, pointer: &str) -> Option<&mut Self> {
+        let mut node = self;
+        for step in steps(pointer)? {
+            node = match node {
+                Self::List(items) => items.get_mut(step.parse::<usize>().ok()?)?,
+                Self::Map(entries) => entries.get_mut(&step)?,
+                _ => return None,
+            };
+        }
+        Some(node)
+    }
+
+    /// The mapping at `pointer`. It is made, with those that lead to it, if need be.
+    pub(crate) fn mapping_at(&mut self, pointer: &str) -> &mut Self {
+        let mut node = self;
+        for step in steps(pointer).into_iter().flatten() {
+            node = node.entries_mut().entry(step).or_insert(Self::Null);
+        }
+        node.entries_mut();
+        node
+    }
+
+    fn entries_mut(&mut self) -> &mut IndexMap<String, Self> {
+        match self {
+            Self::Map(entries) => entries,
+            other => {
+                *other = Self::Map(Box::default());
+                other.entries_mut()
+            }
+        }
+    }
+
+    /// Sets a key, if this is a mapping.
+    pub(crate) fn insert(&mut self, key: &str, value: Self) {
+        if let Self::Map(entries) = self {
+            entries.insert(key.to_owned(), value);
+        }
+    }
+
+    pub(crate) fn remove(&mut self, key: &str) {
+        if let Self::Map(entries) = self {
+            entries.shift_remove(key);
+        }
     }
 
     /// The pointers to the `wanted` nodes. Few are ever asked for, so no node stores its own.
     pub(crate) fn places(&self, wanted: &HashSet<NodeId>) -> HashMap<NodeId, String> {
         let mut found = HashMap::new();
         self.visit(&mut "#".to_owned(), &mut |node, place| {
-            found.extend(wanted.contains(&node.id()).then(|| (node.id(), place.to_owned())));
+            if wanted.contains(&node.id()) {
+                found.insert(node.id(), place.to_owned());
+            }
         });
         found
     }
 
-    fn visit(&self, place: &mut String, visitor: &mut impl FnMut(&Self, &str)) {
+    /// Shows `visitor` each node from here down with its pointer, which starts with `place`.
+    pub(crate) fn visit(&self, place: &mut String, visitor: &mut impl FnMut(&Self, &str)) {
         visitor(self, place);
         let length = place.len();
         let mut keys = self.entries().map(|(key, _)| escape(key));
@@ -142,8 +199,17 @@ impl Node {
 }
 
 /// A key as a step of a JSON Pointer.
-pub(super) fn escape(key: &str) -> String {
+pub(crate) fn escape(key: &str) -> String {
     key.replace('~', "~0").replace('/', "~1")
+}
+
+pub(crate) fn unescape(step: &str) -> String {
+    step.replace("~1", "/").replace("~0", "~")
+}
+
+fn steps(pointer: &str) -> Option<impl Iterator<Item = String>> {
+    let is_pointer = pointer.is_empty() || pointer.starts_with('/');
+    is_pointer.then(|| pointer.split('/').skip(1).map(unescape))
 }
 
 impl From<&str> for Node {

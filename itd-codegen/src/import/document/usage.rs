@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::tree::NodeId;
-use super::{Document, MediaKind, Node, Operation, Schema};
+use super::{Document, MediaKind, NodeId, Operation, Schema};
 
 /// The nodes that each kind of root leads to, in the whole document. So a model is the same
 /// whichever operations are picked.
@@ -19,17 +18,17 @@ impl Usage {
         let mut usage = Self::default();
         for Operation { node, item, .. } in operations {
             for parameters in [node, item].into_iter().filter_map(|owner| owner.get("parameters")) {
-                mark(document, parameters, &mut usage.sent_otherwise);
+                document.reach(parameters, &mut usage.sent_otherwise);
             }
             let body = node.get("requestBody").and_then(|body| document.resolve(body).ok());
             for (name, media) in body.into_iter().flat_map(|body| body.under("content")) {
                 match MediaKind::of(name) {
-                    MediaKind::Form => mark(document, media, &mut usage.in_forms),
-                    _ => mark(document, media, &mut usage.sent_otherwise),
-                }
+                    MediaKind::Form => document.reach(media, &mut usage.in_forms),
+                    _ => document.reach(media, &mut usage.sent_otherwise),
+                };
             }
             if let Some(replies) = node.get("responses") {
-                mark(document, replies, &mut usage.received);
+                document.reach(replies, &mut usage.received);
             }
         }
         usage
@@ -47,14 +46,5 @@ impl Usage {
         schema.is_within(&self.in_forms)
             && !schema.is_within(&self.sent_otherwise)
             && !self.is_received(schema)
-    }
-}
-
-fn mark<'a>(document: Document<'a>, root: &'a Node, marked: &mut HashSet<NodeId>) {
-    let mut unvisited = vec![root];
-    while let Some(node) = unvisited.pop() {
-        if marked.insert(node.id()) {
-            unvisited.extend(node.children().chain(document.target(node).and_then(Result::ok)));
-        }
     }
 }

@@ -5,6 +5,7 @@ mod ids;
 mod parameters;
 mod path;
 mod reply;
+mod stream;
 
 use super::document::{self, Document, Fault, Node};
 use super::draft::{Body, Operation, Response};
@@ -15,7 +16,8 @@ use super::types::Types;
 use super::{credentials::Credentials, extensions, hosts::Hosts};
 use crate::model::Namespace;
 
-pub(super) use self::ids::Ids;
+use self::ids::Twin;
+pub(super) use self::ids::{Ids, OldOperation};
 pub(super) use self::path::share_routes;
 
 /// What the operations of one document have in common.
@@ -43,7 +45,7 @@ impl<'a> Translator<'a> {
             source: node,
             id: self.ids.of(source),
             is_twin: false,
-            doc: doc(node),
+            doc: sentences(&doc(node), &self.credentials.scopes_sentence(node)),
             tags: source.tags.clone(),
             method: source.method.to_uppercase(),
             path: String::new(),
@@ -56,12 +58,19 @@ impl<'a> Translator<'a> {
             query: Vec::new(),
             headers: Vec::new(),
             body: Body::None,
+            body_overrides: Vec::new(),
             content_type: None,
             response: Response::None,
             error: None,
+            not_ready: None,
             settings: extensions::of_operation(self.document, source),
             notes: Vec::new(),
         };
+        operation.aliases.retain(|alias| *alias != operation.id);
+        if let Some(fresh) = self.ids.fresh(source) {
+            let reason = format!("it is `{}`, not `{fresh}`: old names are kept", operation.id);
+            self.note(node, reason);
+        }
         if node.is_set("deprecated") {
             operation.settings.push(("deprecated", "The API's document says so.".into()));
         }
@@ -73,16 +82,22 @@ impl<'a> Translator<'a> {
         let events = self.reply(source, &mut operation);
         operation.notes = std::mem::take(&mut self.types.notes);
 
-        let mut twin = |suffix| Operation {
-            id: self.ids.twin(&operation.id, suffix),
+        let mut twin = |twin| Operation {
+            id: self.ids.twin(&operation.id, twin),
             is_twin: true,
             aliases: Vec::new(),
             ..operation.clone()
         };
-        let upload = upload.map(|body| Operation { body, content_type: None, ..twin("multipart") });
-        let stream = events.map(|events| reply::streaming(twin("stream"), events));
+        let upload =
+            upload.map(|body| Operation { body, content_type: None, ..twin(Twin::Multipart) });
+        let stream = events.map(|events| stream::twin(twin(Twin::Stream), events));
         let mut all: Vec<_> = [operation].into_iter().chain(upload).chain(stream).collect();
-        all.iter_mut().for_each(name_fields);
+        for operation in &mut all {
+            if matches!(operation.response, Response::Events(_)) {
+                self.ask_for_events(source, operation);
+            }
+            name_fields(operation);
+        }
         Ok(all)
     }
 
@@ -97,24 +112,36 @@ fn owner(operation: &Operation<'_>) -> String {
 }
 
 fn doc(node: &Node) -> String {
-    let docs = ["description", "summary"].map(|key| brief(node.text(key)));
-    match docs {
-        [long, short] if long.is_empty() || short.is_empty() => long + &short,
-        [long, short] if long.starts_with(short.trim_end_matches('.')) => long,
-        [long, short] => format!("{}. {long}", short.trim_end_matches('.')),
+    let long = brief(node.text("description"));
+    let short = brief(node.text("summary"));
+    let sentence = short.trim_end_matches('.');
+    if long.is_empty() {
+        short
+    } else if long.starts_with(sentence) {
+        long
+    } else {
+        format!("{sentence}. {long}")
     }
+}
+
+fn sentences(first: &str, second: &str) -> String {
+    if first.is_empty() || second.is_empty() {
+        return format!("{first}{second}");
+    }
+    format!("{}. {second}", first.trim_end_matches('.'))
 }
 
 fn name_fields(operation: &mut Operation<'_>) {
     let mut taken = Taken::new(Namespace::Param);
     // Arguments that the spec implies.
     match operation.body {
-        Body::WholeJson(_) | Body::WholeForm(_) | Body::Text => taken.take("body"),
+        Body::WholeJson { .. } | Body::WholeForm(_) | Body::Text => taken.take("body"),
         Body::Bytes => taken.take("file"),
         _ => false,
     };
     taken.name_fields(&mut operation.params, "path");
     taken.name_fields(operation.body.fields(), "body");
+    taken.name_fields(&mut operation.body_overrides, "body");
     taken.name_fields(&mut operation.query, "query");
     taken.name_fields(&mut operation.headers, "header");
 }

@@ -60,13 +60,18 @@ pub(super) fn parameter_names(path: &str) -> impl Iterator<Item = &str> {
     path.split(['{', '}']).skip(1).step_by(2)
 }
 
+/// `/pets/{}` for `/pets/{id}`. Paths that are equal so match the same requests.
+pub(super) fn without_names(path: &str) -> String {
+    path.split(['{', '}']).step_by(2).collect::<Vec<_>>().join("{}")
+}
+
 /// Lets the first operation on each route own it. The others take its names for the parameters in
 /// the path, and keep their own in Rust.
 pub(crate) fn share_routes(operations: &mut [Operation<'_>]) {
     let mut owners = HashMap::new();
     for operation in operations {
-        let literals: Vec<_> = operation.path.split(['{', '}']).step_by(2).collect();
-        let route = (operation.host.clone(), operation.method.clone(), literals.join("{}"));
+        let route =
+            (operation.host.clone(), operation.method.clone(), without_names(&operation.path));
         let (owner, path) =
             owners.entry(route).or_insert((operation.id.clone(), operation.path.clone()));
         operation.shares_route_with = (*owner != operation.id).then(|| owner.clone());

@@ -27,7 +27,9 @@ pub(super) fn operation(operation: &Operation<'_>) -> Node {
     let body = match &operation.body {
         Body::None => ("body", Node::Null),
         Body::Json(all) => ("body", fields(all)),
-        Body::WholeJson(ty) => ("body", whole(ty)),
+        Body::WholeJson { ty, optional, nullable } => {
+            ("body", notation(ty, *optional, *nullable).into())
+        }
         Body::Form(all) => ("form", fields(all)),
         Body::WholeForm(ty) => ("form", whole(ty)),
         Body::Multipart(all) => ("multipart", fields(all)),
@@ -38,9 +40,7 @@ pub(super) fn operation(operation: &Operation<'_>) -> Node {
         Response::None => (None, "none".into()),
         Response::Bytes => (None, "bytes".into()),
         Response::Text => (None, "text".into()),
-        Response::Json { ty, optional } => {
-            (None, format!("{ty}{}", if *optional { "?" } else { "" }).into())
-        }
+        Response::Json { ty, optional } => (None, notation(ty, *optional, false).into()),
         Response::Page { ty, at, or_empty } => {
             let ty = format!("{ty}{}", if *or_empty { " = empty" } else { "" });
             (None, Node::map([("type", ty.into()), ("at", at.clone())]))
@@ -63,9 +63,11 @@ pub(super) fn operation(operation: &Operation<'_>) -> Node {
         ("query", fields(query).unless_empty()),
         ("headers", fields(headers).unless_empty()),
         body,
+        ("body_overrides", fields(&operation.body_overrides).unless_empty()),
         ("content_type", operation.content_type.clone().into()),
         ("stream", stream.into()),
         ("response", response),
+        ("not_ready", operation.not_ready.as_ref().map(whole).into()),
         ("error", operation.error.clone().into()),
     ];
     Node::map(head.into_iter().chain(operation.settings.iter().cloned()).chain(tail))
@@ -91,11 +93,15 @@ fn list(words: &[String]) -> Node {
     }
 }
 
+fn notation(ty: &Type, optional: bool, nullable: bool) -> String {
+    let optional = if optional { "?" } else { "" };
+    let nullable = if nullable { " | null" } else { "" };
+    format!("{ty}{optional}{nullable}")
+}
+
 fn fields<'f>(fields: impl IntoIterator<Item = &'f Field>) -> Node {
     Node::map(fields.into_iter().map(|field| {
-        let mut line = field.ty.to_string();
-        line += if field.optional { "?" } else { "" };
-        line += if field.nullable { " | null" } else { "" };
+        let mut line = notation(&field.ty, field.optional, field.nullable);
         if let Some(value) = &field.constant {
             line += &format!(" = {}", serde_json::json!(value));
         }
@@ -105,6 +111,7 @@ fn fields<'f>(fields: impl IntoIterator<Item = &'f Field>) -> Node {
         let others = [
             ("name", field.name.clone().into()),
             ("style", (field.style != Style::Repeat).then(|| word(field.style)).into()),
+            ("read_only", field.read_only.then_some(Node::Boolean(true)).into()),
             ("generate", field.generate.clone().into()),
         ];
         (field.wire.as_str(), shortest(("type", line.into()), others))

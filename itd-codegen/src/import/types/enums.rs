@@ -11,7 +11,7 @@ use crate::model::Namespace;
 /// The strings or integers that `schemas` list, if they list any.
 pub(super) fn values(schemas: &[Schema<'_>], kind: Kind) -> Option<Vec<EnumValue>> {
     let mut values = IndexMap::new();
-    for constant in schemas.iter().flat_map(|schema| &schema.values) {
+    for constant in schemas.iter().flat_map(Schema::values) {
         let value = kind.cast(constant.value).filter(|_| kind != Kind::Boolean);
         let Some((text, value)) = value.and_then(|it| Some((it.spelled()?, it))) else { continue };
         // A string is its own best name, and one that a new title does not change.

@@ -2,6 +2,7 @@
 
 mod enums;
 mod objects;
+mod tags;
 mod unions;
 
 use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
@@ -10,7 +11,7 @@ use indexmap::IndexMap;
 
 pub(super) use self::objects::Property;
 use self::unions::Group;
-use super::document::{Document, Identity, Kind, Media, Node, Schema, Usage};
+use super::document::{Document, Identity, Kind, Media, Node, NodeId, Schema, Usage};
 use super::draft::{Model, Shape, Variant};
 use super::names::{Taken, camel};
 use super::notes::{Note, Outcome};
@@ -19,8 +20,9 @@ use crate::model::{Namespace, Type};
 
 /// One less than the spec's limit, so that a page can be a list of any type.
 const MAX_NESTING: usize = 7;
-/// Unions of unions can ask for a model for each of their subsets.
-const MAX_MODELS: usize = 100_000;
+/// Schemas that combine each other can ask for a model for each of their subsets. So each schema
+/// gets one model, and one more for some combination, and a document has only this many to spare.
+const SPARE_COMBINATIONS: usize = 256;
 
 /// The schemas that a value may follow. Schemas with one key share one model.
 type Key = BTreeSet<Identity>;
@@ -61,7 +63,11 @@ pub(super) struct Types<'a> {
     labels: HashMap<Key, Label>,
     /// The reserved names that a model has.
     claimed: HashSet<String>,
+    /// The model of each key that has one.
     names: HashMap<Key, String>,
+    /// The schemas that have given a model, and how many more they gave in combinations.
+    sources: HashSet<NodeId>,
+    combinations: usize,
     /// By a type as written, the model that takes null too. A union that ends in `json` is its own.
     or_null: HashMap<String, String>,
     queue: VecDeque<(Label, &'a Node, Pending<'a>)>,
@@ -79,6 +85,8 @@ impl<'a> Types<'a> {
             labels: HashMap::new(),
             claimed: HashSet::new(),
             names: HashMap::new(),
+            sources: HashSet::new(),
+            combinations: 0,
             or_null: HashMap::new(),
             queue: VecDeque::new(),
             models: IndexMap::new(),
@@ -87,8 +95,8 @@ impl<'a> Types<'a> {
         for (name, schema) in components(document) {
             let key = key(std::slice::from_ref(&schema));
             if schema.weight() > 0 && !types.labels.contains_key(&key) {
-                let (name, doc) = (types.taken.numbered(&name), brief(schema.doc));
-                types.labels.insert(key, Label { name, doc, is_reserved: true });
+                let name = types.taken.numbered(&name);
+                types.labels.insert(key, Label { name, doc: brief(schema.doc), is_reserved: true });
                 named.push(schema);
             }
         }
@@ -133,16 +141,28 @@ impl<'a> Types<'a> {
     }
 
     fn nested(&mut self, schemas: &[Schema<'a>], label: Label, depth: usize) -> Type {
-        let (Some(first), key) = (schemas.first(), key(schemas)) else { return Type::Json };
+        let Some(first) = schemas.first() else { return Type::Json };
+        let key = key(schemas);
+        let is_sound = schemas.iter().all(|schema| schema.fault.is_none());
+        // Spreading a large union out again for each field that holds it would take quadratic time.
+        if let Some(name) = self.names.get(&key).filter(|_| is_sound) {
+            return Type::Model(name.clone());
+        }
         let label = self.labels.get(&key).cloned().unwrap_or(label);
         let is_received = schemas.iter().any(|schema| self.usage.is_received(schema));
-        let groups = unions::groups(self.document, alternatives(schemas), is_received);
+        let groups = self.groups(alternatives(schemas), is_received);
         match groups.as_slice() {
             [] => Type::Json,
-            [only] => self.of_one_kind(&only.schemas, label, depth),
+            [only] => {
+                let ty = self.of_one_kind(&only.schemas, label, depth);
+                if let Type::Model(name) = &ty {
+                    self.names.insert(key, name.clone());
+                }
+                ty
+            }
             [.., last] => {
                 let takes_null = last.takes_anything();
-                let ty = self.model(key, label, first.at, || Pending::Union(groups));
+                let ty = self.model(key, label, first.at, Pending::Union(groups));
                 if let (Type::Model(name), true) = (&ty, takes_null) {
                     self.or_null.insert(name.clone(), name.clone());
                 }
@@ -154,33 +174,35 @@ impl<'a> Types<'a> {
     fn of_one_kind(&mut self, schemas: &[Schema<'a>], label: Label, depth: usize) -> Type {
         let Some(first) = schemas.first() else { return Type::Json };
         let label = self.labels.get(&key(schemas)).cloned().unwrap_or(label);
-        let all = |formats: &[&str]| {
-            schemas.iter().all(|schema| schema.format.is_some_and(|it| formats.contains(&it)))
-        };
+        let all = |formats: &[&str]| schemas.iter().all(|schema| schema.has_format(formats));
+        let any = |formats: &[&str]| schemas.iter().any(|schema| schema.has_format(formats));
         let Some(kind) = first.kind() else {
             let faults = schemas.iter().filter_map(|schema| schema.fault.clone());
             self.notes.extend(faults.map(|fault| Outcome::Json.of(fault)));
             return Type::Json;
         };
-        if let Some(values) = enums::values(schemas, kind) {
-            // An enum beside a plain string is that enum, which is open.
-            let listed: Vec<_> =
-                schemas.iter().filter(|it| !it.values.is_empty()).cloned().collect();
-            return self
-                .model(key(&listed), label, first.at, || Pending::Done(Shape::Enum(values)));
+        // An enum beside a plain string is that enum, which is open.
+        let listed: Vec<_> = schemas.iter().filter(|it| !it.values().is_empty()).cloned().collect();
+        if let Some(name) = self.names.get(&key(&listed)) {
+            return Type::Model(name.clone());
+        }
+        if let Some(values) = enums::values(&listed, kind) {
+            return self.model(key(&listed), label, first.at, Pending::Done(Shape::Enum(values)));
         }
         match kind {
             Kind::Boolean => Type::Boolean,
+            Kind::Integer if schemas.iter().all(Schema::is_unsigned) => Type::Unsigned,
             Kind::Integer => Type::Integer,
+            Kind::Number if any(&["decimal", "decimal128"]) => Type::Decimal,
             Kind::Number => Type::Number,
             Kind::String if all(&["date-time"]) => Type::Timestamp,
             Kind::String if all(&["password"]) => Type::Secret,
             Kind::String => Type::String,
             Kind::Object if schemas.iter().any(objects::is_struct) => {
-                self.model(key(schemas), label, first.at, || Pending::Object(schemas.to_vec()))
+                self.model(key(schemas), label, first.at, Pending::Object(schemas.to_vec()))
             }
             // Documents say `object` of values of any kind.
-            Kind::Object if schemas.iter().all(|schema| schema.others.is_empty()) => Type::Json,
+            Kind::Object if !schemas.iter().any(Schema::has_others) => Type::Json,
             _ if depth == MAX_NESTING => {
                 let reason = format!("lists and maps are nested past {MAX_NESTING} levels");
                 self.notes.push(Outcome::Json.at(first.at, reason));
@@ -193,8 +215,7 @@ impl<'a> Types<'a> {
                 Type::List(Box::new(self.element(&items, name, keeps_null, depth)))
             }
             Kind::Object => {
-                let values = schemas.iter().flat_map(|schema| &schema.others);
-                let values: Vec<_> = values.map(|node| self.document.schema(node)).collect();
+                let values: Vec<_> = schemas.iter().flat_map(Schema::other_schemas).collect();
                 map_of(self.element(&values, camel(&label.name, "value"), true, depth))
             }
         }
@@ -225,27 +246,26 @@ impl<'a> Types<'a> {
         Type::Model(name.clone())
     }
 
-    fn model(
-        &mut self,
-        key: Key,
-        label: Label,
-        at: &'a Node,
-        parts: impl FnOnce() -> Pending<'a>,
-    ) -> Type {
+    fn model(&mut self, key: Key, label: Label, at: &'a Node, parts: Pending<'a>) -> Type {
         if let Some(name) = self.names.get(&key) {
             return Type::Model(name.clone());
         }
-        if self.names.len() == MAX_MODELS {
-            self.notes.push(Outcome::Json.at(at, format!("there are {MAX_MODELS} models already")));
-            return Type::Json;
-        }
         let mut label = self.labels.get(&key).cloned().unwrap_or(label);
+        let is_combination = !self.sources.insert(at.id()) && !label.is_reserved;
+        if is_combination {
+            if self.combinations >= self.sources.len() + SPARE_COMBINATIONS {
+                let reason = "it combines with other schemas in too many ways";
+                self.notes.push(Outcome::Json.at(at, reason));
+                return Type::Json;
+            }
+            self.combinations += 1;
+        }
         if !(label.is_reserved && self.claimed.insert(label.name.clone())) {
             label.name = self.taken.numbered(&label.name);
         }
         let name = label.name.clone();
         self.names.insert(key, name.clone());
-        self.queue.push_back((label, at, parts()));
+        self.queue.push_back((label, at, parts));
         Type::Model(name)
     }
 }
@@ -280,7 +300,7 @@ pub(super) fn alternatives<'a>(schemas: &[Schema<'a>]) -> Vec<Schema<'a>> {
 }
 
 pub(super) fn is_nullable(schemas: &[Schema<'_>]) -> bool {
-    alternatives(schemas).iter().any(|schema| schema.nullable)
+    schemas.iter().any(Schema::takes_null)
 }
 
 fn map_of(value: Type) -> Type {

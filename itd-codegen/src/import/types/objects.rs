@@ -1,6 +1,8 @@
 //! Objects and their fields.
 
-use indexmap::IndexSet;
+use std::collections::HashSet;
+
+use indexmap::IndexMap;
 
 use super::{Types, alternatives, is_nullable};
 use crate::import::document::{Kind, Node, Schema};
@@ -24,13 +26,20 @@ pub(crate) struct Property<'a> {
 impl<'a> Property<'a> {
     /// The keys that any of `objects` has. One is required if all of them require it.
     pub(crate) fn all(objects: &[Schema<'a>]) -> Vec<Self> {
-        let wires: IndexSet<_> = objects.iter().flat_map(|it| it.properties.keys()).collect();
-        let property = |wire: &&str| Self {
-            wire: (*wire).to_owned(),
-            schemas: objects.iter().filter_map(|object| object.property(wire)).collect(),
-            required: objects.iter().all(|object| object.required.contains(wire)),
-        };
-        wires.into_iter().map(property).collect()
+        let mut all: IndexMap<&str, Self> = IndexMap::new();
+        for object in objects {
+            let required = object.required();
+            for wire in object.property_names() {
+                let new = || Self { wire: wire.to_owned(), schemas: Vec::new(), required: true };
+                let property = all.entry(wire).or_insert_with(new);
+                property.schemas.extend(object.property(wire));
+                property.required &= required.contains(wire);
+            }
+        }
+        for property in all.values_mut() {
+            property.required &= property.schemas.len() == objects.len();
+        }
+        all.into_values().collect()
     }
 
     pub(crate) fn doc(&self) -> String {
@@ -52,10 +61,13 @@ impl<'a> Property<'a> {
     }
 }
 
+fn can_name_field(wire: &str) -> bool {
+    (1..=MAX_KEY).contains(&wire.len()) && !wire.contains(char::is_control) && wire != "<<"
+}
+
 /// Whether an object has known keys, or is known to have none.
 pub(super) fn is_struct(schema: &Schema<'_>) -> bool {
-    !schema.properties.is_empty()
-        || schema.is_closed && schema.weight() > 0 && schema.others.is_empty()
+    schema.has_properties() || schema.is_closed && schema.weight() > 0 && !schema.has_others()
 }
 
 impl<'a> Types<'a> {
@@ -65,34 +77,52 @@ impl<'a> Types<'a> {
         let mut fields = Vec::new();
         for mut property in Property::all(schemas) {
             // One model serves both ways, so a key that goes only one way cannot be required.
-            let is_write_only = property.schemas.iter().any(|schema| schema.write_only);
-            property.required &=
-                !(is_sent && property.is_read_only() || is_received && is_write_only);
+            let read_only = is_sent && property.is_read_only();
+            let write_only = is_received && property.schemas.iter().any(|it| it.write_only);
+            property.required &= !read_only && !write_only;
             let Some(mut field) = self.field(property, name) else { continue };
+            field.read_only = read_only;
             // Only a request has a use for telling absent from null.
-            if field.nullable && !is_sent {
-                (field.optional, field.nullable) = (true, false);
-            }
+            field.nullable &= is_sent || !field.optional;
             fields.push(field);
         }
+        fields.extend(self.undeclared_fields(schemas));
+        for (key, branch) in schemas.iter().flat_map(Schema::conditional_keys) {
+            let reason = format!("the conditional key `{key}` has no field: it goes in `unknown`");
+            self.notes.push(Outcome::Changed.at(branch, reason));
+        }
         Taken::new(Namespace::Field).name_fields(&mut fields, "field");
-        let is_open = |it: &Schema<'_>| it.is_extended || !it.others.is_empty() || !is_struct(it);
+        let is_open = |it: &Schema<'_>| it.is_extended || it.has_others() || !is_struct(it);
         Shape::Object { fields, keep_unknown: schemas.iter().any(is_open) }
+    }
+
+    /// The keys that `objects` require and that none of them describes. Such a name is as often a
+    /// slip as a key, so no caller is made to give one.
+    pub(crate) fn undeclared_fields(&mut self, objects: &[Schema<'a>]) -> Vec<Field> {
+        let mut known: HashSet<_> = objects.iter().flat_map(Schema::property_names).collect();
+        let mut fields = Vec::new();
+        for object in objects.iter().filter(|object| !object.has_others()) {
+            for wire in object.required().into_iter().filter(|wire| known.insert(wire)) {
+                let reason = format!("the required key `{wire}` has no schema, so it is optional");
+                self.notes.push(Outcome::Changed.at(object.at, reason));
+                if can_name_field(wire) {
+                    fields.push(Field { optional: true, ..Field::new(wire, Type::Json) });
+                }
+            }
+        }
+        fields
     }
 
     /// A field of the model or operation `owner`, unless no spec can have its name.
     pub(crate) fn field(&mut self, mut property: Property<'a>, owner: &str) -> Option<Field> {
         let wire = property.wire.clone();
-        if wire.is_empty()
-            || wire.len() > MAX_KEY
-            || wire.contains(char::is_control)
-            || wire == "<<"
-        {
+        if !can_name_field(&wire) {
             let at = property.schemas.first()?.at;
             self.notes.push(Outcome::Changed.at(at, "it is skipped: no field can have its name"));
             return None;
         }
-        let (doc, constant) = (property.doc(), property.constant());
+        let doc = property.doc();
+        let constant = property.constant();
         let generate = property.schemas.first().and_then(|it| it.at.get("x-generate"));
         let nullable = is_nullable(&property.schemas) | self.take_blank(&mut property);
         let ty = match constant {

@@ -20,15 +20,16 @@ impl Opening {
         history: &History,
         rate: Rate,
         reading: &Reading,
+        answered: Time,
     ) -> Option<Self> {
         let from = if reading.is_first() {
             reading.sent - rate.slack()
         } else {
             let earlier = history.reading.filter(|earlier| reading.returned_since(earlier) > 0)?;
             let soonest = earliest_end(history, rate, &earlier).unwrap_or(0);
-            soonest.max(earlier.sent - rate.slack()).min(reading.received)
+            soonest.max(earlier.sent - rate.slack()).min(answered)
         };
-        Some(Self { from, to: reading.received + rate.slack(), shown_by: reading.ended })
+        Some(Self { from, to: answered + rate.slack(), shown_by: reading.ended })
     }
 }
 
@@ -46,7 +47,7 @@ pub(super) fn most(history: &History, window: Time, at: Time) -> i64 {
 pub(super) fn earliest_end(history: &History, rate: Rate, reading: &Reading) -> Option<Time> {
     let opening = history.opening?;
     let within = reading.ended == opening.shown_by || reading.began >= opening.shown_by;
-    within.then_some(opening.from + rate.span())
+    within.then_some(opening.from + rate.window_ms())
 }
 
 /// Nothing comes back before the window ends.

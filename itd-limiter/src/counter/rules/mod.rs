@@ -78,6 +78,11 @@ impl Candidates {
         Counting::ALL.iter().filter(|&&rule| self.has(rule)).count() == 1
     }
 
+    /// Whether, under each of them, a window's quota comes back all at once.
+    pub(super) fn return_all_at_once(self) -> bool {
+        self.weighted.is_empty() && !self.sliding && !self.token
+    }
+
     pub(super) fn non_empty(self) -> Option<Self> {
         (self != Self::NONE).then_some(self)
     }
@@ -133,9 +138,10 @@ impl Candidates {
 
     /// The most that any candidate can have counted at `at`, of what is in the history.
     pub(super) fn most(self, history: &History, rate: Rate, at: Time) -> i64 {
-        let (log, window) = (&history.log, rate.span());
+        let log = &history.log;
+        let window = rate.window_ms();
         // The exact bound costs more, and matters only near the limit.
-        let near_limit = 2 * history.cap >= rate.units();
+        let near_limit = 2 * history.most_used >= rate.units();
         let weighted = if near_limit { weighted::most_exactly } else { weighted::most };
         let counts = [
             self.fixed.then(|| fixed::most(history, window, at)),
@@ -155,25 +161,31 @@ impl Candidates {
         used: i64,
         from: Time,
     ) -> Time {
-        let (log, window) = (&history.log, rate.span());
+        let log = &history.log;
+        let window = rate.window_ms();
         let fixed_end = history.reading.and_then(|last| fixed::earliest_end(history, rate, &last));
         first_time(from, from + 2 * window, |at| {
-            self.fixed && fixed_end.is_none_or(|end| end <= at)
-                || !self.aligned.is_empty() && self.aligned.earliest_end(from, window) <= at
-                || !self.weighted.is_empty()
-                    && weighted::least(log, window, self.weighted, at) < used
-                || self.sliding && sliding::least(log, window, at) < used
-                || self.token && history.refill.most(rate, at) < used
+            let has_ended = || self.fixed && fixed_end.is_none_or(|end| end <= at);
+            let has_turned =
+                || !self.aligned.is_empty() && self.aligned.earliest_end(from, window) <= at;
+            let has_faded = || {
+                !self.weighted.is_empty() && weighted::least(log, window, self.weighted, at) < used
+            };
+            let has_slid = || self.sliding && sliding::least(log, window, at) < used;
+            let has_refilled = || self.token && history.refill.most(rate, at) < used;
+            has_ended() || has_turned() || has_faded() || has_slid() || has_refilled()
         })
     }
 
-    /// The candidates that can leave as much as `reading` shows. No unseen traffic can excuse the rest.
+    /// The candidates that can leave as much as `reading` shows. Neighbours only lower what is left, so they cannot save the rest.
     ///
     /// The history does not yet hold the reading's own call.
-    pub(super) fn allowing(self, history: &History, rate: Rate, reading: &Reading) -> Self {
+    pub(super) fn not_overcounting(self, history: &History, rate: Rate, reading: &Reading) -> Self {
         let Some(earlier) = &history.reading else { return self };
-        let (log, window) = (&history.log, rate.span());
-        let (from, at) = (earlier.sent - rate.slack(), reading.received + rate.slack());
+        let log = &history.log;
+        let window = rate.window_ms();
+        let from = earlier.sent - rate.slack();
+        let at = reading.received + rate.slack();
         let allowed = |least: i64| least - reading.overlap() + reading.units <= reading.used;
         let gradual = reading.is_gradual(earlier, rate);
         let weighted = if gradual { self.weighted } else { Phases::NONE };
@@ -191,7 +203,7 @@ impl Candidates {
     }
 
     /// The candidates under which the history can account for `used` units before `reading`'s own.
-    pub(super) fn reaching(
+    pub(super) fn not_undercounting(
         self,
         history: &History,
         rate: Rate,

@@ -42,8 +42,11 @@ impl Phases {
 
     /// Adds `cells` neighbours on each side.
     pub(super) fn widen(self, cells: i64) -> Self {
-        let widen = |set: u128, _| set | set.rotate_left(1) | set.rotate_right(1);
-        Self((0..cells.min(CELLS)).fold(self.0, widen))
+        let mut set = self.0;
+        for _ in 0..cells.min(CELLS) {
+            set |= set.rotate_left(1) | set.rotate_right(1);
+        }
+        Self(set)
     }
 
     /// Whether a boundary may lie at `at`.

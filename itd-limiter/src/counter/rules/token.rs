@@ -19,7 +19,7 @@ impl Refill {
     }
 
     pub(super) fn most(self, rate: Rate, at: Time) -> i64 {
-        scale((self.0 - at * 1000).max(0), rate.units(), rate.span() * 1000)
+        scale((self.0 - at * 1000).max(0), rate.units(), rate.window_ms() * 1000)
     }
 }
 

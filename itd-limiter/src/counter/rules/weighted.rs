@@ -43,8 +43,9 @@ pub(super) fn fades_enough(
     [earlier, reading]: [&Reading; 2],
     used: i64,
 ) -> bool {
-    let window = rate.span();
-    let (from, to) = (earlier.sent - rate.slack(), reading.received + rate.slack());
+    let window = rate.window_ms();
+    let from = earlier.sent - rate.slack();
+    let to = reading.received + rate.slack();
     if log.has_unsure() || phases.earliest_end(from, window) <= to {
         return true;
     }

@@ -70,6 +70,26 @@ fn a_backlog_that_does_not_fit_keeps_a_few_units_for_probes() {
     assert!(times[0] < 1000 && times.windows(2).all(|pair| pair[1] - pair[0] > 3000), "{times:?}");
 }
 
+/// The module's own example: aligned windows that begin 20 s after the first call.
+#[test]
+fn the_worked_example() {
+    let mut bench = Bench::new(Pacing::Adaptive, 10);
+    let mut replies = Vec::new();
+    let mut window = (0, 10);
+    for sent in 0..25 {
+        let ticket = bench.send_later(25 - sent);
+        let second = (bench.now - START) / 1000;
+        let index = (second + 40) / 60;
+        window = (index, if index == window.0 { window.1 - 1 } else { 9 });
+        bench.reply(ticket, window.1);
+        replies.push((second, window.1));
+    }
+    let at = |second| replies.iter().filter(move |it| it.0 == second).map(|it| it.1);
+    assert!(at(0).eq((2..=9).rev()) && at(6).eq([1]), "{replies:?}");
+    assert!(at(41).eq((1..=9).rev()) && at(71).eq([0]), "{replies:?}");
+    assert!(at(101).eq((4..=9).rev()), "{replies:?}");
+}
+
 #[test]
 fn calls_that_wait_in_other_processes_count_until_they_stop_sending() {
     let mut backlogs = Backlogs::default();
@@ -80,9 +100,9 @@ fn calls_that_wait_in_other_processes_count_until_they_stop_sending() {
 
 #[test]
 fn with_no_headers_the_limit_holds_in_every_sliding_window() {
-    for reads_headers in [false, true] {
+    for reads_counts in [false, true] {
         let mut bench = Bench::new(Pacing::Adaptive, 50);
-        bench.policy.reads_headers = reads_headers;
+        bench.policy.reads_counts = reads_counts;
         let times: Vec<Time> = (0..400)
             .map(|call| {
                 bench.now += call * 37 % 900;
@@ -100,7 +120,7 @@ fn with_no_headers_the_limit_holds_in_every_sliding_window() {
 #[test]
 fn a_host_without_headers_gets_full_concurrency_at_once() {
     let mut bench = Bench::new(Pacing::Adaptive, 3);
-    bench.policy.reads_headers = false;
+    bench.policy.reads_counts = false;
     for _ in 0..3 {
         bench.send();
     }
@@ -121,7 +141,7 @@ fn after_a_refused_first_call_one_tries_early_and_then_the_wait_is_certain() {
 #[test]
 fn after_a_refusal_with_no_count_calls_go_one_at_a_time() {
     let mut bench = Bench::new(Pacing::Adaptive, 60);
-    bench.policy.reads_headers = false;
+    bench.policy.reads_counts = false;
     bench.call(Outcome::Refused(Counts::default(), None));
     bench.send();
     assert!(bench.waits_for_reply());
@@ -146,6 +166,6 @@ fn the_reply_to_a_forgotten_call_can_only_lower_the_estimate() {
     let mut bench = Bench::new(Pacing::Adaptive, 40);
     bench.reply(Ticket(77), 10);
     bench.reply(Ticket(78), 30);
-    bench.settle(Ticket(79), Outcome::Unsent);
+    bench.settle(Ticket(79), Outcome::Uncounted);
     assert_eq!(bench.available(), 10);
 }

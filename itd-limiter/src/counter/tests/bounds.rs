@@ -38,7 +38,7 @@ fn outcome() -> impl Strategy<Value = Outcome> {
         )
     };
     prop_oneof![
-        1 => Just(Outcome::Unsent),
+        1 => Just(Outcome::Uncounted),
         1 => Just(Outcome::Lost),
         6 => headers().prop_map(Outcome::Admitted),
         2 => (headers(), time()).prop_map(|(counts, wait)| Outcome::Refused(counts, wait)),
@@ -67,15 +67,15 @@ proptest! {
     ) {
         let mut bench = Bench::new(pacing, limit);
         bench.policy = Policy { counting, burst, rate: Rate::new(limit, duration(window)), ..bench.policy };
-        let mut window = bench.policy.rate.span();
+        let mut window = bench.policy.rate.window_ms();
         for (ticket, (outcome, step, settle_previous)) in (1..).zip(steps) {
             // An unlimited bucket takes its window from the replies.
-            window = window.max(bench.counter.rate(&bench.policy).span());
+            window = window.max(bench.counter.rate(&bench.policy).window_ms());
             if let Departure::At(at) | Departure::AfterReply(at) = bench.ask(i64::MAX / 2) {
                 prop_assert!(at > bench.now && at - bench.now <= (5 * window).max(2100));
             }
             prop_assert!(bench.estimate(1) <= bench.estimate(i64::MAX / 2));
-            bench.counter.depart(&bench.policy, Ticket(ticket), 1, window, bench.now);
+            bench.counter.reserve(&bench.policy, Ticket(ticket), 1, window, bench.now);
             bench.now += step;
             bench.settle(Ticket(ticket - u64::from(settle_previous)), outcome);
             prop_assert!(bench.available() <= bench.counter.capacity(&bench.policy));

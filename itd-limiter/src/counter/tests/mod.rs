@@ -30,7 +30,9 @@ impl Bench {
             queueing: Queueing::PerBucket,
             rate: Rate::new(limit, duration(WINDOW)),
             burst: None,
-            reads_headers: true,
+            reads_counts: true,
+            guesses_window: false,
+            starts_slowly: false,
             counting: None,
             window_start: None,
         };
@@ -70,7 +72,7 @@ impl Bench {
         }
         assert_eq!(self.ask(backlog), Departure::Now);
         self.tickets += 1;
-        self.counter.depart(&self.policy, Ticket(self.tickets), 1, 30_000, self.now);
+        self.counter.reserve(&self.policy, Ticket(self.tickets), 1, 30_000, self.now);
         Ticket(self.tickets)
     }
 
@@ -81,7 +83,8 @@ impl Bench {
     }
 
     fn settle(&mut self, ticket: Ticket, outcome: Outcome) {
-        self.counter.settle(&self.policy, &mut self.evidence, ticket, outcome, self.now);
+        let settlement = Settlement { outcome, reserved: 1, cost: 1, age: 0, lateness: 0 };
+        self.counter.settle(&self.policy, &mut self.evidence, ticket, settlement, self.now);
     }
 
     fn left(&self, remaining: u32) -> Counts {

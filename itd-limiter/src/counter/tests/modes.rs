@@ -78,7 +78,7 @@ fn with_one_queue_per_host_every_mode_but_off_reacts_with_the_given_pause() {
 fn a_call_that_never_left_costs_nothing() {
     for pacing in [Pacing::Smooth, Pacing::Adaptive] {
         let mut bench = Bench::new(pacing, 1);
-        bench.call(Outcome::Unsent);
+        bench.call(Outcome::Uncounted);
         bench.call(Outcome::Lost);
         assert!(bench.wait(1) >= 60, "{pacing}");
     }

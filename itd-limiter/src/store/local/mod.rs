@@ -19,8 +19,8 @@ use super::{Change, Snapshot, Store, StoreError, StoreFuture, Swap};
 
 /// Shares quota between the processes that use the same file, and keeps it across restarts.
 ///
-/// The file and its folder are made on first use, and must be on a local disk. A damaged file is
-/// renamed with the ending `.damaged` and a new one is begun.
+/// The file and its folder are made on first use, for their owner alone, and must be on a local
+/// disk. A damaged file is renamed with the ending `.damaged` and a new one is begun.
 #[derive(Clone)]
 pub struct LocalStore {
     path: Arc<Path>,
@@ -50,7 +50,7 @@ impl LocalStore {
 
     async fn run<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&mut Table) -> Result<T, Fault> + Send + 'static,
+        work: impl Fn(&mut Table) -> Result<T, Fault> + Send + 'static,
     ) -> Result<T, StoreError> {
         let result = self.worker.run(|file| file.with_table(work)).await;
         result.unwrap_or(Err(Fault::ShutDown)).map_err(|cause| {

@@ -21,7 +21,7 @@ struct Backlog<S> {
 }
 
 /// A thread's hold on the state, which goes back even if the runtime ends before the thread begins.
-struct Shift<S> {
+struct Borrowed<S> {
     worker: Arc<Worker<S>>,
     state: Option<S>,
 }
@@ -47,14 +47,14 @@ impl<S: Send + 'static> Worker<S> {
             backlog.state.take()
         };
         if state.is_some() {
-            let shift = Shift { worker: self.clone(), state };
-            tokio::task::spawn_blocking(move || shift.work());
+            let borrowed = Borrowed { worker: self.clone(), state };
+            tokio::task::spawn_blocking(move || borrowed.work());
         }
         result.await.ok()
     }
 }
 
-impl<S> Shift<S> {
+impl<S> Borrowed<S> {
     fn work(mut self) {
         while let Some(state) = &mut self.state {
             let mut backlog = lock(&self.worker.0);
@@ -69,7 +69,7 @@ impl<S> Shift<S> {
     }
 }
 
-impl<S> Drop for Shift<S> {
+impl<S> Drop for Borrowed<S> {
     fn drop(&mut self) {
         if let Some(state) = self.state.take() {
             *lock(&self.worker.0) = Backlog { state: Some(state), jobs: VecDeque::new() };

@@ -6,15 +6,18 @@
 //! keeps the records right, so a process that knows nothing of turns can share them.
 
 mod pool;
+mod topology;
 
 use std::fmt;
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, UNIX_EPOCH};
 
-use redis::{Client, Script, TlsCertificates};
+use redis::Script;
 
 use self::pool::Pool;
-use super::{Change, Snapshot, Store, StoreError, StoreFuture, Swap};
+use self::topology::Topology;
+use super::{Change, Snapshot, Store, StoreFuture, Swap};
+use crate::InvalidLimits;
 use crate::time::millis;
 
 /// A key of another type reads as missing, and is overwritten.
@@ -35,18 +38,22 @@ pub struct RedisStore {
 }
 
 impl RedisStore {
-    /// A store at `redis://[user:password@]host[:port][/db]`, or with TLS at `rediss://…`. It
-    /// connects on first use.
+    /// A store at a URL of one of these forms. It connects on first use.
+    ///
+    /// - `redis://[user:password@]host[:port][/db]`
+    /// - `redis+cluster://[user:password@]host:port[,…]`, with some of the cluster's nodes
+    /// - `redis+sentinel://[user:password@]host:port[,…]/name[/db]`, with the sentinels and the name
+    ///   of their primary. The login is the primary's. If the sentinels ask for one too, add
+    ///   `?sentinel_username=…&sentinel_password=…`.
+    ///
+    /// With `rediss` in place of `redis`, every connection uses TLS.
     ///
     /// # Errors
     ///
-    /// If the URL is not of that form.
-    pub fn new(url: &str) -> Result<Self, StoreError> {
-        // The parser's own error may show the password.
-        let client = Client::open(url).map_err(
-            |_| "the store's URL is not of the form redis[s]://[user:password@]host[:port][/db]",
-        )?;
-        Ok(Self { pool: Arc::new(Pool::new(client)), prefix: "quota:".to_owned() })
+    /// If the URL is of none of those forms.
+    pub fn new(url: impl AsRef<str>) -> Result<Self, InvalidLimits> {
+        let pool = Pool::new(Topology::parse(url.as_ref())?);
+        Ok(Self { pool: Arc::new(pool), prefix: "quota:".to_owned() })
     }
 
     /// Sets what every key starts with: `quota:`.
@@ -59,21 +66,29 @@ impl RedisStore {
     ///
     /// # Errors
     ///
-    /// If the URL is not `rediss://`, or a certificate cannot be read.
-    pub fn root_certificates(self, pem: impl Into<Vec<u8>>) -> Result<Self, StoreError> {
-        let certificates = TlsCertificates { client_tls: None, root_cert: Some(pem.into()) };
-        let client = Client::build_with_tls(self.pool.server().clone(), certificates)
-            .map_err(|cause| format!("the store's root certificates cannot be used: {cause}"))?;
-        Ok(Self { pool: Arc::new(Pool::new(client)), ..self })
+    /// If the URL does not ask for TLS, or a certificate cannot be read.
+    pub fn root_certificates(self, pem: impl Into<Vec<u8>>) -> Result<Self, InvalidLimits> {
+        let topology = self.pool.topology.trusting(pem.into()).map_err(|cause| {
+            InvalidLimits(format!("the store's root certificates cannot be used: {cause}"))
+        })?;
+        Ok(Self { pool: Arc::new(Pool::new(topology)), ..self })
+    }
+
+    /// What a key has in front of it on the server.
+    fn namespace(&self) -> String {
+        // A script may only use keys of one slot, and the first part in braces picks the slot.
+        let tag = if self.pool.topology.is_cluster() { "{quota}" } else { "" };
+        format!("{}{tag}", self.prefix)
     }
 }
 
 impl Store for RedisStore {
     fn load<'a>(&'a self, keys: &'a [&'a str]) -> StoreFuture<'a, Snapshot> {
         Box::pin(async move {
+            let namespace = self.namespace();
             let mut script = LOAD.prepare_invoke();
             for key in keys {
-                script.key(format!("{}{key}", self.prefix));
+                script.key(format!("{namespace}{key}"));
             }
             let ((seconds, micros), values): ((u32, u32), _) = self.pool.run(&script).await?;
             let now = Duration::from_secs(seconds.into()) + Duration::from_micros(micros.into());
@@ -92,15 +107,16 @@ impl Store for RedisStore {
             let turn = (needed + needed / 4 + TIMER_SLACK).min(LONGEST_TURN);
             let round_trip = trip.map_or(Duration::ZERO, |trip| trip.took).min(turn);
 
+            let namespace = self.namespace();
             let mut script = SWAP.prepare_invoke();
             script.arg(has_turn).arg(millis(turn)).arg(millis(round_trip));
             for Change { key, old, new, lifetime } in changes {
-                script.key(format!("{}{key}", self.prefix));
+                script.key(format!("{namespace}{key}"));
                 script.arg(old.as_deref().unwrap_or_default()).arg(new);
                 script.arg(millis(*lifetime).max(1));
             }
             for Change { key, .. } in changes {
-                script.key(format!("{}turn|{key}", self.prefix));
+                script.key(format!("{namespace}turn|{key}"));
             }
             Ok(match self.pool.run(&script).await? {
                 0 => Swap::Done,

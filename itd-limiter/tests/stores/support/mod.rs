@@ -36,7 +36,7 @@ impl Outages {
         let listener = move |event: &Event| {
             count.fetch_add(matches!(event, Event::StoreLost { .. }).into(), Relaxed);
         };
-        Limiter::builder(limits).store(store).on_event(listener).build().unwrap()
+        Limiter::with_options(limits, Options::default().store(store).on_event(listener)).unwrap()
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -79,6 +79,8 @@ pub(crate) struct Faulty {
 #[derive(Default)]
 pub(crate) struct Faults {
     pub is_down: bool,
+    /// Loads work and swaps fail.
+    pub is_read_only: bool,
     pub clock_behind: Duration,
     /// How long each load takes.
     pub delay: Duration,
@@ -119,6 +121,9 @@ impl Store for Faulty {
 
     fn swap<'a>(&'a self, changes: &'a [Change], has_turn: bool) -> StoreFuture<'a, Swap> {
         let mut faults = self.faults();
+        if faults.is_read_only {
+            return Box::pin(async { Err("it is a replica".into()) });
+        }
         faults.swaps.push(has_turn);
         if faults.conflicts > 0 {
             faults.conflicts -= 1;

@@ -4,12 +4,14 @@ use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
+use tempfile::TempDir;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
 
 pub(crate) struct Server {
     process: Child,
     pub port: u16,
+    _folder: TempDir,
 }
 
 impl Server {
@@ -19,14 +21,23 @@ impl Server {
 
     /// `port_option` is the option that takes the port.
     pub(crate) fn start_with(port_option: &str, options: &[&str]) -> Self {
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        Self::start_configured("", port_option, options)
+    }
+
+    /// A sentinel needs its settings in a file.
+    pub(crate) fn start_configured(settings: &str, port_option: &str, options: &[&str]) -> Self {
+        let port = free_port();
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("redis.conf"), settings).unwrap();
         let process = Command::new("redis-server")
-            .args(["--bind", "127.0.0.1", "--save", "", port_option, &port.to_string()])
+            .current_dir(&folder)
+            .arg("redis.conf")
+            .args(["--bind", "127.0.0.1", port_option, &port.to_string()])
             .args(options)
             .stdout(Stdio::null())
             .spawn()
             .expect("redis-server is installed");
-        let server = Self { process, port };
+        let server = Self { process, port, _folder: folder };
         let mut tries = (0..1000).inspect(|_| std::thread::sleep(Duration::from_millis(10)));
         assert!(tries.any(|_| TcpStream::connect(("127.0.0.1", port)).is_ok()));
         server
@@ -55,6 +66,10 @@ impl Drop for Server {
         self.process.kill().unwrap();
         self.process.wait().unwrap();
     }
+}
+
+pub(crate) fn free_port() -> u16 {
+    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
 }
 
 async fn forward(mut from: OwnedReadHalf, mut to: OwnedWriteHalf, delay: Duration) {

@@ -2,6 +2,7 @@
 
 mod real;
 mod server;
+mod vendors;
 mod workload;
 
 use std::collections::VecDeque;
@@ -18,6 +19,7 @@ use tokio::time::{sleep_until, timeout};
 pub(crate) use real::RealServer;
 pub(crate) use server::Arrival;
 use server::{PRELUDE, Quota, Server};
+pub(crate) use vendors::Batch;
 pub(crate) use workload::{Bucket, Headers, Millis, Workload};
 
 /// Requests in flight for each process.
@@ -166,13 +168,11 @@ impl Scenario<'_> {
         let store = Arc::new(DatedStore(MemoryStore::new(), server.clone()));
         let client = |_| {
             let clock = server.clone();
-            let builder = Limiter::builder(limits.clone())
-                .options(options.clone())
-                .clock(move || clock.now());
-            let is_shared = self.workload.processes > 1;
-            if is_shared { builder.store(store.clone()) } else { builder }
-                .build()
-                .expect("valid limits")
+            let mut options = options.clone().clock(move || clock.now());
+            if self.workload.processes > 1 {
+                options = options.store(store.clone());
+            }
+            Limiter::with_options(limits.clone(), options).expect("valid limits")
         };
         (0..self.workload.processes).map(client).collect()
     }

@@ -154,6 +154,22 @@ impl Workload {
         ]
     }
 
+    /// A backlog of under two windows, beside a steady program that uses a third of the quota.
+    pub(crate) fn short_and_crowded() -> Vec<Self> {
+        let beside = |name, limit: u32, calls| {
+            let gap = 3 * 60_000 / Millis::from(limit);
+            let others = (-90_000 / gap..1_800_000 / gap).map(|call| call * gap + 77);
+            Self::new(name, [Bucket::backlog(limit, calls).others(others)])
+        };
+        vec![
+            beside("40 at 40 a minute", 40, 40),
+            beside("70 at 40 a minute", 40, 70),
+            beside("60 at 60 a minute", 60, 60),
+            beside("100 at 90 a minute", 90, 100),
+            beside("170 at 90 a minute", 90, 170),
+        ]
+    }
+
     /// Work in which the server does what no reply could have foretold.
     pub(crate) fn unforeseeable() -> Vec<Self> {
         let sixty = || Bucket::backlog(60, 200);

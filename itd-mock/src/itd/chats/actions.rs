@@ -15,7 +15,8 @@ use crate::itd::world::{Id, World};
 impl Messenger {
     /// Shows the other side what the user in `seat` is doing.
     pub(super) fn show_action(&mut self, seat: Seat, action: &str, progress: Option<f64>) {
-        let (chat_id, user_id) = (&self.chat(seat).id.clone(), &self[seat].user.clone());
+        let chat_id = &self.chat(seat).id.clone();
+        let user_id = &self[seat].user.clone();
         if self[seat.opposite()].listed {
             let other = self[seat.opposite()].user.clone();
             let event = Fleeting::Typing { chat_id, user_id, action, progress };
@@ -64,7 +65,8 @@ pub(in crate::itd) fn presence_many(world: &mut World, call: &Call) -> Answer {
 }
 
 pub(in crate::itd) fn mark_heard(world: &mut World, call: &Call) -> Answer {
-    let (me, seat) = (world.caller(call)?, world.seat(call)?);
+    let me = world.caller(call)?;
+    let seat = world.seat(call)?;
     let index = world.messenger.find(seat, call.subject())?;
     let message = &mut world.messenger.chat_mut(seat).messages[index];
     message.heard |= message.sender != me;

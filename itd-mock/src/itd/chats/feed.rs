@@ -32,7 +32,8 @@ impl Log {
 impl Messenger {
     /// Puts an event in the log of the user in `seat`, and sends it to their sockets.
     pub(super) fn tell(&mut self, seat: Seat, event: Event) -> Numbers {
-        let (user, chat_id) = (self[seat].user.clone(), self.chat(seat).id.clone());
+        let user = self[seat].user.clone();
+        let chat_id = self.chat(seat).id.clone();
         let log = self.logs.entry(user.clone()).or_default();
         log.last += event.width();
         let numbers = Numbers { event_seq: log.last, event_seq_count: event.width() };
@@ -63,7 +64,8 @@ impl World {
         index: usize,
         event: impl Fn(&Self, Seat) -> Event,
     ) -> Numbers {
-        let (mine, theirs) = (event(self, seat), event(self, seat.opposite()));
+        let mine = event(self, seat);
+        let theirs = event(self, seat.opposite());
         if !self.messenger.chat(seat).messages[index].hidden[seat.opposite().side] {
             self.messenger.tell(seat.opposite(), theirs);
         }

@@ -87,7 +87,8 @@ impl Messenger {
         content: Blob,
     ) -> Attachment {
         let file_id = new_id();
-        let (url, size_plain) = (format!("{DOWNLOADS}/{file_id}"), content.size());
+        let url = format!("{DOWNLOADS}/{file_id}");
+        let size_plain = content.size();
         let attachment = Attachment { file_id: file_id.clone(), url, mime, size_plain, details };
         let file = ChatFile { attachment: attachment.clone(), content, readers: [owner].into() };
         self.files.insert(file_id, file);
@@ -140,8 +141,9 @@ pub(in crate::itd) fn media(world: &mut World, call: &Call) -> Answer {
     let end = paging.end(&world.messenger, seat)?;
     let older = world.messenger.visible(seat).rev().filter(|(index, _)| *index < end);
     let by_message = older.map(|(_, message)| {
-        let (message_id, sender_id, created_at) =
-            (&message.id, &message.sender, message.created_at);
+        let message_id = &message.id;
+        let sender_id = &message.sender;
+        let created_at = message.created_at;
         let files = message.draft.content.attachments.iter().filter(|it| it.category() == category);
         files.map(|file| Item { message_id, sender_id, created_at, file }).collect::<Vec<_>>()
     });
@@ -177,7 +179,9 @@ pub(in crate::itd) fn links(world: &mut World, call: &Call) -> Answer {
 }
 
 pub(in crate::itd) fn session(world: &mut World, call: &Call) -> Answer {
-    let (user, value, expires_at) = (world.caller(call)?, new_id(), world.after(COOKIE_LIFETIME));
+    let user = world.caller(call)?;
+    let value = new_id();
+    let expires_at = world.after(COOKIE_LIFETIME);
     let age = COOKIE_LIFETIME.as_secs();
     let cookie = format!("{COOKIE}={value}; Path={DOWNLOADS}; Max-Age={age}; HttpOnly");
     world.messenger.file_sessions.retain(|_, session| world.now < session.expires_at);

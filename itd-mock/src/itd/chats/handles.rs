@@ -74,7 +74,8 @@ impl User {
         mime_type: &str,
         bytes: impl Into<Bytes>,
     ) -> Result<String, Error> {
-        let (details, blob) = (Details::named(name), bytes.into().into());
+        let details = Details::named(name);
+        let blob = bytes.into().into();
         let mut world = self.itd.world();
         let file = world.messenger.add_file(self.id.clone(), mime_type.to_owned(), details, blob);
         let content = Content { attachments: vec![file], ..Content::default() };
@@ -120,6 +121,11 @@ impl User {
         messenger.visible(seat).map(snapshot).collect()
     }
 
+    /// The number of the user's latest chat event.
+    pub fn event_seq(&self) -> u64 {
+        self.itd.world().messenger.event_seq(&self.id)
+    }
+
     /// Uses up numbers of the user's log with no event for them. The feed's cursor then passes its
     /// last event, and the socket's next frame follows a gap.
     pub fn skip_event_numbers(&self, numbers: u32) {
@@ -161,6 +167,12 @@ impl ItdMock {
     /// Loses the next `count` numbered events that would go to a socket. The feed still has them.
     pub fn lose_frames(&self, count: u32) {
         self.state.world().messenger.sockets.to_lose = count;
+    }
+
+    /// Lets `edit` change each numbered event on its way to a socket. The feed has it unchanged.
+    /// `edit` runs under a lock, and must not use the mock.
+    pub fn edit_frames(&self, edit: impl FnMut(&mut serde_json::Value) + Send + 'static) {
+        self.state.world().messenger.sockets.edit = Some(Box::new(edit));
     }
 
     /// Sends twice each of the next `count` numbered events that go to a socket.

@@ -80,12 +80,14 @@ impl World {
 }
 
 pub(in crate::itd) fn messages(world: &mut World, call: &Call) -> Answer {
-    let (seat, paging) = (world.seat(call)?, query::<Paging>(call)?);
+    let seat = world.seat(call)?;
+    let paging = query::<Paging>(call)?;
     ok(world.history(seat, paging.end(&world.messenger, seat)?, page_size(paging.limit)))
 }
 
 pub(in crate::itd) fn messages_around(world: &mut World, call: &Call) -> Answer {
-    let (seat, size) = (world.seat(call)?, page_size(query::<Paging>(call)?.limit));
+    let seat = world.seat(call)?;
+    let size = page_size(query::<Paging>(call)?.limit);
     let target = world.messenger.find(seat, call.subject())?;
     let newer = world.messenger.visible(seat).map(|(index, _)| index).filter(|it| *it > target);
     let end = newer.take(size / 2).last().unwrap_or(target) + 1;
@@ -118,7 +120,8 @@ pub(in crate::itd) fn mark_read(world: &mut World, call: &Call) -> Answer {
         messenger.tell_opposite(seat, event.clone());
         messenger.tell(seat, event)
     });
-    let (last_read_message, remaining_unread) = (messenger.last_read(seat), messenger.unread(seat));
+    let last_read_message = messenger.last_read(seat);
+    let remaining_unread = messenger.unread(seat);
     ok(Marked { last_read_message, remaining_unread, numbers })
 }
 

@@ -38,7 +38,8 @@ pub(in crate::itd) fn list(world: &mut World, call: &Call) -> Answer {
     let (me, Query { limit, before }) = (world.caller(call)?, query(call)?);
     let before = before.map_or(Ok(u64::MAX), |cursor| cursor.parse());
     let before = before.map_err(|_| bad_request("Unknown cursor"))?;
-    let (messenger, size) = (&world.messenger, page_size(limit));
+    let messenger = &world.messenger;
+    let size = page_size(limit);
     let activity = |seat: &Seat| messenger.chat(*seat).activity;
     let mut seats: Vec<_> =
         messenger.listed_seats(&me).filter(|it| activity(it) < before).collect();
@@ -62,7 +63,8 @@ pub(in crate::itd) fn unread(world: &mut World, call: &Call) -> Answer {
         event_seq: u64,
     }
 
-    let (me, messenger) = (world.caller(call)?, &world.messenger);
+    let me = world.caller(call)?;
+    let messenger = &world.messenger;
     let mut state = Unread { total: 0, chats_with_unread: 0, event_seq: messenger.event_seq(&me) };
     for seat in messenger.listed_seats(&me) {
         let count = messenger.unread(seat);

@@ -195,7 +195,9 @@ pub(in crate::itd) fn forward(world: &mut World, call: &Call) -> Answer {
         body(call).map_err(|_| bad_request("Malformed body"))?;
     let source = world.messenger.seat(&world.messenger[seat].user, &source_chat_id)?;
     let next = world.messenger.chat(seat).messages.len();
-    let (mut drafts, mut made, mut failed) = (Vec::new(), Vec::new(), Vec::new());
+    let mut drafts = Vec::new();
+    let mut made = Vec::new();
+    let mut failed = Vec::new();
     for id in message_ids {
         let given = client_message_ids.as_ref().and_then(|ids| ids.get(&id));
         let (client_id, known) = given.map(|it| world.client_id(seat, it)).transpose()?.unzip();
@@ -239,7 +241,8 @@ pub(in crate::itd) fn edit(world: &mut World, call: &Call) -> Answer {
     if *sender != world.messenger[seat].user || draft.origin.is_some() {
         return Err(denied("Only a message that you wrote can be edited"));
     }
-    let (id, content) = (id.clone(), world.content(sender, body(call)?, draft.content.clone())?);
+    let id = id.clone();
+    let content = world.content(sender, body(call)?, draft.content.clone())?;
     world.messenger.share(seat, &content.attachments);
     let message = &mut world.messenger.chat_mut(seat).messages[index];
     (message.draft.content, message.edited_at) = (content.clone(), Some(world.now));

@@ -3,6 +3,7 @@
 use futures_util::stream;
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
@@ -30,7 +31,11 @@ pub(super) struct Sockets {
     pub(super) to_overlap: u32,
     /// How many of those that are not lost are sent twice.
     pub(super) to_repeat: u32,
+    pub(super) edit: Option<Edit>,
 }
+
+/// What a test does to each numbered event on its way to a socket.
+pub(super) type Edit = Box<dyn FnMut(&mut Value) + Send>;
 
 struct Socket {
     user: Id,
@@ -95,8 +100,15 @@ impl Sockets {
         if listeners.is_empty() || take_one(&mut self.to_lose) {
             return;
         }
-        let frame = match earlier.filter(|_| take_one(&mut self.to_overlap)) {
-            Some(earlier) => text(&event.overlapping(earlier)),
+        let overlapped = earlier.filter(|_| take_one(&mut self.to_overlap));
+        let joined = overlapped.map(|earlier| event.overlapping(earlier));
+        let event = joined.as_ref().unwrap_or(event);
+        let frame = match &mut self.edit {
+            Some(edit) => {
+                let mut json = serde_json::json!(event);
+                edit(&mut json);
+                text(&json)
+            }
             None => text(event),
         };
         let twice = take_one(&mut self.to_repeat);

@@ -34,7 +34,8 @@ pub(super) struct Upload {
 impl World {
     /// The caller's upload that a request names.
     fn upload(&mut self, call: &Call) -> Result<&mut Upload, Refusal> {
-        let (me, renewed) = (self.caller(call)?, self.after(LIFETIME));
+        let me = self.caller(call)?;
+        let renewed = self.after(LIFETIME);
         let found = self.messenger.uploads.get_mut(call.target());
         let live = found.filter(|upload| upload.owner == me && self.now < upload.expires_at);
         let upload = live.ok_or(not_found("No such upload"))?;
@@ -60,7 +61,9 @@ pub(in crate::itd) fn init(world: &mut World, call: &Call) -> Answer {
     if size == 0 || total_parts != size.div_ceil(PART) {
         return Err(bad_request("A file needs at least a byte, and goes in parts of 5 MiB"));
     }
-    let (id, expires_at, uploads) = (new_id(), world.after(LIFETIME), &mut world.messenger.uploads);
+    let id = new_id();
+    let expires_at = world.after(LIFETIME);
+    let uploads = &mut world.messenger.uploads;
     uploads.retain(|_, upload| world.now < upload.expires_at);
     if uploads.values().filter(|it| it.owner == owner && it.file.is_none()).count() >= QUOTA {
         let message = "Too many unfinished uploads";
@@ -73,7 +76,8 @@ pub(in crate::itd) fn init(world: &mut World, call: &Call) -> Answer {
 
 /// Parts may come in any order, and one that comes again replaces the first.
 pub(in crate::itd) fn part(world: &mut World, call: &Call) -> Answer {
-    let (upload, part) = (world.upload(call)?, call.file.as_ref().ok_or(Refusal::Schema("body"))?);
+    let upload = world.upload(call)?;
+    let part = call.file.as_ref().ok_or(Refusal::Schema("body"))?;
     let is_due = |index: &u64| *index < upload.size.div_ceil(PART) && upload.file.is_none();
     let index = call.subject().parse().ok().filter(is_due).ok_or(bad_request("No such part"))?;
     if part.content.size() != PART.min(upload.size - index * PART) {
@@ -92,7 +96,8 @@ pub(in crate::itd) fn finalize(world: &mut World, call: &Call) -> Answer {
         size_cipher: u64,
     }
 
-    let (details, upload) = (body(call)?, world.upload(call)?);
+    let details = body(call)?;
+    let upload = world.upload(call)?;
     let size_cipher = upload.size;
     if let Some(file_id) = upload.file.clone() {
         return ok(Uploaded { file_id, size_cipher });
@@ -101,7 +106,8 @@ pub(in crate::itd) fn finalize(world: &mut World, call: &Call) -> Answer {
         return Err(bad_request("A part is missing"));
     }
     let content = std::mem::take(&mut upload.parts).into_values().collect();
-    let (owner, mime) = (upload.owner.clone(), upload.mime.clone());
+    let owner = upload.owner.clone();
+    let mime = upload.mime.clone();
     let file_id = world.messenger.add_file(owner, mime, details, content).file_id;
     world.upload(call)?.file = Some(file_id.clone());
     ok(Uploaded { file_id, size_cipher })

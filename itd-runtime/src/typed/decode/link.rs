@@ -1,23 +1,30 @@
-//! The `Link` header of a page (RFC 8288).
+//! The URL of the next page, and the `Link` header that may hold it (RFC 8288).
 
+use http::HeaderValue;
 use http::header::LINK;
 
 use crate::typed::Cursor;
 use crate::{Error, ErrorKind, Reply};
 
-/// The absolute URL of the next page, as a cursor.
+/// The `next` link of the header, as a cursor.
 pub(super) fn next(reply: &Reply) -> Result<Option<Cursor>, Error> {
-    let mut lines = reply.headers().get_all(LINK).iter();
-    let target = lines
-        .find_map(|line| next_target(&String::from_utf8_lossy(line.as_bytes())).map(str::to_owned));
-    let Some(target) = target else { return Ok(None) };
+    let target_in = |line: &HeaderValue| {
+        next_target(&String::from_utf8_lossy(line.as_bytes())).map(str::to_owned)
+    };
+    let target = reply.headers().get_all(LINK).iter().find_map(target_in);
+    target.map(|target| cursor(reply, &target)).transpose()
+}
+
+/// The absolute URL that `target` names in `reply`.
+pub(super) fn cursor(reply: &Reply, target: &str) -> Result<Cursor, Error> {
     // A stranger must not choose what is asked with our credentials.
     if !reply.is_from_home() {
         let message = "the list was redirected to another origin, and paging never leaves its own";
         return Err(reply.annotate(Error::new(ErrorKind::Rejected, message)));
     }
     // The request for a malformed link will say what is wrong, where the list would only end early.
-    Ok(Some(reply.resolve(&target).map_or_else(|| reply.conceal(&target), String::from).into()))
+    let url = reply.resolve(target).map_or_else(|| reply.conceal(target), String::from);
+    Ok(url.into())
 }
 
 fn next_target(mut line: &str) -> Option<&str> {
@@ -38,7 +45,8 @@ fn next_target(mut line: &str) -> Option<&str> {
 
 /// Splits at each `separator` outside a quoted string.
 fn unquoted(text: &str, separator: char) -> impl Iterator<Item = &str> {
-    let (mut quoted, mut escaped) = (false, false);
+    let mut quoted = false;
+    let mut escaped = false;
     text.split(move |c| {
         quoted ^= c == '"' && !escaped;
         escaped = quoted && c == '\\' && !escaped;

@@ -1,48 +1,29 @@
-//! Reading replies tolerantly.
-//!
-//! A *place* is a chain of keys joined by dots; the empty one is the document itself.
+//! Finding the answer in a reply.
 
 mod assume;
+mod envelope;
 mod fields;
 mod link;
+mod list;
+mod object;
 mod page;
 mod places;
-mod respell;
 mod union;
 
-use std::borrow::Cow;
 use std::fmt::Display;
 use std::marker::PhantomData;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
-pub use self::assume::{Assumption, Sent};
+pub use self::assume::Assumptions;
 pub use self::fields::{Numbers, Whole, or_default, or_true, yes};
+pub use self::object::{Collection, Model, Object, read_model};
 pub use self::page::PageLayout;
 pub use self::places::Places;
-pub use self::respell::Respell;
-pub use self::union::{Union, tagged};
+pub use self::union::{Union, tagged, tagged_exactly};
 use crate::json::{self, Misfit};
 use crate::{Error, ErrorKind, Reply};
-
-/// A key of an object, copied only if it has escapes.
-#[derive(Deserialize)]
-#[serde(transparent)]
-struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
-
-/// What is left of `place` below `parent`, if it is there at all.
-fn below<'a>(place: &'a str, parent: &str) -> Option<&'a str> {
-    match place.strip_prefix(parent)? {
-        "" => Some(""),
-        rest => rest.strip_prefix('.'),
-    }
-}
-
-fn join(parent: &str, place: &str) -> String {
-    let dot = if parent.is_empty() || place.is_empty() { "" } else { "." };
-    [parent, dot, place].concat()
-}
 
 /// Reads a part of `reply` that stands at `path`.
 fn read_at<T: DeserializeOwned>(reply: &Reply, path: &str, part: &str) -> Result<T, Error> {
@@ -50,8 +31,13 @@ fn read_at<T: DeserializeOwned>(reply: &Reply, path: &str, part: &str) -> Result
 }
 
 /// The error for a part of `reply` that stands at `path`.
-fn misfit(reply: &Reply, path: &str, error: &Misfit) -> Error {
-    mismatch(reply, &error.path_below(path), error.reason())
+fn misfit(reply: &Reply, path: &str, misfit: &Misfit) -> Error {
+    reply.annotate(decode_error(path, misfit))
+}
+
+/// The error for JSON that stands at `path`.
+fn decode_error(path: &str, misfit: &Misfit) -> Error {
+    unexpected_shape(&misfit.path_below(path), misfit.reason())
 }
 
 /// The text of an object or a buffered value, which always have one.
@@ -60,21 +46,11 @@ fn text(value: &impl Serialize) -> String {
 }
 
 fn mismatch(reply: &Reply, place: &str, cause: impl Display) -> Error {
-    let error =
-        Error::new(ErrorKind::Decode, format!("the reply has an unexpected shape: {cause}"));
-    let path = if place.is_empty() { "." } else { place };
-    reply.annotate(error.with(|error| error.json_path = Some(path.to_owned())))
+    reply.annotate(unexpected_shape(place, cause))
 }
 
-/// Implements the visitor's methods for strings, numbers and booleans, all with one result.
-macro_rules! ignore_scalars {
-    ($result:expr) => {
-        ignore_scalars!($result; visit_bool bool, visit_i64 i64, visit_u64 u64, visit_f64 f64, visit_str &str);
-    };
-    ($result:expr; $($method:ident $type:ty),*) => {$(
-        fn $method<E>(self, _: $type) -> Result<Self::Value, E> {
-            Ok($result)
-        }
-    )*};
+fn unexpected_shape(place: &str, cause: impl Display) -> Error {
+    let message = format!("the reply has an unexpected shape: {cause}");
+    let path = if place.is_empty() { "." } else { place };
+    Error::new(ErrorKind::Decode, message).with(|error| error.json_path = Some(path.to_owned()))
 }
-use ignore_scalars;

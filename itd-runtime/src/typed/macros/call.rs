@@ -20,40 +20,14 @@ macro_rules! define_call {
                 Self { client, request, options: $crate::CallOptions::default() }
             }
 
-            /// Replaces all the options of this call.
-            pub fn options(self, options: $crate::CallOptions) -> Self {
-                Self { options, ..self }
-            }
+            $crate::call_option_setters!(options);
 
-            /// How long one attempt may take, or a stream stay silent. Time in the queue does not
-            /// count.
-            pub fn timeout(self, timeout: ::std::time::Duration) -> Self {
-                Self { options: self.options.timeout(timeout), ..self }
-            }
-
-            /// How long the call may wait in all. It fails as soon as it is known to need longer.
-            pub fn max_wait(self, max_wait: ::std::time::Duration) -> Self {
-                Self { options: self.options.max_wait(max_wait), ..self }
-            }
-
-            /// The bucket that the call counts against, whatever the spec or a custom rule says.
-            pub fn rate_limit_bucket(self, bucket: impl AsRef<str>) -> Self {
-                Self { options: self.options.rate_limit_bucket(bucket), ..self }
-            }
-
-            /// Ordinary retries. They never apply to an operation that is unsafe to repeat.
-            pub fn retry(self, retry: $crate::RetryOptions) -> Self {
-                Self { options: self.options.retry(retry), ..self }
-            }
-
-            /// Sets a header, in place of any of that name that the client would send.
-            pub fn header(self, name: &str, value: &str) -> Self {
-                Self { options: self.options.header(name, value), ..self }
-            }
-
-            /// Asks the server even if the read cache has the answer.
-            pub fn fresh(self) -> Self {
-                Self { options: self.options.fresh(), ..self }
+            /// Calls a setter if there is a value: `call.when_some(limit, |call, n| call.limit(n))`.
+            pub fn when_some<T>(self, value: Option<T>, set: impl FnOnce(Self, T) -> Self) -> Self {
+                match value {
+                    Some(value) => set(self, value),
+                    None => self,
+                }
             }
         }
 
@@ -69,7 +43,7 @@ macro_rules! define_call {
                 calls: usize,
             ) -> Result<::std::time::Duration, $crate::Error> {
                 let draft = $crate::typed::draft(&self.request);
-                self.client.estimate_call(&draft, &self.options, calls).await
+                self.client.estimate_call(draft, &self.options, calls).await
             }
 
             /// Makes the call, and gives the reply's status, headers and raw body beside its value.

@@ -14,6 +14,12 @@ macro_rules! client_methods {
                 self.core.request(method, path)
             }
 
+            /// Downloads a URL, absolute or relative to the first host. It carries no credentials
+            /// unless you ask for that.
+            pub fn download(&self, url: impl AsRef<str>) -> $crate::DownloadRequest {
+                self.core.download(url)
+            }
+
             /// The queue of each bucket that has been used, sorted by destination and name.
             pub fn rate_limit_state(&self) -> Vec<$crate::BucketState> {
                 self.core.rate_limit_state()
@@ -36,7 +42,38 @@ macro_rules! client_methods {
                 operation: Operation,
                 calls: usize,
             ) -> Result<::std::time::Duration, $crate::Error> {
-                self.core.estimate(operation.endpoint(), calls).await
+                self.estimate_plan([(operation, calls)]).await
+            }
+
+            /// Like [`estimate`](Self::estimate), for so many calls of each of several operations.
+            ///
+            /// # Errors
+            ///
+            /// If the client was disposed of.
+            pub async fn estimate_plan(
+                &self,
+                plan: impl IntoIterator<Item = (Operation, usize)>,
+            ) -> Result<::std::time::Duration, $crate::Error> {
+                let plan = plan.into_iter().map(|(operation, calls)| (operation.endpoint(), calls));
+                let plan: Vec<_> = plan.collect();
+                self.core.estimate_plan(&plan).await
+            }
+
+            /// A client whose calls count against the account of this name, whatever its tokens say.
+            /// All else is shared.
+            #[must_use]
+            pub fn with_account(&self, name: impl Into<String>) -> Self {
+                let mut view = self.clone();
+                view.core = self.core.with_account(name);
+                view
+            }
+
+            /// A client whose calls have this priority, unless they name another. All else is shared.
+            #[must_use]
+            pub fn with_priority(&self, priority: $crate::Priority) -> Self {
+                let mut view = self.clone();
+                view.core = self.core.with_priority(priority);
+                view
             }
 
             /// Changes a bucket's declared limit while the client runs. A limit header still takes
@@ -89,9 +126,11 @@ macro_rules! builder_methods {
             retry(options: $crate::RetryOptions);
             /// How long an attempt may take where the spec names no time: 30 s.
             timeout(timeout: ::std::time::Duration);
+            /// How long making a connection may take, with its proxy and TLS handshakes: 10 s.
+            connect_timeout(timeout: ::std::time::Duration);
             /// How long each call may wait in all, unless it says otherwise: for ever.
             max_wait(max_wait: ::std::time::Duration);
-            /// The most bytes that a reply may take: 16 MiB.
+            /// The most bytes that a reply or an event may take: 16 MiB.
             max_reply_size(bytes: usize);
             /// Sends everything through an HTTP or SOCKS5 proxy. Without it, the usual environment
             /// variables apply.

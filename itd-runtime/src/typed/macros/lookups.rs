@@ -1,4 +1,5 @@
 /// Completes the enums `Bucket` and `Operation`, whose variants are in the order of the two tables.
+/// That of the buckets has the name and the rate of each.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! define_lookups {
@@ -11,21 +12,18 @@ macro_rules! define_lookups {
 
             /// The name in the spec.
             pub const fn as_str(self) -> &'static str {
-                $buckets[self as usize].name
+                $buckets[self as usize].0
             }
 
             /// The requests that the spec allows in one window, or `u32::MAX` if it sets no limit.
             /// A server's headers may say otherwise.
             pub const fn limit(self) -> u32 {
-                $buckets[self as usize].limit
+                $buckets[self as usize].1.limit
             }
 
             /// The time in which the limit holds.
             pub const fn window(self) -> ::std::time::Duration {
-                match $buckets[self as usize].window {
-                    Some(window) => window,
-                    None => API.window,
-                }
+                $buckets[self as usize].1.window
             }
         }
 
@@ -102,7 +100,7 @@ macro_rules! define_lookups {
             type Output = u32;
 
             fn index(&self, bucket: Bucket) -> &u32 {
-                &$buckets[bucket as usize].limit
+                &$buckets[bucket as usize].1.limit
             }
         }
     };
@@ -145,7 +143,8 @@ macro_rules! named {
 
 #[doc(hidden)]
 pub const fn same_text(a: &str, b: &str) -> bool {
-    let (mut a, mut b) = (a.as_bytes(), b.as_bytes());
+    let mut a = a.as_bytes();
+    let mut b = b.as_bytes();
     while let ([x, after_x @ ..], [y, after_y @ ..]) = (a, b) {
         if *x != *y {
             return false;

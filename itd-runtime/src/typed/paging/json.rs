@@ -24,26 +24,27 @@ impl<T: fmt::Debug> fmt::Debug for WithJson<T> {
 }
 
 /// Where a page was read from.
-pub(super) struct Source {
+pub(super) struct PageSource {
     pub reply: Reply,
     pub layout: PageLayout,
-    /// For each of the page's items, its index in the reply's list.
+    /// For each of the page's entries, its index in the reply's list. Repeats are left out.
     pub indexes: Vec<usize>,
 }
 
-impl Source {
+impl PageSource {
     pub(super) fn attach<T, X>(
         &self,
         page: Page<T, X>,
     ) -> Result<Page<WithJson<T>, WithJson<X>>, Error> {
-        let Page { items, unreadable, next_cursor, has_more, total, beside, announced } = page;
         let all = self.layout.raw_items(&self.reply)?;
-        let texts = self.indexes.iter().filter_map(|&index| all.get(index));
-        let items = items.into_iter().zip(texts);
-        let items =
-            items.map(|(value, json)| WithJson { value, json: json.get().into() }).collect();
-        let json = String::from_utf8_lossy(self.reply.mended()).into_owned();
-        let beside = WithJson { value: beside, json };
-        Ok(Page { items, unreadable, next_cursor, has_more, total, beside, announced })
+        let mut texts = self.indexes.iter().filter_map(|&index| all.get(index));
+        let reply = String::from_utf8_lossy(self.reply.mended()).into_owned();
+        Ok(page.map(
+            |entry| {
+                let json = texts.next().map(ToString::to_string).unwrap_or_default();
+                entry.map(|value| WithJson { value, json })
+            },
+            |value| WithJson { value, json: reply },
+        ))
     }
 }

@@ -4,73 +4,85 @@ use std::mem;
 
 use futures_util::stream::{self, BoxStream, StreamExt};
 
-use super::bookmark::{Bookmark, Mark};
-use super::json::Source;
-use super::walk::{Next, Walk};
+use super::bookmark::{Bookmark, ListProgress};
+use super::json::PageSource;
+use super::walk::{Outcome, Walk};
 use super::{Page, Paged};
 use crate::typed::send_for_reply;
-use crate::{CallOptions, Client, Error};
+use crate::{CallOptions, Client, Error, ErrorKind};
 
-/// What a stream has come to.
-pub(super) struct Step<V> {
-    /// What is to be handed over, if anything.
-    pub value: Option<V>,
-    /// Where to go on from once it has been, if that is a new place.
-    pub next: Option<Mark>,
+/// What one request has brought.
+pub(super) struct Fetched<T, X> {
+    /// `None` for an empty page after the first.
+    pub page: Option<Page<T, X>>,
+    pub source: PageSource,
+    /// Where to go on from once the page has been handed over, if that is a new place.
+    pub progress: Option<ListProgress>,
 }
 
-pub(super) type Steps<V> = BoxStream<'static, Result<Step<V>, Error>>;
+pub(super) type Fetches<T, X> = BoxStream<'static, Result<Fetched<T, X>, Error>>;
 
-/// A page and where it was read from.
-pub(super) type Sourced<T, X> = (Page<T, X>, Source);
-
-/// The pages of `request` from `bookmark` on.
+/// The pages of `request` from `bookmark` on. An error is the last item.
 pub(super) fn read<R: Paged>(
     client: Client,
     request: R,
     options: CallOptions,
     bookmark: &Bookmark,
-) -> Steps<Sourced<R::Item, R::Beside>> {
-    let request = match bookmark.seek(request) {
+) -> Fetches<R::Item, R::Beside> {
+    let next_request = match bookmark.seek(request.clone()) {
         Ok(Some(request)) => request,
-        other => return stream::iter(other.err().map(Err)).boxed(),
+        Ok(None) => return stream::empty().boxed(),
+        Err(error) => return stream::iter([error]).map(Err).boxed(),
     };
-    let (walk, next) = (Walk::default(), Next::Page);
-    let reader = Reader { client, request, options, walk, next, is_first: true };
-    stream::try_unfold(reader, Reader::next).boxed()
+    let reader = PageReader {
+        client,
+        options,
+        first_request: request,
+        next_request,
+        walk: Walk::resume(&bookmark.progress),
+        outcome: Outcome::NextPage,
+        is_first: true,
+    };
+    let fetches = stream::try_unfold(reader, |mut reader| async move {
+        let fetched = reader.next().await?;
+        Ok(fetched.map(|fetched| (fetched, reader)))
+    });
+    fetches.boxed()
 }
 
-struct Reader<R> {
+struct PageReader<R> {
     client: Client,
-    request: R,
     options: CallOptions,
+    first_request: R,
+    next_request: R,
     walk: Walk,
-    next: Next,
+    /// What follows the previous page.
+    outcome: Outcome,
     is_first: bool,
 }
 
-/// A step, and the reader that takes the next one.
-type Turn<R> = (Step<Sourced<<R as Paged>::Item, <R as Paged>::Beside>>, Reader<R>);
-
-impl<R: Paged> Reader<R> {
-    async fn next(mut self) -> Result<Option<Turn<R>>, Error> {
-        match self.next {
-            Next::Page => {}
-            Next::End => return Ok(None),
-            Next::Failure(error) => return Err(error),
+impl<R: Paged> PageReader<R> {
+    async fn next(&mut self) -> Result<Option<Fetched<R::Item, R::Beside>>, Error> {
+        match self.outcome {
+            Outcome::NextPage => {}
+            Outcome::Reread => {
+                self.next_request = self.first_request.clone();
+                self.options = self.options.clone().fresh();
+            }
+            Outcome::End => return Ok(None),
+            Outcome::CutShort(shortfall) => {
+                let message = format!("the list is cut short: {shortfall}");
+                return Err(Error::new(ErrorKind::Incomplete, message).in_operation(R::ENDPOINT.id));
+            }
         }
-        let (mut page, reply) =
-            send_for_reply(&self.client, &self.request, self.options.clone()).await?;
-        let mut indexes = page.readable_indexes();
-        self.next = self.walk.step(&mut self.request, &mut page, &mut indexes);
-        let next = match self.next {
-            Next::Page => Some(Mark::of(self.request.position())),
-            Next::End => Some(Mark::End),
-            Next::Failure(_) => None,
-        };
-        let is_empty = page.items.is_empty() && page.unreadable.is_empty();
-        let is_shown = mem::take(&mut self.is_first) || !is_empty;
-        let value = is_shown.then_some((page, Source { reply, layout: R::LAYOUT, indexes }));
-        Ok(Some((Step { value, next }, self)))
+        let request = &mut self.next_request;
+        let (mut page, reply) = send_for_reply(&self.client, request, self.options.clone()).await?;
+        let (indexes, outcome) = self.walk.step(request, &mut page);
+        let progress = self.walk.progress(&outcome, request.position());
+        self.outcome = outcome;
+
+        let is_shown = mem::take(&mut self.is_first) || !indexes.is_empty();
+        let source = PageSource { reply, layout: R::LAYOUT, indexes };
+        Ok(Some(Fetched { page: is_shown.then_some(page), source, progress }))
     }
 }

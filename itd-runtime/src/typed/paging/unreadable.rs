@@ -1,4 +1,4 @@
-//! An item of a page that does not fit its model.
+//! An item of a list that does not fit its model.
 
 use std::fmt;
 use std::panic::{RefUnwindSafe, UnwindSafe};
@@ -8,28 +8,31 @@ use serde_json::Value;
 
 use crate::Error;
 
-/// An item that does not fit its model, and was left out of its page's `items`.
-///
-/// Each is also logged as a warning, with the target [`LOG_TARGET`](Self::LOG_TARGET). The log,
-/// `Display` and `Debug` leave the JSON out.
+/// An item that does not fit its model, and was set aside from its list. `Display` and `Debug` leave
+/// its JSON out.
 #[derive(Clone)]
 pub struct UnreadableItem {
-    /// How many of its page's items, readable or not, come before it.
     pub(in crate::typed) index: usize,
     pub(in crate::typed) error: Error,
     pub(in crate::typed) json: String,
 }
 
 impl UnreadableItem {
-    /// The `tracing` target of the warnings, for a program that reports these items itself.
-    pub const LOG_TARGET: &'static str = "itd_runtime::unreadable";
+    /// The most of them in one list. Each costs a report, and a reply has room for millions.
+    pub(in crate::typed) const MAX_IN_LIST: usize = 1000;
 
-    /// Where in the reply it does not fit, such as `data.posts[3].createdAt`.
+    /// How many items of its list, readable or not, come before it.
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// Where it does not fit, such as `data.posts[3].createdAt`. The path starts at the reply for an
+    /// item of a page, and otherwise at the model that holds the list.
     pub fn json_path(&self) -> &str {
         self.error.json_path().unwrap_or_default()
     }
 
-    /// The whole item, as the server wrote it, with the request's secrets masked.
+    /// The whole item, as the server wrote it.
     pub fn json(&self) -> &str {
         &self.json
     }

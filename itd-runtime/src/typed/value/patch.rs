@@ -27,6 +27,12 @@ impl<T> Patch<T> {
     }
 }
 
+impl<T> From<T> for Patch<T> {
+    fn from(value: T) -> Self {
+        Self::Value(value)
+    }
+}
+
 /// Leaving the key out is up to the struct: on its own, an absent value is `null`.
 impl<T: Serialize> Serialize for Patch<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

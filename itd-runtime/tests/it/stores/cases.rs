@@ -3,11 +3,12 @@
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::join_all;
+use itd_runtime::limiter::{Change, Snapshot, Store, StoreFuture, Swap};
 use itd_runtime::*;
 
 use crate::support::*;
 
-pub(super) async fn value(store: &impl QuotaStore, key: &str) -> Option<Vec<u8>> {
+pub(super) async fn value(store: &impl Store, key: &str) -> Option<Vec<u8>> {
     store.load(&[key]).await.unwrap().values.remove(0)
 }
 
@@ -15,45 +16,50 @@ pub(super) fn put(key: &str, old: Option<&str>, new: &str) -> Change {
     Change::new(key, old.map(Into::into), new.into(), MINUTE)
 }
 
+/// Whether the changes were made.
+pub(super) async fn swap(store: &impl Store, changes: &[Change]) -> bool {
+    store.swap(changes, true).await.unwrap() == Swap::Done
+}
+
 /// Notes what is written to a store.
 pub(super) struct Spy<S>(pub S, pub Mutex<Vec<Change>>);
 
-impl<S: QuotaStore> QuotaStore for Spy<S> {
-    fn load<'a>(&'a self, keys: &'a [&'a str]) -> BoxFuture<'a, Result<Snapshot, Error>> {
+impl<S: Store> Store for Spy<S> {
+    fn load<'a>(&'a self, keys: &'a [&'a str]) -> StoreFuture<'a, Snapshot> {
         self.0.load(keys)
     }
 
-    fn swap<'a>(&'a self, changes: &'a [Change]) -> BoxFuture<'a, Result<bool, Error>> {
+    fn swap<'a>(&'a self, changes: &'a [Change], has_turn: bool) -> StoreFuture<'a, Swap> {
         self.1.lock().unwrap().extend_from_slice(changes);
-        self.0.swap(changes)
+        self.0.swap(changes, has_turn)
     }
 }
 
-pub(super) async fn a_swap_is_all_or_nothing<S: QuotaStore>(open: impl Fn() -> S) {
+pub(super) async fn a_swap_is_all_or_nothing<S: Store>(open: impl Fn() -> S) {
     let store = open();
-    assert!(store.swap(&[put("a", None, "1")]).await.unwrap());
-    assert!(!store.swap(&[put("b", None, "1"), put("a", None, "2")]).await.unwrap());
-    assert!(!store.swap(&[put("a", Some("1"), "2"), put("b", Some("1"), "2")]).await.unwrap());
+    assert!(swap(&store, &[put("a", None, "1")]).await);
+    assert!(!swap(&store, &[put("b", None, "1"), put("a", None, "2")]).await);
+    assert!(!swap(&store, &[put("a", Some("1"), "2"), put("b", Some("1"), "2")]).await);
     assert_eq!(open().load(&["b", "a"]).await.unwrap().values, [None, Some("1".into())]);
 }
 
-pub(super) async fn values_expire<S: QuotaStore>(open: impl Fn() -> S) {
+pub(super) async fn values_expire<S: Store>(open: impl Fn() -> S) {
     let store = open();
-    assert!(store.swap(&[Change::new("a", None, "1".into(), ms(1))]).await.unwrap());
+    assert!(swap(&store, &[Change::new("a", None, "1".into(), ms(1))]).await);
     let written = store.load(&["a"]).await.unwrap().now;
     while store.load(&["a"]).await.unwrap().now < written + ms(5) {}
     assert_eq!(value(&store, "a").await, None);
-    assert!(store.swap(&[put("a", None, "2")]).await.unwrap());
+    assert!(swap(&store, &[put("a", None, "2")]).await);
 }
 
-pub(super) async fn no_update_is_lost_among_many_writers<S: QuotaStore>(open: impl Fn() -> S) {
+pub(super) async fn no_update_is_lost_among_many_writers<S: Store>(open: impl Fn() -> S) {
     let writer = async |store: S| {
         for _ in 0..20 {
             loop {
                 let old = value(&store, "n").await;
                 tokio::task::yield_now().await;
                 let new = vec![old.as_ref().map_or(1, |old| old[0] + 1)];
-                if store.swap(&[Change::new("n", old, new, MINUTE)]).await.unwrap() {
+                if swap(&store, &[Change::new("n", old, new, MINUTE)]).await {
                     break;
                 }
             }
@@ -63,7 +69,7 @@ pub(super) async fn no_update_is_lost_among_many_writers<S: QuotaStore>(open: im
     assert_eq!(value(&open(), "n").await, Some(vec![80]));
 }
 
-pub(super) async fn clients_share_one_quota<S: QuotaStore>(open: impl Fn() -> S) {
+pub(super) async fn clients_share_one_quota<S: Store>(open: impl Fn() -> S) {
     let server = Server::new(|_| ok());
     let clients: Vec<_> =
         (0..4).map(|_| server.client(defaults().ceilings(true).store(open()))).collect();
@@ -72,7 +78,7 @@ pub(super) async fn clients_share_one_quota<S: QuotaStore>(open: impl Fn() -> S)
     assert_eq!((done, server.seen().len()), (20, 20));
 }
 
-pub(super) async fn a_new_client_knows_what_was_spent_paused_and_learned<S: QuotaStore>(
+pub(super) async fn a_new_client_knows_what_was_spent_paused_and_learned<S: Store>(
     open: impl Fn() -> S,
 ) {
     let server = Server::new(|seen| match seen.path() {
@@ -89,7 +95,7 @@ pub(super) async fn a_new_client_knows_what_was_spent_paused_and_learned<S: Quot
     assert_eq!((of("feed").limit, of("address").available, server.seen().len()), (30, 18, 2));
 }
 
-pub(super) async fn each_session_has_its_own_quota_and_no_secret_is_stored<S: QuotaStore>(
+pub(super) async fn each_session_has_its_own_quota_and_no_secret_is_stored<S: Store>(
     open: impl Fn() -> S,
 ) {
     let (server, spy) = (Server::new(|_| ok()), Arc::new(Spy(open(), Mutex::default())));
@@ -105,9 +111,7 @@ pub(super) async fn each_session_has_its_own_quota_and_no_secret_is_stored<S: Qu
     }
 }
 
-pub(super) async fn addresses_share_only_their_accounts_ceilings<S: QuotaStore>(
-    open: impl Fn() -> S,
-) {
+pub(super) async fn addresses_share_only_their_accounts_ceilings<S: Store>(open: impl Fn() -> S) {
     let server = Server::new(|_| ok());
     let at = |name| server.client(defaults().ceilings(true).address(name).store(open()));
     run(&at("home"), &REPLY, 2).await;
@@ -116,11 +120,11 @@ pub(super) async fn addresses_share_only_their_accounts_ceilings<S: QuotaStore>(
     assert_eq!((left("address"), left("replies")), (20, 0));
 }
 
-pub(super) async fn an_unreadable_record_is_replaced<S: QuotaStore>(open: impl Fn() -> S) {
+pub(super) async fn an_unreadable_record_is_replaced<S: Store>(open: impl Fn() -> S) {
     let (server, spy) = (Server::new(|_| ok()), Arc::new(Spy(open(), Mutex::default())));
     call(&server.client(defaults().store(spy.clone())), &FEED).await.unwrap();
     let last = spy.1.lock().unwrap().pop().unwrap();
-    assert!(spy.swap(&[Change::new(&last.key, Some(last.new), vec![0xff], MINUTE)]).await.unwrap());
+    assert!(swap(&spy, &[Change::new(&last.key, Some(last.new), vec![0xff], MINUTE)]).await);
     call(&server.client(defaults().store(open())), &FEED).await.unwrap();
     assert!(value(&open(), &last.key).await.unwrap().starts_with(br#"{"version":1"#));
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, UNIX_EPOCH};
 
+use itd_runtime::limiter::{Change, Snapshot, Store, StoreFuture, Swap};
 use itd_runtime::*;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -20,16 +21,16 @@ fn sample() -> Sample {
     serde_json::from_str(include_str!("../../fixtures/quota-v1.json")).unwrap()
 }
 
-impl QuotaStore for Sample {
-    fn load<'a>(&'a self, keys: &'a [&'a str]) -> BoxFuture<'a, Result<Snapshot, Error>> {
+impl Store for Sample {
+    fn load<'a>(&'a self, keys: &'a [&'a str]) -> StoreFuture<'a, Snapshot> {
         let values = keys.iter().map(|&key| self.records.get(key).map(|json| json.get().into()));
         let snapshot =
             Snapshot::new(UNIX_EPOCH + Duration::from_millis(self.now), values.collect());
         Box::pin(async { Ok(snapshot) })
     }
 
-    fn swap<'a>(&'a self, _: &'a [Change]) -> BoxFuture<'a, Result<bool, Error>> {
-        Box::pin(async { Ok(true) })
+    fn swap<'a>(&'a self, _: &'a [Change], _: bool) -> StoreFuture<'a, Swap> {
+        Box::pin(async { Ok(Swap::Done) })
     }
 }
 
@@ -47,7 +48,7 @@ async fn version_1_records_say_what_was_spent_paused_and_learned() {
 
     let mut room = Draft::new(&ROOM);
     room.path_param("room", "a");
-    assert_eq!(client.estimate_draft(&room, 2).await.unwrap().as_secs(), 60);
+    assert_eq!(client.estimate_call(room, &CallOptions::default(), 2).await.unwrap().as_secs(), 60);
 }
 
 #[cfg(feature = "local")]

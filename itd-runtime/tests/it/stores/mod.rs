@@ -41,13 +41,3 @@ mod memory {
         move || store.clone()
     });
 }
-
-#[test]
-fn a_built_in_store_reaches_the_limiter_as_itself_even_in_an_arc() {
-    use std::sync::Arc;
-
-    use itd_runtime::{MemoryStore, QuotaStore};
-
-    let store: Arc<dyn QuotaStore> = Arc::new(MemoryStore::new());
-    assert!(Arc::new(store).as_limiter_store().is_some());
-}

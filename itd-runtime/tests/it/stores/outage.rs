@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
+use itd_runtime::limiter::{Change, Snapshot, Store, StoreFuture, Swap};
 use itd_runtime::*;
 use tokio::time::sleep;
 
@@ -36,13 +37,13 @@ impl Flaky {
     }
 }
 
-impl QuotaStore for Flaky {
-    fn load<'a>(&'a self, keys: &'a [&'a str]) -> BoxFuture<'a, Result<Snapshot, Error>> {
+impl Store for Flaky {
+    fn load<'a>(&'a self, keys: &'a [&'a str]) -> StoreFuture<'a, Snapshot> {
         Box::pin(async move { self.store().await?.load(keys).await })
     }
 
-    fn swap<'a>(&'a self, changes: &'a [Change]) -> BoxFuture<'a, Result<bool, Error>> {
-        Box::pin(async move { self.store().await?.swap(changes).await })
+    fn swap<'a>(&'a self, changes: &'a [Change], has_turn: bool) -> StoreFuture<'a, Swap> {
+        Box::pin(async move { self.store().await?.swap(changes, has_turn).await })
     }
 }
 

@@ -2,7 +2,9 @@
 
 //! The API's buckets and operations.
 
+use std::sync;
 use std::time;
+use itd_runtime::limiter;
 use itd_runtime::table;
 
 /// A group of operations that share one rate limit.
@@ -82,42 +84,45 @@ impl Operation {
 itd_runtime::define_lookups!(BUCKETS, ENDPOINTS);
 
 /// Everything about the API that is not a single operation.
-pub static API: table::Api = table::Api::new(
-        "gitea",
-        &[table::Host::new("api", "https://gitea.invalid")],
-        BUCKETS,
-    )
-    .credentials(
-        &[
-            AUTH_LOGIN.optional(),
-            AUTH_TOKEN.optional(),
-            AUTH_URL_KEY.optional(),
-            AUTH_APP.optional(),
-        ],
-    )
-    .token_services(
-        &[
-            table::TokenService::new(
-                "app",
-                table::Endpoint::new(
-                    "app.token",
-                    table::Method::Post,
-                    "/login/oauth/access_token",
+#[doc(hidden)]
+pub static API: sync::LazyLock<table::Api> = sync::LazyLock::new(|| {
+    table::Api::new(limits())
+        .credentials(const {
+            &[
+                AUTH_LOGIN.optional(),
+                AUTH_TOKEN.optional(),
+                AUTH_URL_KEY.optional(),
+                AUTH_APP.optional(),
+            ]
+        })
+        .token_services(const {
+            &[
+                table::TokenService::new(
+                    "app",
+                    table::Endpoint::new(
+                        "app.token",
+                        table::Method::Post,
+                        "/login/oauth/access_token",
+                    ),
                 ),
-            ),
-        ],
-    )
-    .window(time::Duration::from_secs(60))
-    .retry_delays(
-        &[
+            ]
+        })
+});
+
+fn limits() -> limiter::Limits {
+    limiter::Limits::new("gitea")
+        .host(limiter::Host::new("api", "https://gitea.invalid"))
+        .window(time::Duration::from_secs(60))
+        .retry_delays([
             time::Duration::from_secs(1),
             time::Duration::from_secs(5),
             time::Duration::from_secs(30),
             time::Duration::from_secs(60),
             time::Duration::from_secs(90),
-        ],
-    )
-    .pacing(itd_runtime::Pacing::Adaptive);
+        ])
+        .pacing(limiter::Pacing::Adaptive)
+        .bucket(limiter::Bucket::unlimited("default"))
+}
 
 const AUTH_LOGIN: table::Credential = table::Credential::in_header(
         "login",
@@ -138,7 +143,12 @@ const AUTH_APP: table::Credential = table::Credential::bearer("app");
 const AUTH_SESSION: table::Credential = table::Credential::in_header("session", "cookie")
     .prefix("i_like_gitea=");
 
-static BUCKETS: &[table::Bucket] = &[table::Bucket::unlimited("default")];
+static BUCKETS: &[(&str, limiter::Rate)] = &[
+    (
+        "default",
+        limiter::Rate::new(limiter::Bucket::UNLIMITED, time::Duration::from_secs(60)),
+    ),
+];
 
 static ENDPOINTS: &[table::Endpoint] = &[
     table::Endpoint::new(

@@ -6,9 +6,10 @@ use itd_runtime as rt;
 use itd_runtime::typed;
 use serde::Deserialize;
 use serde::Serialize;
+use serde::de::MapAccess;
 
 /// The `Problem` model.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Problem {
     /// The `message` field.
@@ -17,8 +18,38 @@ pub struct Problem {
     pub url: String,
 }
 
+impl<'de> Deserialize<'de> for Problem {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Problem {
+    const KEYS: &'static [&'static str] = &["message", "url"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut message = None;
+        let mut url = None;
+        while object.advance()? {
+            match object.key() {
+                "message" => message = Some(object.value()?),
+                "url" => url = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            message: object.require(message, "message")?,
+            url: object.require(url, "url")?,
+        })
+    }
+}
+
 /// The `Issue` model.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Issue {
     /// The `number` field.
@@ -30,14 +61,89 @@ pub struct Issue {
     /// The `closed_at` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub closed_at: Option<typed::Timestamp>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for Issue {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Issue {
+    const KEYS: &'static [&'static str] = &[
+        "number",
+        "title",
+        "created_at",
+        "closed_at",
+    ];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut number = None;
+        let mut title = None;
+        let mut created_at = None;
+        let mut closed_at = None;
+        while object.advance()? {
+            match object.key() {
+                "number" => number = Some(object.value()?),
+                "title" => title = Some(object.value()?),
+                "created_at" => created_at = Some(object.value()?),
+                "closed_at" => closed_at = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            number: object.require(number, "number")?,
+            title: object.require(title, "title")?,
+            created_at: object.require(created_at, "created_at")?,
+            closed_at,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The `App` model.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct App {
     /// The `client_id` field.
     pub client_id: String,
     /// The `client_secret` field.
     pub client_secret: rt::Secret,
+}
+
+impl<'de> Deserialize<'de> for App {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for App {
+    const KEYS: &'static [&'static str] = &["client_id", "client_secret"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut client_id = None;
+        let mut client_secret = None;
+        while object.advance()? {
+            match object.key() {
+                "client_id" => client_id = Some(object.value()?),
+                "client_secret" => client_secret = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            client_id: object.require(client_id, "client_id")?,
+            client_secret: object.require(client_secret, "client_secret")?,
+        })
+    }
 }

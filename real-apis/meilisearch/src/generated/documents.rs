@@ -65,6 +65,20 @@ impl Resource {
         )
     }
 
+    /// `POST /indexes/{index}/documents/fetch`. A request counts against the bucket `default`
+    /// (unlimited). It is never repeated once it may have taken effect. Await it for one page, or
+    /// go on with `pages` or `items`. The body of an error is a `Problem`.
+    pub fn fetch(&self, index: impl Into<String>, body: models::Fetch) -> Call<Fetch> {
+        Call::new(
+            self.client.clone(),
+            Fetch {
+                index: index.into(),
+                body,
+                offset: None,
+            },
+        )
+    }
+
     /// `POST /indexes/{index}/search`. A request counts against the bucket `default` (unlimited).
     /// It is repeated after a transient failure. Await it for one page, or go on with `pages` or
     /// `items`. The body of an error is a `Problem`.
@@ -190,7 +204,61 @@ impl typed::Paged for List {
         )
         .total(&["total"]);
 
+    const FIRST: i64 = 0;
+
     fn position(&mut self) -> typed::Position<'_> {
+        typed::Position::Offset(self.offset.get_or_insert(0))
+    }
+}
+
+/// The values of `documents.fetch`. It can be deserialised from one flat object with their wire
+/// names.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Fetch {
+    pub(crate) index: String,
+    pub(crate) body: models::Fetch,
+    pub(crate) offset: Option<i64>,
+}
+
+impl Call<Fetch> {
+    /// The position of the first item, from 0.
+    pub fn offset(mut self, offset: i64) -> Self {
+        self.request.offset = Some(offset);
+        self
+    }
+}
+
+impl typed::Request for Fetch {
+    type Output = typed::Page<models::Book>;
+    const ENDPOINT: &'static rt::table::Endpoint = Operation::DocumentsFetch.endpoint();
+
+    fn fill(&self, form: &mut typed::Form) {
+        form.path("index", &self.index);
+        form.json(&self.body);
+        form.override_body("offset", self.offset.as_ref());
+    }
+
+    fn decode(reply: &rt::Reply) -> Result<Self::Output, rt::Error> {
+        <Self as typed::Paged>::LAYOUT.read(reply)
+    }
+}
+
+impl typed::Paged for Fetch {
+    type Item = models::Book;
+    type Beside = ();
+
+    const LAYOUT: typed::PageLayout = typed::PageLayout::new(
+            typed::Places::new(&["results"]),
+        )
+        .total(&["total"]);
+
+    const FIRST: i64 = 0;
+
+    fn position(&mut self) -> typed::Position<'_> {
+        if self.offset.is_none() {
+            self.offset = typed::in_body(self, "offset");
+        }
         typed::Position::Offset(self.offset.get_or_insert(0))
     }
 }
@@ -244,6 +312,8 @@ impl typed::Paged for Search {
             typed::Places::new(&["hits"]),
         )
         .total(&["totalHits"]);
+
+    const FIRST: i64 = 1;
 
     fn position(&mut self) -> typed::Position<'_> {
         typed::Position::Page(self.page.get_or_insert(1))

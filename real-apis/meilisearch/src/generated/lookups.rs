@@ -2,7 +2,9 @@
 
 //! The API's buckets and operations.
 
+use std::sync;
 use std::time;
+use itd_runtime::limiter;
 use itd_runtime::table;
 
 /// A group of operations that share one rate limit.
@@ -32,6 +34,8 @@ pub enum Operation {
     DocumentsUpdate,
     /// `documents.list`
     DocumentsList,
+    /// `documents.fetch`
+    DocumentsFetch,
     /// `documents.search`
     DocumentsSearch,
     /// `tasks.list`
@@ -47,6 +51,7 @@ impl Operation {
         Self::DocumentsAdd,
         Self::DocumentsUpdate,
         Self::DocumentsList,
+        Self::DocumentsFetch,
         Self::DocumentsSearch,
         Self::TasksList,
         Self::TasksGet,
@@ -55,26 +60,34 @@ impl Operation {
 itd_runtime::define_lookups!(BUCKETS, ENDPOINTS);
 
 /// Everything about the API that is not a single operation.
-pub static API: table::Api = table::Api::new(
-        "meilisearch",
-        &[table::Host::new("api", "https://meilisearch.invalid")],
-        BUCKETS,
-    )
-    .window(time::Duration::from_secs(60))
-    .retry_delays(
-        &[
+#[doc(hidden)]
+pub static API: sync::LazyLock<table::Api> = sync::LazyLock::new(|| table::Api::new(
+    limits(),
+));
+
+fn limits() -> limiter::Limits {
+    limiter::Limits::new("meilisearch")
+        .host(limiter::Host::new("api", "https://meilisearch.invalid"))
+        .window(time::Duration::from_secs(60))
+        .retry_delays([
             time::Duration::from_secs(1),
             time::Duration::from_secs(5),
             time::Duration::from_secs(30),
             time::Duration::from_secs(60),
             time::Duration::from_secs(90),
-        ],
-    )
-    .pacing(itd_runtime::Pacing::Adaptive);
+        ])
+        .pacing(limiter::Pacing::Adaptive)
+        .bucket(limiter::Bucket::unlimited("default"))
+}
 
 const AUTH_KEY: table::Credential = table::Credential::bearer("key");
 
-static BUCKETS: &[table::Bucket] = &[table::Bucket::unlimited("default")];
+static BUCKETS: &[(&str, limiter::Rate)] = &[
+    (
+        "default",
+        limiter::Rate::new(limiter::Bucket::UNLIMITED, time::Duration::from_secs(60)),
+    ),
+];
 
 static ENDPOINTS: &[table::Endpoint] = &[
     table::Endpoint::new("indexes.create", table::Method::Post, "/indexes")
@@ -96,6 +109,12 @@ static ENDPOINTS: &[table::Endpoint] = &[
             "documents.list",
             table::Method::Get,
             "/indexes/{index}/documents",
+        )
+        .auth(&[AUTH_KEY]),
+    table::Endpoint::new(
+            "documents.fetch",
+            table::Method::Post,
+            "/indexes/{index}/documents/fetch",
         )
         .auth(&[AUTH_KEY]),
     table::Endpoint::new(

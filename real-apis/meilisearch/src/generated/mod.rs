@@ -95,92 +95,6 @@ impl MeilisearchClientBuilder {
 }
 rt::builder_methods!(MeilisearchClientBuilder);
 
-pub use rt::Priority;
-pub use rt::Download;
-pub use rt::DownloadRequest;
-pub use rt::Bookmark;
-pub use rt::WithJson;
-
-impl<R> Call<R> {
-    /// Which of the waiting calls leaves first. The default is the client's.
-    pub fn priority(self, priority: rt::Priority) -> Self {
-        let mut changed = self;
-        changed.options = changed.options.priority(priority);
-        changed
-    }
-
-    /// The units that each request takes from its bucket, whatever the spec says.
-    pub fn cost(self, cost: u32) -> Self {
-        let mut changed = self;
-        changed.options = changed.options.cost(cost);
-        changed
-    }
-}
-
-impl MeilisearchClient {
-    /// A client whose calls count against the account of this name, whatever its tokens say. All
-    /// else is shared.
-    pub fn with_account(&self, account: impl Into<String>) -> Self {
-        let mut changed = self.clone();
-        changed.core = changed.core.with_account(account);
-        changed
-    }
-
-    /// A client whose calls have this priority, unless they name another. All else is shared.
-    pub fn with_priority(&self, priority: rt::Priority) -> Self {
-        let mut changed = self.clone();
-        changed.core = changed.core.with_priority(priority);
-        changed
-    }
-}
-
-impl MeilisearchClientBuilder {
-    /// How long making a connection may take, with its proxy and TLS handshakes: 10 s.
-    pub fn connect_timeout(self, timeout: std::time::Duration) -> Self {
-        let mut changed = self;
-        changed.core = changed.core.connect_timeout(timeout);
-        changed
-    }
-}
-
-impl<R> Call<R> {
-    /// Calls a setter if there is a value: `call.when_some(limit, |call, n| call.limit(n))`.
-    pub fn when_some<T>(
-        self,
-        value: Option<T>,
-        set: impl FnOnce(Self, T) -> Self,
-    ) -> Self {
-        match value {
-            Some(value) => set(self, value),
-            None => self,
-        }
-    }
-}
-
-impl MeilisearchClient {
-    /// Downloads a URL that a reply gave: absolute, or relative to the first host. Only that
-    /// host's origin gets credentials.
-    pub fn download(&self, url: impl AsRef<str>) -> rt::DownloadRequest {
-        self.core.download(url)
-    }
-
-    /// Like [`estimate`](Self::estimate), for so many calls of each of several operations.
-    ///
-    /// # Errors
-    ///
-    /// If the client was disposed of.
-    pub async fn estimate_plan(
-        &self,
-        plan: impl IntoIterator<Item = (Operation, usize)>,
-    ) -> Result<std::time::Duration, rt::Error> {
-        let plan = plan
-            .into_iter()
-            .map(|(operation, calls)| (operation.endpoint(), calls));
-        let plan: Vec<_> = plan.collect();
-        self.core.estimate_plan(&plan).await
-    }
-}
-
 impl MeilisearchClient {
     /// The operations under `indexes`.
     pub fn indexes(&self) -> indexes::Resource {
@@ -210,6 +124,7 @@ impl typed::ErrorModel for models::Problem {
         "documents.add",
         "documents.update",
         "documents.list",
+        "documents.fetch",
         "documents.search",
         "tasks.list",
         "tasks.get",

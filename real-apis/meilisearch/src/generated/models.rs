@@ -6,9 +6,10 @@ use itd_runtime as rt;
 use itd_runtime::typed;
 use serde::Deserialize;
 use serde::Serialize;
+use serde::de::MapAccess;
 
 /// The `Book` model.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Book {
     /// The `id` field.
@@ -19,6 +20,10 @@ pub struct Book {
     /// The `year` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub year: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "typed::skips_unreadable")]
+    #[serde(serialize_with = "typed::refuse_unreadable")]
+    pub unreadable_fields: Vec<String>,
 }
 
 impl Book {
@@ -28,6 +33,7 @@ impl Book {
             id,
             title: None,
             year: None,
+            unreadable_fields: Vec::new(),
         }
     }
 
@@ -44,29 +50,178 @@ impl Book {
     }
 }
 
-/// The `DocumentsListResponse` model.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+impl<'de> Deserialize<'de> for Book {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Book {
+    const KEYS: &'static [&'static str] = &["id", "title", "year"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut id = None;
+        let mut title = None;
+        let mut year = None;
+        while object.advance()? {
+            match object.key() {
+                "id" => id = Some(object.value()?),
+                "title" => title = object.detail()?,
+                "year" => year = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            id: object.require(id, "id")?,
+            title,
+            year,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
+}
+
+/// The `DocumentsFetchResponse` model.
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct DocumentsListResponse {
+pub struct DocumentsFetchResponse {
     /// The `results` field.
-    #[serde(deserialize_with = "typed::or_default")]
     pub results: Vec<Book>,
     /// The `total` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for DocumentsFetchResponse {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for DocumentsFetchResponse {
+    const KEYS: &'static [&'static str] = &["results", "total"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut results = None;
+        let mut total = None;
+        while object.advance()? {
+            match object.key() {
+                "results" => {
+                    results = Some(object.value::<Option<_>>()?.unwrap_or_default());
+                }
+                "total" => total = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            results: object.require(results, "results")?,
+            total,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
+}
+
+/// The `DocumentsListResponse` model.
+#[derive(Debug, Clone, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct DocumentsListResponse {
+    /// The `results` field.
+    pub results: Vec<Book>,
+    /// The `total` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for DocumentsListResponse {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for DocumentsListResponse {
+    const KEYS: &'static [&'static str] = &["results", "total"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut results = None;
+        let mut total = None;
+        while object.advance()? {
+            match object.key() {
+                "results" => {
+                    results = Some(object.value::<Option<_>>()?.unwrap_or_default());
+                }
+                "total" => total = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            results: object.require(results, "results")?,
+            total,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The `DocumentsSearchResponse` model.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct DocumentsSearchResponse {
     /// The `hits` field.
-    #[serde(deserialize_with = "typed::or_default")]
     pub hits: Vec<Book>,
     /// The `totalHits` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total_hits: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for DocumentsSearchResponse {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for DocumentsSearchResponse {
+    const KEYS: &'static [&'static str] = &["hits", "totalHits"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut hits = None;
+        let mut total_hits = None;
+        while object.advance()? {
+            match object.key() {
+                "hits" => hits = Some(object.value::<Option<_>>()?.unwrap_or_default()),
+                "totalHits" => total_hits = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            hits: object.require(hits, "hits")?,
+            total_hits,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The `Fault` model.
@@ -89,8 +244,46 @@ rt::string_enum!(
     System = "system" }
 );
 
-/// The `Problem` model.
+/// The `Fetch` model.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Fetch {
+    /// The `offset` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offset: Option<i64>,
+    /// The `limit` field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub limit: Option<i64>,
+}
+
+impl Fetch {
+    /// A value with only its required fields.
+    pub fn new() -> Self {
+        Self { offset: None, limit: None }
+    }
+
+    /// Sets `offset`.
+    pub fn offset(mut self, offset: i64) -> Self {
+        self.offset = Some(offset);
+        self
+    }
+
+    /// Sets `limit`.
+    pub fn limit(mut self, limit: i64) -> Self {
+        self.limit = Some(limit);
+        self
+    }
+}
+
+impl Default for Fetch {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// The `Problem` model.
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Problem {
@@ -102,13 +295,73 @@ pub struct Problem {
     pub type_: Fault,
 }
 
+impl<'de> Deserialize<'de> for Problem {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Problem {
+    const KEYS: &'static [&'static str] = &["message", "code", "type"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut message = None;
+        let mut code = None;
+        let mut type_ = None;
+        while object.advance()? {
+            match object.key() {
+                "message" => message = Some(object.value()?),
+                "code" => code = Some(object.value()?),
+                "type" => type_ = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            message: object.require(message, "message")?,
+            code: object.require(code, "code")?,
+            type_: object.require(type_, "type")?,
+        })
+    }
+}
+
 /// The `Queued` model.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Queued {
     /// The `taskUid` field.
     pub task_uid: i64,
+}
+
+impl<'de> Deserialize<'de> for Queued {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Queued {
+    const KEYS: &'static [&'static str] = &["taskUid"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut task_uid = None;
+        while object.advance()? {
+            match object.key() {
+                "taskUid" => task_uid = Some(object.value()?),
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            task_uid: object.require(task_uid, "taskUid")?,
+        })
+    }
 }
 
 /// The `Status` model.
@@ -134,7 +387,7 @@ rt::string_enum!(
 );
 
 /// The `Task` model.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Task {
@@ -145,18 +398,92 @@ pub struct Task {
     /// The `enqueuedAt` field.
     pub enqueued_at: typed::Timestamp,
     /// The `error` field.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub error: Option<Problem>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for Task {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for Task {
+    const KEYS: &'static [&'static str] = &["uid", "status", "enqueuedAt", "error"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut uid = None;
+        let mut status = None;
+        let mut enqueued_at = None;
+        let mut error = None;
+        while object.advance()? {
+            match object.key() {
+                "uid" => uid = Some(object.value()?),
+                "status" => status = Some(object.value()?),
+                "enqueuedAt" => enqueued_at = Some(object.value()?),
+                "error" => error = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            uid: object.require(uid, "uid")?,
+            status: object.require(status, "status")?,
+            enqueued_at: object.require(enqueued_at, "enqueuedAt")?,
+            error,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }
 
 /// The `TasksListResponse` model.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct TasksListResponse {
     /// The `results` field.
-    #[serde(deserialize_with = "typed::or_default")]
     pub results: Vec<Task>,
     /// The `next` field.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<i64>,
+    /// The keys whose value, or an element of it, did not fit and was left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unreadable_fields: Vec<String>,
+}
+
+impl<'de> Deserialize<'de> for TasksListResponse {
+    fn deserialize<D: serde::Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Self, D::Error> {
+        typed::read_model(deserializer)
+    }
+}
+
+impl typed::Model for TasksListResponse {
+    const KEYS: &'static [&'static str] = &["results", "next"];
+
+    fn read<'de, D: MapAccess<'de>>(
+        mut object: typed::Object<'de, D>,
+    ) -> Result<Self, D::Error> {
+        let mut results = None;
+        let mut next = None;
+        while object.advance()? {
+            match object.key() {
+                "results" => {
+                    results = Some(object.value::<Option<_>>()?.unwrap_or_default());
+                }
+                "next" => next = object.detail()?,
+                _ => object.skip()?,
+            }
+        }
+        Ok(Self {
+            results: object.require(results, "results")?,
+            next,
+            unreadable_fields: object.unreadable_fields(),
+        })
+    }
 }

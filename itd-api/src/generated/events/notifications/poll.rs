@@ -88,6 +88,8 @@ impl typed::Paged for Updates {
         )
         .has_more(&["hasMore"]);
 
+    const FIRST: i64 = 0;
+
     fn position(&mut self) -> typed::Position<'_> {
         typed::Position::Offset(self.offset.get_or_insert(0))
     }

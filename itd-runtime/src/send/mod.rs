@@ -1,0 +1,10 @@
+//! One attempt's request, and the wait for the head of its reply.
+
+mod exchange;
+mod handshake;
+mod outgoing;
+
+pub(crate) use self::exchange::timed_out;
+pub use self::exchange::{NoReply, exchange};
+pub(crate) use self::handshake::ask_for_websocket;
+pub(crate) use self::outgoing::{JSON, request};
