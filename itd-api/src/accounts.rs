@@ -59,8 +59,7 @@ impl ItdAccounts {
 
     /// Builds an account's client with options of its own, such as a token or a proxy.
     ///
-    /// Accounts that share queues use the template's rate-limit options, and a warning is logged if
-    /// one is given others.
+    /// Accounts that share queues use the template's rate-limit options, and cannot be given others.
     ///
     /// # Errors
     ///

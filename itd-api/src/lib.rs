@@ -63,6 +63,8 @@ pub use self::accounts::{ItdAccounts, RateLimitScope};
 pub use self::client::{ItdClient, ItdClientBuilder};
 pub use self::content::{AttachError, UploadProgress, WithFiles};
 pub use self::generated::*;
+#[doc(hidden)]
+pub use self::messenger::check_chat_file;
 pub use self::messenger::{ChatCheckpoint, ChatStream, ChatTransfer, ChatUpdate, ChatWatch};
 #[cfg(feature = "local")]
 pub use self::state_dir::StateDir;

@@ -9,9 +9,11 @@ mod interrupt;
 mod operation;
 mod settings;
 mod terminal;
+mod write_log;
 
 use std::process::ExitCode;
 
+use itd_api::runtime::watch_writes;
 use tokio::runtime::Builder;
 
 use self::args::Cli;
@@ -25,7 +27,8 @@ fn main() -> std::io::Result<ExitCode> {
 
     // The bound keeps a batch of uploads from starting a thread for each file.
     let runtime = Builder::new_current_thread().max_blocking_threads(16).enable_all().build()?;
-    let result = runtime.block_on(commands::run(command, &settings));
+    let work = commands::run(command, &settings);
+    let result = runtime.block_on(watch_writes(write_log::of_environment(), work));
     // A thread may still be blocked on standard input, and would keep the program from ending.
     runtime.shutdown_background();
 

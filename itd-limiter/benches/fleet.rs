@@ -49,9 +49,9 @@ impl Store for Counted {
 #[tokio::main]
 async fn main() {
     println!(
-        "| Quota | Distance | Limiters | Run | Requests | Most in 10 s | Outages | Round trips for a call |"
+        "| Quota | Distance | Limiters | Run | Requests | Most in 10 s | Outages | Round trips for a call | The same in the second half |"
     );
-    println!("|---|--:|--:|--:|--:|--:|--:|--:|");
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
     // Runs that keep the processor busy go alone, and those that mostly wait go side by side.
     let mut rows = Vec::new();
     for fleet in FLEETS {
@@ -61,7 +61,7 @@ async fn main() {
         rows.push(run(None, 50, fleet, 60).await);
     }
     let scarce =
-        [0, 50].map(|distance| FLEETS.map(|fleet| run(Some(CEILING), distance, fleet, 60)));
+        [0, 50].map(|distance| FLEETS.map(|fleet| run(Some(CEILING), distance, fleet, 120)));
     rows.extend(join_all(scarce.into_iter().flatten()).await);
     println!("{}", rows.join("\n"));
 }
@@ -86,17 +86,24 @@ async fn run(ceiling: Option<Rate>, distance_ms: u64, fleet: usize, seconds: u64
             callers.spawn(keep_calling(limiter.clone(), figures.clone()));
         }
     }
-    sleep(Duration::from_secs(seconds)).await;
-    let (round_trips, outages) = (figures.round_trips.load(Relaxed), figures.outages.load(Relaxed));
+    let half = Duration::from_secs(seconds) / 2;
+    sleep(half).await;
+    let early_trips = figures.round_trips.load(Relaxed);
+    let early_requests = figures.sent.lock().unwrap().len();
+    sleep(half).await;
+    let trips = figures.round_trips.load(Relaxed);
+    let outages = figures.outages.load(Relaxed);
     callers.shutdown().await;
 
     let sent = figures.sent.lock().unwrap();
     let in_window = |(first, &at)| sent.partition_point(|&t| t < at + CEILING.window) - first;
     let most = sent.iter().enumerate().map(in_window).max().unwrap_or(0);
-    let (quota, requests) = (if ceiling.is_some() { "ceiling" } else { "ample" }, sent.len());
-    let each = round_trips as f64 / requests as f64;
+    let quota = if ceiling.is_some() { "ceiling" } else { "ample" };
+    let requests = sent.len();
+    let each = trips as f64 / requests as f64;
+    let later = (trips - early_trips) as f64 / (requests - early_requests) as f64;
     format!(
-        "| {quota} | {distance_ms} ms | {fleet} | {seconds} s | {requests} | {most} | {outages} | {each:.2} |"
+        "| {quota} | {distance_ms} ms | {fleet} | {seconds} s | {requests} | {most} | {outages} | {each:.2} | {later:.2} |"
     )
 }
 

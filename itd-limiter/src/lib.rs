@@ -44,7 +44,9 @@
 // Arithmetic on times, and the clock.
 mod time;
 
-// Values in JSON, and a hash to tell them apart.
+// Text, values in JSON, and a hash to tell them apart.
+#[doc(hidden)]
+pub mod bom;
 mod digest;
 #[doc(hidden)]
 pub mod json;

@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::describe::{Delivery, Effect, Plan, WaitBudget};
 use crate::read::{self, Outcome, Success};
-use crate::send::{self, NoReply};
+use crate::send::{self, NoReply, WriteNews};
 use crate::sign::{Signature, Signer};
 use crate::table::RetryClass;
 use crate::wait::{QueuePlace, Released};
@@ -143,8 +143,12 @@ impl RunningCall {
             None => None,
         };
 
+        self.tell_watcher(WriteNews::Leaves).await?;
         let mut outcome = self.exchange(request, &signature, &mut permit).await;
         let released = self.release(permit, &mut outcome).await;
+        if outcome.did_nothing() {
+            self.tell_watcher(WriteNews::DidNothing).await?;
+        }
         match outcome {
             Outcome::Success(success) => {
                 return Ok(Some(Finished { success, signature, websocket_key }));
@@ -163,6 +167,15 @@ impl RunningCall {
             }
         }
         Ok(None)
+    }
+
+    async fn tell_watcher(&self, news: WriteNews) -> Result<(), Error> {
+        match send::current_watcher() {
+            Some(watcher) if self.plan.retry_class == RetryClass::Unsafe => {
+                watcher.note(news).await
+            }
+            _ => Ok(()),
+        }
     }
 
     /// `None` means that a token ran out while the call waited, and is to be renewed first.

@@ -21,8 +21,6 @@
 
 // Plain tools.
 #[doc(hidden)]
-pub mod bom;
-#[doc(hidden)]
 pub mod file;
 #[doc(hidden)]
 pub mod json;
@@ -87,7 +85,9 @@ pub use typed::{Bookmark, WithJson};
 pub use {
     client::Sequence,
     describe::{Draft, WaitBudget},
-    sign::{CurrentToken, Freshness, Issuer, Session, SessionCall},
+    itd_limiter::bom,
+    send::{WriteNews, WriteWatcher, watch_writes},
+    sign::{Claims, CurrentToken, Freshness, Issuer, Session, SessionCall},
     time::Backoff,
 };
 

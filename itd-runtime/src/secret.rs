@@ -17,7 +17,7 @@ impl Secret {
         &self.0
     }
 
-    /// A stable name for the secret that is safe to store and show.
+    /// A stable name for a random secret, such as a token, that is safe to store and show.
     pub fn digest(&self) -> String {
         Uuid::new_v5(&Uuid::NAMESPACE_OID, self.0.as_bytes()).simple().to_string()
     }

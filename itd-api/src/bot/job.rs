@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 use std::error::Error as StdError;
 use std::iter;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
-use itd_runtime::{Client, Draft};
+use itd_runtime::{BoxFuture, Client, Draft, WriteNews, WriteWatcher, watch_writes};
 use tokio::sync::{Mutex, SetOnce};
 use tokio::time::sleep_until;
 
@@ -28,8 +28,6 @@ pub(super) struct Job {
     pub(super) conversation: Conversation,
     /// The numbers of the replies that the handler has begun. It is locked while one is under way.
     pub(super) replies: Mutex<BTreeSet<usize>>,
-    /// How many other writes of the handler may have happened, and would do so again in another run.
-    writes: AtomicUsize,
     /// Why the handler is dropped where it is, whatever it makes of the error that it was given.
     abandoned: SetOnce<Error>,
     is_over: AtomicBool,
@@ -59,7 +57,7 @@ pub(super) async fn handle<S: ChatState>(
             return Err(end);
         }
         unconfirmed += u32::from(shared.board.error_of_reads().is_none());
-        let cause = cause_of(&*error).filter(|_| job.writes.load(SeqCst) == 0);
+        let cause = cause_of(&*error).filter(|_| !shared.ledger().has_written(&conversation));
         match cause {
             Some(cause) if cause.kind() == ErrorKind::Closed && shared.stopping.initialized() => {
                 return Err(stopped());
@@ -119,7 +117,6 @@ impl Job {
             incoming: Arc::clone(incoming),
             conversation: incoming.conversation(),
             replies: Mutex::default(),
-            writes: AtomicUsize::new(0),
             abandoned: SetOnce::new(),
             is_over: AtomicBool::new(false),
         })
@@ -127,15 +124,20 @@ impl Job {
 
     /// The handler's outcome, or why it was abandoned.
     async fn run<S: ChatState>(
-        &self,
+        self: &Arc<Self>,
         invocation: &Invocation<'_, S>,
     ) -> Result<Result<StateJson, HandlerError>, Error> {
+        if self.shared.ledger().has_written(&self.conversation) {
+            return Ok(Err(
+                "the handler was cut off after a write, which it must not repeat".into()
+            ));
+        }
         self.accept_request().await?;
         let _over = OverWhenDropped(self);
         let outcome = tokio::select! {
             biased;
             end = self.abandoned.wait() => return Err(end.clone()),
-            outcome = invocation.run() => outcome,
+            outcome = watch_writes(Some(self.clone()), invocation.run()) => outcome,
         };
         match self.abandoned.get() {
             Some(end) => Err(end.clone()),
@@ -198,24 +200,38 @@ impl Job {
         let usual_limit = client.wait_budget(&CallOptions::default()).left();
         let has_own_limit = client.wait_budget(&options).left() != usual_limit;
         let is_repeatable = draft.retry_class() != RetryClass::Unsafe;
-        let writes = usize::from(!is_repeatable);
         let mut hold = self.hold();
         loop {
-            // Counted first, as the handler may drop the call halfway.
-            self.writes.fetch_add(writes, SeqCst);
-            let error = match client.execute(draft.clone(), options.clone()).await {
+            // The call may be in a task that the handler has spawned.
+            let call = client.execute(draft.clone(), options.clone());
+            let error = match watch_writes(Some(self.clone()), call).await {
                 Ok(reply) => return Ok(reply),
                 Err(error) => error,
             };
             if error.outcome_unknown() && !is_repeatable {
                 return Err(error);
             }
-            self.writes.fetch_sub(writes, SeqCst);
             if has_own_limit || self.is_over() {
                 return Err(error);
             }
             hold.wait_out(error).await.map_err(|no_retry| self.fail(no_retry))?;
         }
+    }
+}
+
+impl WriteWatcher for Job {
+    fn note(&self, news: WriteNews) -> BoxFuture<'_, Result<(), Error>> {
+        Box::pin(async move {
+            if self.is_over() {
+                return Ok(());
+            }
+            let more = match news {
+                WriteNews::Leaves => 1,
+                WriteNews::DidNothing => -1,
+            };
+            let entry = Entry::Writes { conversation: self.conversation.clone(), more };
+            self.shared.record(entry).await.map_err(|end| self.fail(NoRetry::Ending(end)))
+        })
     }
 }
 

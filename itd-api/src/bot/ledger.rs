@@ -105,6 +105,12 @@ pub(super) enum Entry {
         conversation: Conversation,
         first_reply: usize,
     },
+    /// The handler of the conversation's first message may have made so many `more` writes that must
+    /// not be repeated. One that turns out to have done nothing is taken off again.
+    Writes {
+        conversation: Conversation,
+        more: i32,
+    },
     /// The conversation's first message is finished, and has left this state.
     Finished {
         conversation: Conversation,
@@ -136,6 +142,8 @@ struct Queue {
     replies: BTreeMap<usize, ReplyRecord>,
     /// Those numbered below this were made by runs that failed.
     first_reply: usize,
+    /// How many other writes its handler may have made.
+    writes: i32,
 }
 
 impl Ledger {
@@ -155,6 +163,11 @@ impl Ledger {
             Entry::Rerun { conversation, first_reply } => {
                 if let Some(queue) = self.queues.get_mut(&conversation) {
                     queue.first_reply = first_reply;
+                }
+            }
+            Entry::Writes { conversation, more } => {
+                if let Some(queue) = self.queues.get_mut(&conversation) {
+                    queue.writes = queue.writes.saturating_add(more);
                 }
             }
             Entry::Finished { conversation, state } => self.finish(conversation, state),
@@ -204,6 +217,7 @@ impl Ledger {
         queue.waiting.pop_front();
         queue.replies.clear();
         queue.first_reply = 0;
+        queue.writes = 0;
         if queue.waiting.is_empty() {
             self.queues.remove(&conversation);
         }
@@ -231,7 +245,7 @@ impl Ledger {
         if let Some(checkpoint) = self.notifications.clone() {
             entries.push(Entry::Notifications { checkpoint, incoming: Vec::new() });
         }
-        for (conversation, Queue { waiting, replies, first_reply }) in &self.queues {
+        for (conversation, Queue { waiting, replies, first_reply, writes }) in &self.queues {
             entries.extend(waiting.iter().cloned().map(Entry::Waiting));
             let to = waiting.front().map_or("", |first| first.id());
             entries.extend(replies.iter().map(|(&index, record)| Entry::Reply {
@@ -243,6 +257,9 @@ impl Ledger {
             if *first_reply > 0 {
                 let conversation = conversation.clone();
                 entries.push(Entry::Rerun { conversation, first_reply: *first_reply });
+            }
+            if *writes > 0 {
+                entries.push(Entry::Writes { conversation: conversation.clone(), more: *writes });
             }
         }
         entries.extend(self.memories.iter().map(|(conversation, memory)| Entry::Memory {
@@ -265,17 +282,23 @@ impl Ledger {
         self.queues.get(conversation)?.waiting.front().cloned()
     }
 
+    /// Whether another run of the handler of its first message might repeat a write.
+    pub(super) fn has_written(&self, conversation: &Conversation) -> bool {
+        self.queues.get(conversation).is_some_and(|queue| queue.writes > 0)
+    }
+
     /// The entry to store before a handler that has failed runs again, unless it changes nothing.
+    /// Only one failed run's replies are set aside, or a text that varies would be sent by each.
     pub(super) fn rerun(&self, conversation: &Conversation) -> Option<Entry> {
-        let queue = self.queues.get(conversation)?;
-        let (last, _) = queue.replies.range(queue.first_reply..).next_back()?;
+        let queue = self.queues.get(conversation).filter(|queue| queue.first_reply == 0)?;
+        let (last, _) = queue.replies.last_key_value()?;
         Some(Entry::Rerun { conversation: conversation.clone(), first_reply: last + 1 })
     }
 
     /// The number of a reply with this text, in a run that has `taken` some already.
     ///
-    /// A run that failed went another way, so its reply counts only for the same text. One that a
-    /// crash cut off went the same way, so its replies count in their order, whatever their wording.
+    /// A run that failed went another way, so a reply that is set aside counts only for the same
+    /// text. The others count in their order, whatever their wording.
     pub(super) fn reply_number(
         &self,
         conversation: &Conversation,

@@ -62,8 +62,10 @@ use crate::{ChatWatch, Error, ItdClient, Watch};
 ///
 /// A handler also runs again if it fails because a call that does not wait, such as the download of
 /// a chat's file, has met an outage of the site. That goes on for as long as the bot's own reads
-/// fail too, and otherwise for a few minutes. It never happens once the handler has made, through
-/// [its client](Context::itd), a write that must not be repeated: the message is then given up.
+/// fail too, and otherwise for a few minutes.
+///
+/// A handler never runs again once it has made another write that must not be repeated, such as a
+/// post, through any client. Its message is then given up, and the bot says so.
 #[must_use = "a bot does nothing until it is run"]
 pub struct Bot<S = ()> {
     itd: ItdClient,

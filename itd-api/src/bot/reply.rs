@@ -7,6 +7,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use itd_runtime::watch_writes;
 use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -152,7 +153,9 @@ impl<O: Outgoing> Sending<'_, O> {
         }
         self.record_begun().await?;
         let options = CallOptions::default().max_wait(MAX_WAIT);
-        let outcome = self.outgoing.send(shared, self.cleared.as_ref(), options).await;
+        // A reply has its own record, so it keeps no handler from running again.
+        let sending = self.outgoing.send(shared, self.cleared.as_ref(), options);
+        let outcome = watch_writes(None, sending).await;
         if let Err(error) = &outcome
             && error.outcome_unknown()
         {

@@ -2,63 +2,43 @@
 
 use std::time::Duration;
 
-use base64::Engine;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use itd_runtime::{Client, Secret};
+use itd_runtime::{Claims, Client, Secret};
 use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
 
 /// How long before its end a token is replaced.
 const MARGIN: Duration = Duration::from_secs(30);
-
-/// What a JWT says of itself. The signature is the server's business.
-#[derive(Debug, Default, Deserialize)]
-pub(super) struct Claims {
-    pub(super) sub: Option<String>,
-    iat: Option<f64>,
-    exp: Option<f64>,
-}
-
-impl Claims {
-    /// Text that is not a JWT has no claims.
-    pub(super) fn of(token: &Secret) -> Self {
-        let payload = token.expose().split('.').nth(1);
-        let json =
-            payload.and_then(|payload| URL_SAFE_NO_PAD.decode(payload.trim_end_matches('=')).ok());
-        json.and_then(|json| serde_json::from_slice(&json).ok()).unwrap_or_default()
-    }
-
-    /// The end of a token of unknown age, which is only as right as the local clock.
-    pub(super) fn expiry(&self) -> Option<Expiry> {
-        let at =
-            Timestamp::from_duration(SignedDuration::try_from_secs_f64(self.exp?).ok()?).ok()?;
-        Some(Expiry { refresh_at: at.checked_sub(MARGIN).ok()?, expires_at: at })
-    }
-
-    /// The end of a token that was issued just `now`.
-    ///
-    /// Only its lifetime is taken from the server, so a wrong local clock cannot make every new
-    /// token look old. With no telling the lifetime, a 401 will show the end.
-    pub(super) fn expiry_from(
-        &self,
-        now: Timestamp,
-        server_time: Option<Timestamp>,
-    ) -> Option<Expiry> {
-        let issued =
-            self.iat.unwrap_or_else(|| server_time.unwrap_or(now).as_duration().as_secs_f64());
-        let life = Duration::try_from_secs_f64(self.exp? - issued)
-            .ok()
-            .filter(|life| life.as_secs() > 0)?;
-        let expires_at = now.checked_add(life).ok()?;
-        Some(Expiry { refresh_at: expires_at.checked_sub(MARGIN.min(life / 2)).ok()?, expires_at })
-    }
-}
 
 /// When to replace a token and when it ends, by the local clock.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) struct Expiry {
     pub(super) refresh_at: Timestamp,
     pub(super) expires_at: Timestamp,
+}
+
+impl Expiry {
+    /// The end of a token of unknown age, which is only as right as the local clock.
+    pub(super) fn of(token: &Secret) -> Option<Self> {
+        let since_1970 = SignedDuration::try_from_secs_f64(Claims::of(token).expires_at()?).ok()?;
+        let at = Timestamp::from_duration(since_1970).ok()?;
+        Some(Self { refresh_at: at.checked_sub(MARGIN).ok()?, expires_at: at })
+    }
+
+    /// The end of a token that was issued just `now`.
+    ///
+    /// Only its lifetime is taken from the server, so a wrong local clock cannot make every new
+    /// token look old. With no telling the lifetime, a 401 will show the end.
+    pub(super) fn of_new(
+        token: &Secret,
+        now: Timestamp,
+        server_time: Option<Timestamp>,
+    ) -> Option<Self> {
+        let claims = Claims::of(token);
+        let server_time = server_time.unwrap_or(now).as_duration().as_secs_f64();
+        let life = claims.expires_at()? - claims.issued_at().unwrap_or(server_time);
+        let life = Duration::try_from_secs_f64(life).ok().filter(|life| life.as_secs() > 0)?;
+        let expires_at = now.checked_add(life).ok()?;
+        Some(Self { refresh_at: expires_at.checked_sub(MARGIN.min(life / 2)).ok()?, expires_at })
+    }
 }
 
 /// An access token, with what was read from it.
@@ -71,7 +51,7 @@ pub(super) struct AccessToken {
 
 impl AccessToken {
     pub(super) fn new(token: &Secret, expiry: Option<Expiry>) -> Self {
-        Self { secret: token.clone(), user: Claims::of(token).sub, expiry }
+        Self { secret: token.clone(), user: Claims::of(token).subject(), expiry }
     }
 
     /// False only if it names another user.
@@ -95,10 +75,13 @@ pub(super) fn now(client: &Client) -> Timestamp {
 
 #[cfg(test)]
 mod tests {
+    use base64::Engine;
+    use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+
     use super::*;
 
-    fn claims(json: &str) -> Claims {
-        Claims::of(&format!("e30.{}.signature", URL_SAFE_NO_PAD.encode(json)).into())
+    fn token(json: &str) -> Secret {
+        format!("e30.{}.signature", URL_SAFE_NO_PAD.encode(json)).into()
     }
 
     fn at(second: i64) -> Timestamp {
@@ -109,16 +92,22 @@ mod tests {
     fn a_new_token_lives_as_long_whatever_the_local_clock_says() {
         for now in [0, 5_000, 4_000_000_000] {
             let expected = Some(Expiry { refresh_at: at(now + 870), expires_at: at(now + 900) });
-            assert_eq!(claims(r#"{"iat":1000,"exp":1900}"#).expiry_from(at(now), None), expected);
-            assert_eq!(claims(r#"{"exp":1900}"#).expiry_from(at(now), Some(at(1000))), expected);
+            assert_eq!(
+                Expiry::of_new(&token(r#"{"iat":1000,"exp":1900}"#), at(now), None),
+                expected
+            );
+            assert_eq!(
+                Expiry::of_new(&token(r#"{"exp":1900}"#), at(now), Some(at(1000))),
+                expected
+            );
         }
     }
 
     #[test]
     fn a_new_token_is_never_due_at_once() {
-        assert_eq!(claims(r#"{"exp":1900}"#).expiry_from(at(5_000), None), None);
+        assert_eq!(Expiry::of_new(&token(r#"{"exp":1900}"#), at(5_000), None), None);
         assert_eq!(
-            claims(r#"{"iat":0,"exp":10}"#).expiry_from(at(0), None).unwrap().refresh_at,
+            Expiry::of_new(&token(r#"{"iat":0,"exp":10}"#), at(0), None).unwrap().refresh_at,
             at(5)
         );
     }
@@ -128,9 +117,9 @@ mod tests {
         for json in
             ["", "[]", r#"{"exp":"soon"}"#, r#"{"exp":1e300}"#, r#"{"iat":1e300,"exp":-1e300}"#]
         {
-            assert_eq!(claims(json).expiry(), None, "{json}");
-            assert_eq!(claims(json).expiry_from(at(0), None), None, "{json}");
+            assert_eq!(Expiry::of(&token(json)), None, "{json}");
+            assert_eq!(Expiry::of_new(&token(json), at(0), None), None, "{json}");
         }
-        assert_eq!(Claims::of(&"demo".into()).sub, None);
+        assert_eq!(AccessToken::new(&"demo".into(), None).user, None);
     }
 }

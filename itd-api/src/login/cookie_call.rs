@@ -8,7 +8,7 @@ use itd_runtime::{CallOptions, Client, Draft, Error, Reply, Secret, Session, Ses
 use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
 
-use super::access_token::{Claims, Expiry, now};
+use super::access_token::{Expiry, now};
 use super::cookies::Jar;
 use super::state::LoginState;
 
@@ -33,7 +33,7 @@ pub(super) struct Received {
 impl Received {
     /// When an access token from this reply ends.
     pub(super) fn expiry(&self, token: &Secret) -> Option<Expiry> {
-        Claims::of(token).expiry_from(self.sent_at, self.server_time)
+        Expiry::of_new(token, self.sent_at, self.server_time)
     }
 }
 

@@ -2,9 +2,9 @@
 
 use itd_runtime::table::Endpoint;
 use itd_runtime::typed::{Request, draft};
-use itd_runtime::{CallOptions, Client, Draft, Error, ErrorKind, Freshness, Reply, Secret};
+use itd_runtime::{CallOptions, Claims, Client, Draft, Error, ErrorKind, Freshness, Reply, Secret};
 
-use super::access_token::{Claims, now};
+use super::access_token::now;
 use super::cookie_call::{CookieCall, Received};
 use super::cookies::Jar;
 use super::refresh_token::{Provenance, RefreshToken};
@@ -176,7 +176,7 @@ impl LockedLogin {
         if access.is_some() {
             self.events.push(LoginEvent::Refreshed);
         }
-        let user = access.as_ref().and_then(|token| Claims::of(token).sub);
+        let user = access.as_ref().and_then(|token| Claims::of(token).subject());
         let mut state = self.state();
         state.rotate(spent, received.refresh_token.clone(), user);
         if let Some(token) = access {

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use url::Url;
 
-use super::access_token::{Claims, now};
+use super::access_token::{Expiry, now};
 use super::cookies::{Cookie, Jar};
 use super::lock_wait::LockWait;
 use super::shared::{SharedLogin, cannot, joined};
@@ -108,7 +108,7 @@ async fn store(store: &dyn LoginStore, key: &LoginKey, login: StoredLogin) -> io
         present.start_from(token);
     }
     if let Some(token) = login.access_token {
-        let expiry = Claims::of(&token).expiry();
+        let expiry = Expiry::of(&token);
         present.set_access(token, expiry);
     }
     present.cookies = login.cookies;

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use uuid::Uuid;
 
 use super::StoredLogin;
-use super::access_token::{AccessToken, Claims, Expiry};
+use super::access_token::{AccessToken, Expiry};
 use super::cookies::Jar;
 use super::refresh_token::{Provenance, RefreshToken, trim};
 use super::verdict::is_signed_out;
@@ -98,7 +98,7 @@ impl LoginState {
             binding,
             stored_access: None,
             device_id: None,
-            unstored_access: access.map(|it| AccessToken::new(&it, Claims::of(&it).expiry())),
+            unstored_access: access.map(|it| AccessToken::new(&it, Expiry::of(&it))),
             unstored_cookies: Jar::default(),
             from_cookie: None,
             rejected: None,

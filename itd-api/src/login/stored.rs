@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use itd_runtime::Secret;
+use itd_runtime::{Claims, Secret};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::access_token::{Claims, Expiry};
+use super::access_token::Expiry;
 use super::cookies::Jar;
 use super::refresh_token::{Provenance, RefreshToken};
 
@@ -76,7 +76,7 @@ impl StoredLogin {
     }
 
     pub(super) fn user(&self) -> Option<String> {
-        Claims::of(self.access_token.as_ref()?).sub
+        Claims::of(self.access_token.as_ref()?).subject()
     }
 
     pub(super) fn expiry(&self) -> Option<Expiry> {

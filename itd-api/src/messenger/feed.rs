@@ -23,7 +23,7 @@ impl Move {
 }
 
 /// An event, readable or not, with the numbers that it takes.
-struct Entry {
+struct NumberedUpdate {
     update: ChatUpdate,
     numbers: Option<RangeInclusive<i64>>,
 }
@@ -38,7 +38,7 @@ pub(super) fn moves(page: ChatFeed, since: i64) -> Vec<Move> {
 
     let mut moves = Vec::new();
     let mut place = since;
-    for Entry { update, numbers } in entries {
+    for NumberedUpdate { update, numbers } in entries {
         let Some(numbers) = numbers else {
             moves.push(Move { update, from: place, to: place });
             continue;
@@ -65,8 +65,8 @@ fn gap(from: i64, to: i64) -> Move {
 }
 
 /// All the page's events, in the server's order.
-fn entries(page: ChatFeed) -> Vec<Entry> {
-    let mut entries: Vec<Entry> = page.events.into_iter().map(readable).collect();
+fn entries(page: ChatFeed) -> Vec<NumberedUpdate> {
+    let mut entries: Vec<NumberedUpdate> = page.events.into_iter().map(readable).collect();
     for item in page.unreadable_items {
         entries.insert(item.index().min(entries.len()), unreadable(item));
     }
@@ -75,19 +75,19 @@ fn entries(page: ChatFeed) -> Vec<Entry> {
     entries
 }
 
-fn readable(event: ChatEvent) -> Entry {
-    Entry { numbers: event.numbers(), update: ChatUpdate::Event(event) }
+fn readable(event: ChatEvent) -> NumberedUpdate {
+    NumberedUpdate { numbers: event.numbers(), update: ChatUpdate::Event(event) }
 }
 
-fn unreadable(item: UnreadableItem) -> Entry {
+fn unreadable(item: UnreadableItem) -> NumberedUpdate {
     let outline: Option<ChatOtherEvent> = itd_runtime::json::read(item.json(), PhantomData).ok();
     let chat_id = outline.as_ref().and_then(|it| it.unknown.get("chat_id")?.as_str());
     let update = ChatUpdate::Unreadable { chat_id: chat_id.map(Into::into), item };
-    Entry { update, numbers: outline.and_then(|it| ChatEvent::Other(it).numbers()) }
+    NumberedUpdate { update, numbers: outline.and_then(|it| ChatEvent::Other(it).numbers()) }
 }
 
 /// By number. One without a number stays behind the event that it followed.
-fn in_order(entries: Vec<Entry>, since: i64) -> Vec<Entry> {
+fn in_order(entries: Vec<NumberedUpdate>, since: i64) -> Vec<NumberedUpdate> {
     let mut number = since;
     let mut numbered = Vec::new();
     for entry in entries {

@@ -1,6 +1,7 @@
 //! Whole files, which the messenger takes in parts and serves behind a cookie.
 
 use http::StatusCode;
+use http::header::CONTENT_DISPOSITION;
 use itd_runtime::typed::draft;
 use itd_runtime::{Download, Sequence};
 
@@ -67,11 +68,11 @@ impl chats::Resource {
             if let Some(url) = url.filter(|url| !url.is_empty()) {
                 match download(&chats, &id, Link::Known(url), options.clone()).await {
                     Err(error) if has_expired(&error) => {}
-                    outcome => return check_is_file(outcome?, media_type.as_deref()),
+                    outcome => return check_chat_file(outcome?, media_type.as_deref()),
                 }
             }
             let file = download(&chats, &id, Link::NewFrom(chat_id), options.fresh()).await?;
-            check_is_file(file, media_type.as_deref())
+            check_chat_file(file, media_type.as_deref())
         })
     }
 }
@@ -136,9 +137,14 @@ async fn download(
 }
 
 /// Refuses what cannot be a file that was sent as `media_type`, such as a browser check.
-fn check_is_file(file: Download, media_type: Option<&str>) -> Result<Download, Error> {
+///
+/// # Errors
+///
+/// For an empty reply, and for HTML that is neither expected nor served as an attachment.
+pub fn check_chat_file(file: Download, media_type: Option<&str>) -> Result<Download, Error> {
     let is_html = |media_type: &str| media_type.to_ascii_lowercase().contains("html");
-    if file.media_type().is_some_and(is_html) && media_type.is_some_and(|sent| !is_html(sent)) {
+    let is_attachment = file.headers().contains_key(CONTENT_DISPOSITION);
+    if file.media_type().is_some_and(is_html) && !media_type.map_or(is_attachment, is_html) {
         return Err(Error::new(ErrorKind::WebPage, "a web page came in place of the file"));
     }
     // A chat takes no empty file.

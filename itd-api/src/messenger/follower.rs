@@ -290,11 +290,15 @@ impl Follower {
         let ChatWatch { chats, probe, .. } = &self.watch;
         let began = now(chats);
         let latest = probe.observe(latest_number(chats)).await?;
-        let recovered = history::recover(chats, &self.checkpoint).await;
-        let recovered = recovered.inspect_err(|error| probe.note_failure(error))?;
+        let recovery = history::recover(chats, &self.checkpoint).await;
+        let recovery = recovery.inspect_err(|error| probe.note_failure(error))?;
 
         let had_time = self.checkpoint.time().is_some();
-        for message in recovered {
+        // These go first, as a restart would not look below a message that was delivered.
+        for shortfall in recovery.shortfalls {
+            self.send(Found::Item(shortfall)).await;
+        }
+        for message in recovery.messages {
             let update = message.deliver(&mut self.checkpoint, began);
             self.send(Found::Item(update)).await;
         }

@@ -9,6 +9,15 @@ use crate::{Error, ErrorKind, UnreadableItem, chats};
 
 const ATTEMPTS: usize = 3;
 
+/// What the histories have of the time after the checkpoint.
+#[derive(Default)]
+pub(super) struct Recovery {
+    /// Oldest first.
+    pub(super) messages: Vec<Recovered>,
+    /// One for each list that the server would not show whole.
+    pub(super) shortfalls: Vec<ChatUpdate>,
+}
+
 /// A message that came after the checkpoint.
 pub(super) struct Recovered {
     chat_id: ChatId,
@@ -33,44 +42,50 @@ impl Recovered {
     }
 }
 
-/// The messages of all chats that came after `checkpoint`, oldest first.
 pub(super) async fn recover(
     chats: &chats::Resource,
     checkpoint: &ChatCheckpoint,
-) -> Result<Vec<Recovered>, Error> {
-    let mut recovered = Vec::new();
-    for chat_id in as_much_as_shown(|| changed_chats(chats, checkpoint)).await? {
-        let newest_first = as_much_as_shown(|| messages_after(chats, &chat_id, checkpoint)).await?;
+) -> Result<Recovery, Error> {
+    let mut recovery = Recovery::default();
+    let (changed, error) = as_much_as_shown(|| changed_chats(chats, checkpoint)).await?;
+    recovery.shortfalls.extend(error.map(|error| shortfall(None, &error)));
+    for chat_id in changed {
+        let (newest_first, error) =
+            as_much_as_shown(|| messages_after(chats, &chat_id, checkpoint)).await?;
+        recovery.shortfalls.extend(error.map(|error| shortfall(Some(&chat_id), &error)));
         let mut order = Timestamp::MIN;
         for message in newest_first.into_iter().rev() {
             if let Ok(message) = &message {
                 order = order.max(*message.created_at);
             }
-            recovered.push(Recovered { chat_id: chat_id.clone(), message, order });
+            recovery.messages.push(Recovered { chat_id: chat_id.clone(), message, order });
         }
     }
-    recovered.sort_by_key(|it| it.order);
-    Ok(recovered)
+    recovery.messages.sort_by_key(|it| it.order);
+    Ok(recovery)
+}
+
+fn shortfall(chat_id: Option<&ChatId>, error: &Error) -> ChatUpdate {
+    ChatUpdate::HistoryCutShort { chat_id: chat_id.cloned(), reason: error.to_string() }
 }
 
 /// What was read of a list, and the error that cut it short.
 type Partial<T> = (Vec<T>, Option<Error>);
 
-/// Settles for a part of a list if the server, asked several times, will not show more. The reset
-/// that follows a recovery tells the caller that something may be missing.
-async fn as_much_as_shown<T, F>(read: impl Fn() -> F) -> Result<Vec<T>, Error>
+/// Settles for a part of a list if the server, asked several times, will not show more.
+async fn as_much_as_shown<T, F>(read: impl Fn() -> F) -> Result<Partial<T>, Error>
 where
     F: Future<Output = Partial<T>>,
 {
-    let mut best = Vec::new();
+    let mut best = (Vec::new(), None);
     for _ in 0..ATTEMPTS {
         let (items, error) = read().await;
-        let Some(error) = error else { return Ok(items) };
+        let Some(error) = error else { return Ok((items, None)) };
         if !is_useless_answer(&error) && error.kind() != ErrorKind::Forbidden {
             return Err(error);
         }
-        if items.len() > best.len() {
-            best = items;
+        if items.len() >= best.0.len() {
+            best = (items, Some(error));
         }
     }
     Ok(best)

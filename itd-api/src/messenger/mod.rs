@@ -14,5 +14,6 @@ mod transfer;
 mod watch;
 
 pub use self::checkpoint::ChatCheckpoint;
+pub use self::files::check_chat_file;
 pub use self::transfer::ChatTransfer;
 pub use self::watch::{ChatStream, ChatUpdate, ChatWatch};

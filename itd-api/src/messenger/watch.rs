@@ -95,8 +95,9 @@ impl ChatWatch {
     ) -> Result<(ChatCheckpoint, Vec<ChatUpdate>), Error> {
         let began = follower::now(&self.chats);
         let mut checkpoint = ChatCheckpoint::new(user_id, latest_number(&self.chats).await?, time);
-        let recovered = history::recover(&self.chats, &checkpoint).await?;
-        let updates = recovered.into_iter().map(|it| it.deliver(&mut checkpoint, began)).collect();
+        let recovery = history::recover(&self.chats, &checkpoint).await?;
+        let mut updates = recovery.shortfalls;
+        updates.extend(recovery.messages.into_iter().map(|it| it.deliver(&mut checkpoint, began)));
         Ok((checkpoint, updates))
     }
 }
@@ -130,6 +131,14 @@ pub enum ChatUpdate {
     },
     /// The feed, asked twice, has no event with these numbers.
     Gap(RangeInclusive<i64>),
+    /// Missed messages were looked for in a history that the server would not show whole.
+    #[non_exhaustive]
+    HistoryCutShort {
+        /// Its chat, or `None` for the list of chats.
+        chat_id: Option<ChatId>,
+        /// The server's error, in words.
+        reason: String,
+    },
     /// The server has lost the events that were next. The messages that the chats' histories have
     /// of that time were delivered before this; edits, reactions and the like are gone.
     Reset,
@@ -159,6 +168,12 @@ impl ChatUpdate {
             }
             Self::Gap(numbers) => {
                 format!("the server has no chat events {} to {}", numbers.start(), numbers.end())
+            }
+            Self::HistoryCutShort { chat_id: Some(chat_id), reason } => {
+                format!("messages of the chat {:?} may be missing: {reason}", chat_id.as_str())
+            }
+            Self::HistoryCutShort { chat_id: None, reason } => {
+                format!("the messages of some chats may be missing: {reason}")
             }
             Self::Reset => "the server has lost chat events; the messages that the chats' \
                             histories have of that time were read from there"

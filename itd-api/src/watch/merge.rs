@@ -7,8 +7,8 @@ use super::checkpoint::Checkpoint;
 use super::delivered::{Delivered, STORED};
 use super::doubts::Doubts;
 use super::listing::{Listed, Listing};
-use super::queue::{Entry, Queue};
-use super::walk::{Progress, Stretch, Walk};
+use super::queue::{Queue, Queued};
+use super::walk::{Stretch, Walk, WalkState};
 use crate::models::Notification;
 use crate::streams::Found;
 use crate::{Error, ErrorKind};
@@ -123,10 +123,10 @@ impl Merge {
         };
         let Some(walk) = walk else { return Completed::default() };
         let stretch = match walk.take(offset, page, &self.delivered) {
-            Progress::Going => return Completed::default(),
-            Progress::Arrived(stretch) => *stretch,
-            Progress::Slipped if self.slips >= SLIPS => walk.give_up(&self.delivered),
-            Progress::Slipped => {
+            WalkState::Going => return Completed::default(),
+            WalkState::Arrived(stretch) => *stretch,
+            WalkState::Slipped if self.slips >= SLIPS => walk.give_up(&self.delivered),
+            WalkState::Slipped => {
                 self.slips += 1;
                 match reason {
                     Reason::Gap => self.fill = None,
@@ -152,18 +152,18 @@ impl Merge {
         if sweeps {
             self.sweep = None;
         }
-        let mut found: Vec<Entry> = missed.map(Entry::Missed).into_iter().collect();
+        let mut found: Vec<Queued> = missed.map(Queued::Missed).into_iter().collect();
         let mut count = self.delivered.count();
         for (listed, neighbours) in news {
             // The late ones come first, so with one that is on time, all below it are delivered.
             let is_on_time = neighbours.above.is_none();
-            found.push(Entry::Notification(Box::new(listed), neighbours));
+            found.push(Queued::Notification(Box::new(listed), neighbours));
             count += 1;
             if sweeps && is_on_time {
-                found.push(Entry::Swept(count));
+                found.push(Queued::Swept(count));
             }
         }
-        found.extend(sweeps.then_some(Entry::Swept(count)));
+        found.extend(sweeps.then_some(Queued::Swept(count)));
         self.queue.push_found(found);
         Completed { gap: true, sweep: sweeps }
     }
@@ -183,9 +183,9 @@ impl Merge {
         if new_start.is_some() {
             news.clear();
         }
-        let mut found: Vec<Entry> = missed.map(Entry::Missed).into_iter().collect();
-        found.extend(news.into_iter().map(|(it, place)| Entry::Notification(Box::new(it), place)));
-        found.extend(began_at.map(Entry::Swept));
+        let mut found: Vec<Queued> = missed.map(Queued::Missed).into_iter().collect();
+        found.extend(news.into_iter().map(|(it, place)| Queued::Notification(Box::new(it), place)));
+        found.extend(began_at.map(Queued::Swept));
         self.queue.push_found(found);
         Completed { gap: false, sweep: true }
     }
@@ -199,7 +199,7 @@ impl Merge {
     pub(super) fn deliver(&mut self) -> Option<Found<Notification>> {
         loop {
             match self.queue.pop()? {
-                Entry::Notification(it, neighbours) if !self.delivered.contains(&it.seen.id) => {
+                Queued::Notification(it, neighbours) if !self.delivered.contains(&it.seen.id) => {
                     if let Some((walk, _)) = &mut self.sweep {
                         walk.note_delivery(&it.seen.id);
                     }
@@ -209,15 +209,15 @@ impl Merge {
                     }
                     return Some(it.content.map_or_else(Found::Missed, Found::Item));
                 }
-                Entry::Missed(error) => return Some(Found::Missed(error)),
-                Entry::Swept(count) => {
+                Queued::Missed(error) => return Some(Found::Missed(error)),
+                Queued::Swept(count) => {
                     let unswept = self.delivered.unswept();
                     self.delivered.mark_swept(count);
                     if self.delivered.unswept() < unswept {
                         return Some(Found::Progress);
                     }
                 }
-                Entry::Notification(..) | Entry::Gap(_) => {}
+                Queued::Notification(..) | Queued::Gap(_) => {}
             }
         }
     }

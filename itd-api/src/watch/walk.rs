@@ -71,7 +71,7 @@ pub(super) struct Walk {
     stalls: usize,
 }
 
-pub(super) enum Progress {
+pub(super) enum WalkState {
     Going,
     /// The list has moved too far between two pages. Start another walk.
     Slipped,
@@ -125,19 +125,24 @@ impl Walk {
     }
 
     /// Takes the page at `offset`.
-    pub(super) fn take(&mut self, offset: usize, page: Listing, delivered: &Delivered) -> Progress {
+    pub(super) fn take(
+        &mut self,
+        offset: usize,
+        page: Listing,
+        delivered: &Delivered,
+    ) -> WalkState {
         let at_end = !page.has_more || page.items.is_empty();
         if !self.joins(&page.items) {
-            return Progress::Slipped;
+            return WalkState::Slipped;
         }
         self.pass_page(offset, page.items, delivered);
 
         // One that began halfway down and met no landmark may have begun too low.
         if self.has_arrived(at_end, delivered) && (self.met > 0 || !self.began_below_top) {
-            return Progress::Arrived(Box::new(std::mem::take(self).finish(at_end, delivered)));
+            return WalkState::Arrived(Box::new(std::mem::take(self).finish(at_end, delivered)));
         }
         if self.stalls >= STALLS {
-            return Progress::Arrived(Box::new(self.give_up(delivered)));
+            return WalkState::Arrived(Box::new(self.give_up(delivered)));
         }
         let is_lost = at_end || self.dated_before > SEARCHED;
         if is_lost && self.began_below_top {
@@ -146,7 +151,7 @@ impl Walk {
             debug!("the last notifications are no longer listed; telling new ones by their times");
             *self = Self { goal: Goal::Time, ..Self::default() };
         }
-        Progress::Going
+        WalkState::Going
     }
 
     /// Ends the walk with what it has passed, since the list does not lead further down.

@@ -1,5 +1,6 @@
 //! Walking lists by cursor, page number and offset.
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use futures_util::stream::FusedStream;
 use futures_util::{StreamExt, TryStreamExt};
 use itd_api::{Bookmark, ErrorKind};
@@ -357,6 +358,23 @@ async fn a_bookmark_of_another_list_or_version_is_refused() {
     newer["version"] = json!(3);
     let error = serde_json::from_value::<Bookmark>(newer).unwrap_err();
     assert!(error.to_string().contains("version 3"));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_bookmark_is_its_user_s_under_any_token_and_no_other_s() {
+    let token =
+        |claims: Value| format!("e30.{}.x", BASE64_URL_SAFE_NO_PAD.encode(claims.to_string()));
+    let server = Server::new(|_| ok(&json!({ "users": list([1]), "hasMore": false })));
+    let blocked =
+        |claims| server.client().with_access_token(token(claims)).users().blocked().pages();
+    let mut first = blocked(json!({ "sub": "ann" }));
+    while first.try_next().await.unwrap().is_some() {}
+    let bookmark: Bookmark = serde_json::from_value(json!(first.bookmark())).unwrap();
+
+    let mut renewed = blocked(json!({ "sub": "ann", "iat": 2 })).resume(bookmark.clone());
+    assert!(renewed.try_next().await.unwrap().is_none());
+    let error = blocked(json!({ "sub": "bob" })).resume(bookmark).try_next().await.unwrap_err();
+    assert!(error.message().contains("another account"), "{error}");
 }
 
 #[tokio::test(start_paused = true)]

@@ -9,7 +9,7 @@ use crate::failure::Failure;
 use crate::terminal::{Table, seconds, stdout, time};
 
 #[derive(Serialize)]
-struct Entry {
+struct Row {
     name: &'static str,
     limit: u32,
     #[serde(serialize_with = "seconds")]
@@ -22,7 +22,7 @@ struct Entry {
 pub(super) async fn run(json: bool) -> Result<(), Failure> {
     let entries = API.limits.buckets.iter().map(|bucket| {
         let members = Operation::ALL.iter().filter(|op| op.bucket().as_str() == bucket.name);
-        Entry {
+        Row {
             name: &bucket.name,
             limit: bucket.limit,
             window: bucket.window.unwrap_or(API.limits.window),
@@ -33,7 +33,7 @@ pub(super) async fn run(json: bool) -> Result<(), Failure> {
     if json {
         return stdout::json(&entries.collect::<Vec<_>>()).await;
     }
-    let rows = entries.map(|Entry { name, limit, window, operations, .. }| {
+    let rows = entries.map(|Row { name, limit, window, operations, .. }| {
         [name.to_owned(), limit.to_string(), time(window), operations.join(", ")]
     });
     Table::new(["BUCKET", "LIMIT", "WINDOW", "OPERATIONS"], rows).print().await

@@ -16,7 +16,7 @@ pub(crate) struct Args {
 }
 
 #[derive(Serialize)]
-struct Entry {
+struct Row {
     id: &'static str,
     method: &'static str,
     path: &'static str,
@@ -37,7 +37,7 @@ struct ArgumentEntry {
     doc: &'static str,
 }
 
-impl Entry {
+impl Row {
     fn of(operation: Operation) -> Self {
         let endpoint = operation.endpoint();
         let help = operation::help(operation);
@@ -62,14 +62,14 @@ impl Args {
         let wanted = self.operation.unwrap_or_default();
         let part = wanted.to_lowercase();
         let found = Operation::ALL.iter().filter(|op| op.id().to_lowercase().contains(&part));
-        let entries: Vec<_> = found.copied().map(Entry::of).collect();
+        let entries: Vec<_> = found.copied().map(Row::of).collect();
         if entries.is_empty() || Operation::from_id(&wanted).is_some() {
             return describe(operation::find(&wanted)?, json).await;
         }
         if json {
             return stdout::json(&entries).await;
         }
-        let rows = entries.iter().map(|Entry { id, method, path, bucket, .. }| {
+        let rows = entries.iter().map(|Row { id, method, path, bucket, .. }| {
             [id.to_string(), bucket.to_string(), format!("{method:<6} {path}")]
         });
         Table::new(["OPERATION", "BUCKET", "REQUEST"], rows).print().await
@@ -77,11 +77,11 @@ impl Args {
 }
 
 pub(super) async fn describe(operation: Operation, json: bool) -> Result<(), Failure> {
-    let entry = Entry::of(operation);
+    let entry = Row::of(operation);
     if json {
         return stdout::json(&entry).await;
     }
-    let Entry { id, method, path, bucket, doc, shape, returns, arguments } = entry;
+    let Row { id, method, path, bucket, doc, shape, returns, arguments } = entry;
     let endpoint = operation.endpoint();
     let usage = arguments.iter().map(|ArgumentEntry { name, required, .. }| match required {
         true => format!(" {name}=…"),

@@ -21,14 +21,14 @@ pub(crate) struct Args {
 
 #[derive(Serialize)]
 struct Report {
-    buckets: Vec<Entry>,
-    ceilings: Vec<Entry>,
+    buckets: Vec<Row>,
+    ceilings: Vec<Row>,
     #[serde(skip_serializing_if = "Option::is_none")]
     estimate: Option<Estimate>,
 }
 
 #[derive(Serialize)]
-struct Entry {
+struct Row {
     name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     scope: Option<Scope>,
@@ -56,7 +56,7 @@ impl Args {
 
         let quotas = itd.quota().await;
         let shown = quotas.iter().filter(|quota| operation.is_none_or(|op| covers(quota, op)));
-        let (buckets, ceilings) = shown.map(Entry::of).partition(|entry| entry.scope.is_none());
+        let (buckets, ceilings) = shown.map(Row::of).partition(|entry| entry.scope.is_none());
         let mut report = Report { buckets, ceilings, estimate: None };
         if let Some(operation) = operation {
             let wait = itd.estimate(operation, self.calls).await?;
@@ -77,7 +77,7 @@ fn covers(quota: &Quota, operation: Operation) -> bool {
         || ceilings.any(|ceiling| ceiling.name == quota.name && ceiling.host.as_ref() == host)
 }
 
-impl Entry {
+impl Row {
     fn of(quota: &Quota) -> Self {
         let Quota { name, ceiling, limit, window, available, wait, .. } = quota.clone();
         Self { name, scope: ceiling, limit, window, available, wait }
@@ -99,7 +99,7 @@ impl Entry {
 
 impl Report {
     async fn print(&self) -> Result<(), Failure> {
-        let rows = self.buckets.iter().chain(&self.ceilings).map(Entry::row);
+        let rows = self.buckets.iter().chain(&self.ceilings).map(Row::row);
         Table::new(["NAME", "KIND", "LEFT", "LIMIT", "WINDOW", "NEXT CALL"], rows).print().await?;
         let Some(Estimate { operation, calls, wait }) = self.estimate else { return Ok(()) };
         let which = match calls {

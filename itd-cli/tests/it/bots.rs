@@ -66,6 +66,17 @@ async fn a_command_that_met_an_outage_runs_again() {
 }
 
 #[tokio::test]
+async fn a_command_that_has_posted_does_not_run_again() {
+    let world = World::new().await;
+    world.itd("watch --checkpoint place.json -n 0").run().await.ok();
+    world.mock.user("alice").unwrap().post("@demo one").unwrap();
+    let script = format!("'{}' post thanks; exit 5", env!("CARGO_BIN_EXE_itd"));
+    let watch = world.itd("watch --checkpoint place.json -n 1 -- sh -c").arg(&script);
+    watch.run().await.fails(1, "it is not run again");
+    assert_eq!(world.mock.demo().posts().iter().filter(|it| it.content == "thanks").count(), 1);
+}
+
+#[tokio::test]
 async fn an_unreadable_notification_is_shown_passed_and_no_success() {
     let world = World::new().await;
     let alice = world.mock.user("alice").unwrap();

@@ -113,6 +113,17 @@ async fn a_file_is_saved_or_else_put_into_the_result() {
 }
 
 #[tokio::test]
+async fn a_browser_check_or_an_empty_reply_is_not_saved_as_a_chat_s_file() {
+    let world = World::new().await;
+    for (fault, said) in [(Fault::html(), "a web page"), (Fault::reply(200, ""), "an empty reply")]
+    {
+        world.mock.inject(fault.on("chats.download")).unwrap();
+        let ended = world.itd("call chats.download fileId=f --output a.png").run().await;
+        assert!(ended.shows(said) && !world.home.path().join("a.png").exists(), "{ended:?}");
+    }
+}
+
+#[tokio::test]
 async fn a_stream_is_printed_an_event_a_line() {
     let world = World::new().await;
     let mut stream = world.itd("call notifications.stream").start();

@@ -10,6 +10,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::{fmt, fs, io};
 
+use itd_limiter::bom;
+
 #[cfg(feature = "generate")]
 pub(crate) use self::plan::Plan;
 
@@ -173,7 +175,7 @@ impl fmt::Display for Changes {
 fn read_normalized(path: &Path) -> Result<Option<String>, WriteError> {
     let Some(bytes) = if_present(fs::read(path), path)? else { return Ok(None) };
     let text = String::from_utf8_lossy(&bytes);
-    Ok(Some(text.trim_start_matches('\u{feff}').replace("\r\n", "\n")))
+    Ok(Some(bom::strip(&text).replace("\r\n", "\n")))
 }
 
 fn if_present<T>(result: io::Result<T>, path: &Path) -> Result<Option<T>, WriteError> {

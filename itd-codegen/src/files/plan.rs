@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use itd_limiter::bom;
+
 use super::checksum::{self, Author};
 use super::{Changes, Difference, Files, WriteError, if_present, read_normalized};
 
@@ -45,7 +47,7 @@ impl Plan {
         let full = self.root.join(path);
         let (difference, text) = match if_present(fs::read_to_string(&full), &full)? {
             None => (Difference::Missing, text.to_owned()),
-            Some(old) if old.trim_start_matches('\u{feff}').lines().eq(text.lines()) => {
+            Some(old) if bom::strip(&old).lines().eq(text.lines()) => {
                 return Ok(());
             }
             Some(old) if old.contains("\r\n") => (Difference::Stale, text.replace('\n', "\r\n")),

@@ -18,6 +18,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use indexmap::map::Entry;
+use itd_limiter::bom;
 
 use self::format::Spec;
 use self::shape::{Map, Shape};
@@ -143,7 +144,7 @@ pub(crate) fn read_text(path: &Path) -> io::Result<String> {
         return Err(io::Error::new(io::ErrorKind::FileTooLarge, message));
     }
     let text = io::read_to_string(bytes.as_slice())?;
-    Ok(text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(bom::strip(&text).replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 fn merge(spec: &mut Spec, part: Spec, report: &mut Report) {

@@ -10,10 +10,12 @@
 //! - `record`: what every counter does. It counts by `counters` if it is a bucket's and by `tally` if
 //!   a ceiling's. `pause` and `fairness` hold calls back for other reasons than quota.
 //! - `allowance`: quota for many calls at once, which spares a process most visits to its store.
+//! - `census` and `waitlist`: how many processes share the records, and which comes back when.
 //! - `wait`: why a call may not leave yet, and which other calls that holds.
 //! - `view`: estimates and what is left, which change nothing.
 
 mod allowance;
+mod census;
 mod counters;
 mod fairness;
 mod named;
@@ -26,11 +28,13 @@ mod target;
 mod targets;
 mod view;
 mod wait;
+mod waitlist;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 pub(crate) use self::allowance::{Allowance, Application, FEWEST_CALLS, LONGEST_TERM};
+pub(crate) use self::census::Census;
 pub(crate) use self::counters::{Counters, PolicyCounter, SeparateCounter};
 pub(crate) use self::fairness::{Earmark, Fairness};
 pub(crate) use self::pause::{Pause, Pauses, Scout};
@@ -45,6 +49,7 @@ pub(crate) use self::targets::Targets;
 pub use self::view::Quota;
 pub(crate) use self::wait::{Extent, Hold};
 pub use self::wait::{Wait, WaitReason};
+pub(crate) use self::waitlist::{Waitlist, WaitlistEntry};
 use crate::counter::{Evidence, Outcome, Settlement};
 use crate::time::Time;
 
@@ -71,7 +76,7 @@ impl Records {
             }
         }
         let learned = self.settle_all(round, now);
-        let verdicts = round.judge(|claim| self.grant(claim, round.process, longest_lease, now));
+        let verdicts = round.judge(|claim| self.grant(claim, round, longest_lease, now));
         changed |= verdicts.iter().any(|verdict| matches!(verdict, Verdict::Granted(_)));
         let allow = |application| self.allow(application, round.process, longest_lease, now);
         let allowances: Vec<_> = round.applications.iter().map(allow).collect();
@@ -84,19 +89,24 @@ impl Records {
     pub(crate) fn grant(
         &mut self,
         claim: &Claim,
-        process: u32,
+        round: &Round,
         longest_lease: Time,
         now: Time,
     ) -> Result<Grant, Hold> {
         let target = &claim.class.target;
         let evidence = self.evidence(target);
+        let is_fleet = self.processes(target) > waitlist::FRONT as i64;
         let mut requests = Vec::with_capacity(target.counters.len());
         let mut holds = Vec::new();
         for (index, counter) in target.counters.iter().enumerate() {
             let record = self.by_key.entry(counter.key.clone()).or_default();
-            let request = record.request(counter, claim, index, process);
-            if let Some(hold) = record.hold(counter, &evidence, &request, now) {
+            let request = record.request(counter, claim, index, round);
+            if let Some(mut hold) = record.hold(counter, &evidence, &request, now) {
                 self.has_notes |= record.note_wait(counter, &request, &hold, now);
+                if is_fleet {
+                    self.has_notes |=
+                        record.join_waitlist(counter, &evidence, &request, &mut hold, now);
+                }
                 holds.push(Hold { counter: Some(counter.key.clone()), ..hold });
             }
             requests.push(request);
@@ -125,6 +135,22 @@ impl Records {
             learned |= self.settle(report, now - delay, now);
         }
         learned
+    }
+
+    /// Counts the round's process among those of its hosts. Returns whether that is news.
+    pub(crate) fn enrol(&mut self, round: &Round, now: Time) -> bool {
+        let mut is_news = false;
+        for target in round.targets() {
+            let record = self.record(&target.evidence_key);
+            is_news |= record.census.enrol(round.process, now);
+            record.keep(record.census.since + 2 * census::PERIOD);
+        }
+        is_news
+    }
+
+    /// About how many processes have lately called the host of `target`. With no store, none is counted.
+    pub(crate) fn processes(&self, target: &Target) -> i64 {
+        self.by_key.get(&target.evidence_key).map_or(0, |record| record.census.processes())
     }
 
     /// The record with this key, which is empty if there was none.

@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use super::target::CeilingTarget;
+use super::wait::BehindOthers;
 use super::{
-    Claim, CounterTarget, Counters, Extent, Fairness, Hold, Limit, Pause, Pauses, Tally, WaitReason,
+    Census, Claim, CounterTarget, Counters, Extent, Fairness, Hold, Limit, Pause, Pauses, Round,
+    Tally, WaitReason, Waitlist,
 };
 use crate::Priority;
 use crate::counter::{Backlog, Demand, Departure, Evidence, Outcome, Policy, Settlement, Ticket};
-use crate::time::{Time, duration};
+use crate::time::{Time, duration, millis};
 
 /// An estimate of more than this many times what a counter holds is no estimate at all.
 const MOST_OVERSIZE: i64 = 2;
@@ -21,12 +23,14 @@ pub(crate) struct Record {
     pub expires: Time,
     pub pauses: Pauses,
     pub fairness: Fairness,
+    pub waitlist: Waitlist,
     /// What has been spent, if it is a bucket's record.
     pub counters: Counters,
     /// What has been spent, if it is a ceiling's.
     pub tally: Tally,
-    /// What is known of a host's counting rule. That has a record to itself.
+    /// What is known of a host's counting rule, and of who calls it. That has a record to itself.
     pub evidence: Evidence,
+    pub census: Census,
 }
 
 /// A claim, as one of its counters sees it.
@@ -36,6 +40,8 @@ pub(super) struct Request<'a> {
     /// Its own priority. That of `demand` is higher once it has waited too long.
     pub priority: Priority,
     pub process: u32,
+    /// How many calls that process has a slot for.
+    pub ready_calls: i64,
     /// Tells the call from all others.
     pub call: u64,
     pub time_left: Option<Duration>,
@@ -58,7 +64,7 @@ impl Record {
         counter: &CounterTarget,
         claim: &'a Claim,
         index: usize,
-        process: u32,
+        round: &Round,
     ) -> Request<'a> {
         let operation = &claim.class.operation;
         let ask = claim.asks[index];
@@ -77,8 +83,9 @@ impl Record {
             operation,
             demand: Demand { units, backlog, priority: self.fairness.rank(priority) },
             priority,
-            process,
-            call: claim.place.0 ^ u64::from(process) << 20,
+            process: round.process,
+            ready_calls: round.claims.len() as i64,
+            call: claim.place.0 ^ u64::from(round.process) << 20,
             time_left: claim.time_left,
         }
     }
@@ -128,6 +135,32 @@ impl Record {
         is_news
     }
 
+    /// Gives the request's process a place among those that wait, and tells `hold` if others come
+    /// first. Returns whether that is news.
+    pub(super) fn join_waitlist(
+        &mut self,
+        counter: &CounterTarget,
+        evidence: &Evidence,
+        request: &Request<'_>,
+        hold: &mut Hold,
+        now: Time,
+    ) -> bool {
+        let Request { operation, demand, priority, process, ready_calls, .. } = *request;
+        let ahead = self.waitlist.units_ahead(process, priority, now);
+        let mut delay = hold.wait.delay;
+        if ahead > 0 {
+            let behind = Demand { backlog: ahead.saturating_add(demand.units), ..demand };
+            let wait = self.estimate(counter, evidence, operation, behind, |it| it.at_least, now);
+            if let Some(later) = wait.filter(|it| it.wait.delay > delay) {
+                delay = later.wait.delay;
+                let waited = duration(self.waitlist.time_waited(process, priority, now));
+                hold.behind_others = Some(BehindOthers { delay, waited });
+            }
+        }
+        let units = demand.backlog.min(ready_calls.saturating_mul(demand.units));
+        !delay.is_zero() && self.waitlist.join(process, priority, units, now + millis(delay), now)
+    }
+
     /// Takes the request's units. If it is not settled within `lease`, they count as spent.
     pub(super) fn reserve(
         &mut self,
@@ -148,6 +181,7 @@ impl Record {
         }
         self.pauses.note_departure(ticket, now);
         self.fairness.note_grant(request);
+        self.waitlist.serve(request.process, request.priority, units, backlog - units, now);
     }
 
     /// Puts `units` in flight, for a call or for an allowance.
@@ -273,10 +307,11 @@ impl Record {
         let extent =
             if self.counters.differ_by_operation() { Extent::Class } else { target.extent };
         let earmarked = self.fairness.earmarked_for_others(request, now);
+        let listed = self.waitlist.units_of_others(request.process, now);
         let mut holds = Vec::new();
         for (counter, policy) in self.counters.all_of(request.operation, *policy) {
             let units = (request.demand.units + earmarked).min(counter.capacity(&policy).into());
-            let elsewhere = counter.backlogs.elsewhere(request.process, now);
+            let elsewhere = counter.backlogs.elsewhere(request.process, now).max(listed);
             let backlog = request.demand.backlog.saturating_add(elsewhere).max(units);
             let demand = Demand { units, backlog, ..request.demand };
 

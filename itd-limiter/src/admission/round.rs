@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use super::record::Ending;
@@ -75,6 +76,9 @@ pub(crate) struct Report {
     pub pause: Option<(Key, Pause)>,
     /// When it ended, by this process's clock.
     pub ended: Instant,
+    /// Dropped with the report, which tells whoever waits that the records have no need of it.
+    #[expect(dead_code, reason = "only its drop matters")]
+    pub receipt: Option<oneshot::Sender<()>>,
 }
 
 /// All that the queues have for the records at one moment.
@@ -110,14 +114,28 @@ pub(crate) struct Decision {
     pub changed: bool,
 }
 
+impl Verdict {
+    /// Whether only a reply can tell how long the call must wait.
+    pub(crate) fn awaits_reply(&self) -> bool {
+        matches!(self, Self::Held(hold) if hold.wait.delay.is_zero())
+    }
+}
+
 impl Report {
     /// The same `outcome` for every counter, and no reply.
     pub(crate) fn new(class: Arc<Class>, grant: &Grant, outcome: Outcome, ended: Instant) -> Self {
         let settle =
             |&reserved| Settlement { outcome, reserved, cost: reserved, age: 0, lateness: 0 };
-        let settlements = grant.reserved.iter().map(settle).collect();
-        let ticket = grant.ticket;
-        Self { class, moved: None, ticket, settlements, policies: Vec::new(), pause: None, ended }
+        Self {
+            class,
+            moved: None,
+            ticket: grant.ticket,
+            settlements: grant.reserved.iter().map(settle).collect(),
+            policies: Vec::new(),
+            pause: None,
+            ended,
+            receipt: None,
+        }
     }
 
     /// As the first counter sees it.

@@ -86,7 +86,7 @@ impl Records {
 }
 
 impl Record {
-    fn estimate(
+    pub(super) fn estimate(
         &mut self,
         target: &CounterTarget,
         evidence: &Evidence,

@@ -79,6 +79,16 @@ pub(crate) struct Hold {
     pub tentative: bool,
     /// The counter that holds the call, if one does.
     pub counter: Option<Key>,
+    pub behind_others: Option<BehindOthers>,
+}
+
+/// Other processes are on the counter's waitlist for the quota that returns first.
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct BehindOthers {
+    /// How long it takes to serve them.
+    pub delay: Duration,
+    /// How long this one has been on the list with nothing.
+    pub waited: Duration,
 }
 
 impl Hold {
@@ -89,6 +99,7 @@ impl Hold {
             recheck: delay,
             tentative: false,
             counter: None,
+            behind_others: None,
         }
     }
 

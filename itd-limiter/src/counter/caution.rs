@@ -33,7 +33,8 @@ impl Counter {
 
     /// A request that hangs holds the others up for a while, not until it times out.
     pub(super) fn after_reply(&self, policy: &Policy) -> Option<Departure> {
-        let until = self.flights.last_sent + self.rate(policy).patience();
+        let patience = self.rate(policy).patience(self.history.reply_time());
+        let until = self.flights.last_sent + patience;
         (self.flights.awaited() > 0 && self.clock < until).then_some(Departure::AfterReply(until))
     }
 

@@ -21,7 +21,7 @@ pub(crate) struct Flight {
     pub sent: Time,
     pub lease_end: Time,
     /// The history's `entered` at departure.
-    pub began: i64,
+    pub entered_before: i64,
     /// The history's `most_used` at departure.
     pub expected: i64,
     /// The spacing's `departed` at departure.

@@ -1,7 +1,9 @@
 //! What is certain to be admitted, and when.
 
 use super::rules::sliding;
-use super::{Candidates, Counter, Demand, Departure, Evidence, Feedback, Policy, probe};
+use super::{
+    Candidates, Counter, Demand, Departure, Evidence, Feedback, Neighbours, Policy, probe,
+};
 use crate::time::{Time, first_time};
 use crate::{Counting, Priority, Rate};
 
@@ -164,19 +166,41 @@ impl<'a> Forecast<'a> {
 
     /// When the next call should leave as a probe, if it is worth holding back.
     fn next_probe(&self, available: i64, demand: Demand) -> Option<Time> {
-        let Self { counter, rate, candidates, .. } = *self;
-        if self.reset_of_all().is_some() {
+        let trial_at = self.counter.trial_at;
+        let at = self.probe_for_return(available, demand);
+        let at = at.or_else(|| self.probe_for_fading(available, demand));
+        // A unit that is still held at the reset is wasted.
+        let is_in_time = |&at: &Time| at < trial_at || trial_at <= self.now;
+        let at = at.filter(is_in_time).filter(|_| self.reset_of_all().is_none());
+        let at = at.or_else(|| self.probe_for_opening(available, demand))?;
+        Some(self.trial().map_or(at, |trial| trial.min(at)))
+    }
+
+    fn probe_for_return(&self, available: i64, demand: Demand) -> Option<Time> {
+        let Self { counter, rate, candidates, headroom, .. } = *self;
+        // Neighbours would spend what is held back.
+        if counter.neighbours.is_some() {
             return None;
         }
-        // Neighbours would spend what is held back.
-        let planned = match counter.neighbours {
-            None => probe::plan(counter, rate, candidates, available, self.headroom, demand),
-            Some(_) => None,
-        };
-        let at = planned.or_else(|| self.probe_for_fading(available, demand))?;
-        // A unit that is still held at the reset is wasted.
-        let is_too_late = self.now < counter.trial_at && counter.trial_at <= at;
-        (!is_too_late).then(|| self.trial().map_or(at, |trial| trial.min(at)))
+        probe::plan(counter, rate, candidates, available, headroom, demand)
+    }
+
+    /// A fixed window is certain to be over only a window after the reply that opened it, so each
+    /// would begin one reply's time later than it could. The last call is kept to open the next one
+    /// sooner. If it comes too early, it is counted in the old window, which has room for it.
+    fn probe_for_opening(&self, available: i64, demand: Demand) -> Option<Time> {
+        let Self { counter, rate, candidates, .. } = *self;
+        let is_last = available < 2 * demand.units;
+        if !is_last || !candidates.has(Counting::Fixed) || counter.neighbours.is_some() {
+            return None;
+        }
+        let opening = counter.history.opening?;
+        // Most of a slow reply's time is spent after the request was counted.
+        let likely = opening.from + (opening.to - opening.from) / 4;
+        // It leaves one call's quota unused, and helps only the windows after the next.
+        let is_worth_it = opening.to - likely > 2 * rate.time_for(demand.units)
+            && demand.backlog - available > self.usable();
+        is_worth_it.then_some(likely + rate.window_ms())
     }
 
     /// A reset more than a window away may only say when a weighted window has faded out. Then units
@@ -193,11 +217,17 @@ impl<'a> Forecast<'a> {
     fn trial_beside_neighbours(&self, certain: Time, demand: Demand) -> Option<Time> {
         let Self { counter, rate, candidates, .. } = *self;
         let last = counter.history.reading?;
-        let may_risk = counter.neighbours.as_ref()?.may_risk_refusal() && self.headroom == 0;
-        if !may_risk || counter.flights.awaited() > 0 {
+        let neighbours = counter.neighbours.as_ref()?;
+        let looked = last.sent.max(counter.flights.last_sent);
+        let is_told_by_reset = looked < counter.trial_at;
+        let may_risk = neighbours.may_risk_refusal() && self.headroom == 0;
+        if !may_risk || is_told_by_reset || counter.flights.awaited() > 0 {
             return None;
         }
-        let looked = last.sent.max(counter.flights.last_sent);
+        let trickle = self.time_for_trickle(neighbours, demand).map(|time| looked + time);
+        if let Some(at) = trickle.filter(|&at| at < certain) {
+            return Some(at);
+        }
         let at = match candidates.only(Counting::Token) {
             // A few spare tokens make the count fall by more than neighbours could hide.
             Some(token) => {
@@ -209,8 +239,25 @@ impl<'a> Forecast<'a> {
                 candidates.soonest_below(&counter.history, rate, used, looked).midpoint(certain)
             }
         };
-        // A reset header has told already, and a small gain is not worth a refusal.
-        (counter.trial_at <= looked && certain - at > rate.window_ms() / 8).then_some(at)
+        // A small gain is not worth a refusal.
+        (certain - at > rate.window_ms() / 8).then_some(at)
+    }
+
+    /// How long a call's units, and a few more, take to trickle back: as measured, or at an even pace
+    /// if no refusal has yet shown that they do not. Only the advance is risked on this.
+    fn time_for_trickle(&self, neighbours: &Neighbours, demand: Demand) -> Option<Time> {
+        // What trickles back piles up, so a long backlog loses little by collecting it later.
+        if demand.backlog > 2 * self.rate.units() {
+            return None;
+        }
+        let may_trickle = !self.candidates.return_all_at_once();
+        match self.counter.history.trickle {
+            Some(step) if neighbours.advance > 0 => Some(step.saturating_mul(demand.units + 2)),
+            None if may_trickle && !neighbours.has_cost_a_refusal() => {
+                Some(self.rate.time_for(demand.units + 4))
+            }
+            _ => None,
+        }
     }
 
     /// The first time from `from` on with room for `units`. Every rule forgets within two windows.

@@ -9,10 +9,10 @@ use crate::time::{Time, scale};
 pub(crate) struct Reading {
     pub sent: Time,
     pub received: Time,
-    /// Totals of units, not times: the history's `entered` when the call left and when it was over.
+    /// The history's `entered` when the call left and when it was over.
     /// They put calls in order, and unlike times they never tie.
-    pub began: i64,
-    pub ended: i64,
+    pub entered_before: i64,
+    pub entered_after: i64,
     /// The call's cost.
     pub units: i64,
     /// `limit - remaining`, this call included.
@@ -27,7 +27,7 @@ impl Reading {
 
     /// Whether this call left after the other was over, and so was counted after it.
     pub(super) fn follows(&self, earlier: &Self) -> bool {
-        earlier.ended <= self.began
+        earlier.entered_after <= self.entered_before
     }
 
     /// The least that came back since `earlier`. Others' traffic can hide a return, not fake one.
@@ -43,7 +43,7 @@ impl Reading {
 
     /// Units entered while this call was out, which the server may have counted on either side of it.
     pub(super) fn overlap(&self) -> i64 {
-        (self.ended - self.began - self.units).max(0)
+        (self.entered_after - self.entered_before - self.units).max(0)
     }
 }
 
@@ -89,7 +89,7 @@ impl History {
         self.tighten(used);
         self.refill.tighten(rate, used, reading.received + rate.slack());
         if replaces {
-            let reading = Reading { ended: self.entered, ..reading };
+            let reading = Reading { entered_after: self.entered, ..reading };
             self.opening = Opening::shown(self, rate, &reading, answered).or(self.opening);
             self.reading = Some(reading);
         }
@@ -129,8 +129,20 @@ impl History {
     /// Starts again from a count that is of no call in the history, such as a refusal's: `used` units are spent.
     pub(super) fn restart_from_count(&mut self, rate: Rate, used: i64, sent: Time, received: Time) {
         self.restart_blind(rate, used, received);
-        let began = self.entered;
-        self.reading = Some(Reading { sent, received, began, ended: began, units: 0, used });
+        let entered_before = self.entered;
+        self.reading = Some(Reading {
+            sent,
+            received,
+            entered_before,
+            entered_after: entered_before,
+            units: 0,
+            used,
+        });
+    }
+
+    /// How long the call of the last reading took.
+    pub(super) fn reply_time(&self) -> Time {
+        self.reading.map_or(0, |last| last.received - last.sent)
     }
 
     pub(super) fn tighten(&mut self, used: i64) {

@@ -22,6 +22,8 @@
 //! being certain: one call at the reset that a reply named, or one beside another program, which
 //! would spend whatever is held back.
 //!
+//! Where replies are slow, one more probe is kept to open each fixed window on time.
+//!
 //! A declared token bucket needs none of this: `spacing` keeps a copy of it.
 //!
 //! # The parts
@@ -168,7 +170,12 @@ impl Counter {
     pub(crate) fn beside(other: &Self) -> Self {
         let mut counter = Self { clock: other.clock, ..Self::default() };
         for &flight in other.flights.iter() {
-            counter.flights.depart(Flight { began: 0, expected: 0, position: 0, ..flight });
+            counter.flights.depart(Flight {
+                entered_before: 0,
+                expected: 0,
+                position: 0,
+                ..flight
+            });
         }
         counter
     }
@@ -217,7 +224,7 @@ impl Counter {
             units,
             sent: now,
             lease_end: now + lease,
-            began: self.history.entered,
+            entered_before: self.history.entered,
             expected: self.history.most_used,
             position: self.spacing.departed,
             ahead: self.spacing.ahead(pace, self.flights.last_sent, now),

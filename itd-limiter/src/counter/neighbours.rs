@@ -66,6 +66,10 @@ impl Neighbours {
         self.advance = self.advance.saturating_sub(1);
     }
 
+    pub(super) fn has_cost_a_refusal(&self) -> bool {
+        self.advance < ADVANCE
+    }
+
     pub(super) fn may_risk_refusal(&self) -> bool {
         self.advance > 0 || self.credit >= REFUSAL_PRICE
     }

@@ -21,9 +21,9 @@ impl Counter {
     ) {
         let now = self.clock;
         let rate = self.rate(policy);
-        let Flight { sent, began, units, .. } = flight;
-        let ended = self.history.entered + units;
-        let reading = Reading { sent, received: now, began, ended, units, used };
+        let Flight { sent, entered_before, units, .. } = flight;
+        let entered_after = self.history.entered + units;
+        let reading = Reading { sent, received: now, entered_before, entered_after, units, used };
         let Some(last) = self.history.reading.filter(|_| policy.queueing == Queueing::PerBucket)
         else {
             self.one_at_a_time_until = 0;

@@ -103,9 +103,10 @@ impl Rate {
     }
 
     /// How long other calls wait for a reply that would only make things clearer. Nearly every
-    /// reply comes within a second, and past five a caller would take the wait for a hang.
-    pub(super) fn patience(self) -> Time {
-        (self.window_ms() / 12).clamp(1000, 5000)
+    /// reply comes within a second, or within twice the `usual` time. Past five seconds a caller would
+    /// take the wait for a hang.
+    pub(super) fn patience(self, usual: Time) -> Time {
+        (self.window_ms() / 12).max(2 * usual).clamp(1000, 5000)
     }
 
     /// A reply that takes longer says too little about when it was counted to judge a rule by.

@@ -34,38 +34,25 @@ pub(super) fn plan(
     if held - 1 > unblocked.isqrt() {
         return None;
     }
-    let mut history = counter.history.clone();
-    for flight in counter.flights.iter() {
-        history.record(rate, flight.units, flight.sent, counter.clock);
-    }
-    let used = rate.units() - available - headroom;
-    let looked = counter.flights.last_sent.max(history.reading?.sent);
-    let returns = |rules: Candidates| {
-        first_time(looked, looked + 2 * rate.window_ms(), |at| {
-            rules.most(&history, rate, at) <= used - demand.units
-        })
-    };
-    let span = ReturnSpan {
-        looked,
-        soonest: candidates.soonest_below(&history, rate, used, looked),
-        certain: returns(candidates),
-        chance: chance_of_return(candidates, &history),
-        unblocked,
-    };
-    if span.certain <= counter.clock.max(span.soonest) {
+    let outlook = Outlook::new(counter, rate, rate.units() - available - headroom, demand.units);
+    let span = outlook.span(candidates, unblocked)?;
+    // Each probe waits for the reply to the one before.
+    let time_left = span.certain - counter.clock.max(span.soonest);
+    if time_left <= (held - 1).saturating_mul(counter.history.reply_time()) {
         return None;
     }
 
     // Where quota trickles back one call's worth in each `step`, a probe regains its own unit. But
     // each call in hand keeps the whole backlog a step behind, so holding must gain more than that:
     // half a step more, to be sure.
-    let measured_step = history.trickle.map(|trickle| trickle.saturating_mul(demand.units));
+    let measured_step = outlook.history.trickle.map(|it| it.saturating_mul(demand.units));
     let step = measured_step.unwrap_or(0).max(rate.time_for(demand.units));
     let gains = |at: Time, held: i64| span.certain - at > held.saturating_mul(step + step / 2);
-    let next_token = candidates.only(Counting::Token).map(returns);
+    let next_token =
+        candidates.only(Counting::Token).map(|it| outlook.return_under(it, span.looked));
     if let Some(measured) = measured_step {
         // The measured step may be short, so an eighth is added.
-        let at = next_token.unwrap_or(looked + measured + measured / 8);
+        let at = next_token.unwrap_or(span.looked + measured + measured / 8);
         return (held <= 2 && gains(at, held) && span.is_worth(held - 1)).then_some(at);
     }
     // Whether it trickles at all is quickly seen: look when the first token would be back.
@@ -81,6 +68,45 @@ pub(super) fn plan(
         candidates.has(Counting::Fixed) || gains(span.soonest, held)
     };
     (affordable && span.is_worth(held)).then(|| span.next_probe(rate, candidates, held))
+}
+
+/// A counter as it will be once its calls in flight are over, with `used` units spent.
+struct Outlook {
+    history: History,
+    rate: Rate,
+    last_sent: Time,
+    used: i64,
+    /// The units of one call.
+    wanted: i64,
+}
+
+impl Outlook {
+    fn new(counter: &Counter, rate: Rate, used: i64, wanted: i64) -> Self {
+        let mut history = counter.history.clone();
+        for flight in counter.flights.iter() {
+            history.record(rate, flight.units, flight.sent, counter.clock);
+        }
+        Self { history, rate, last_sent: counter.flights.last_sent, used, wanted }
+    }
+
+    /// There is none before the first count.
+    fn span(&self, candidates: Candidates, unblocked: i64) -> Option<ReturnSpan> {
+        let looked = self.last_sent.max(self.history.reading?.sent);
+        Some(ReturnSpan {
+            looked,
+            soonest: candidates.soonest_below(&self.history, self.rate, self.used, looked),
+            certain: self.return_under(candidates, looked),
+            chance: chance_of_return(candidates, &self.history),
+            unblocked,
+        })
+    }
+
+    /// When one call's units are back under all these rules.
+    fn return_under(&self, rules: Candidates, from: Time) -> Time {
+        first_time(from, from + 2 * self.rate.window_ms(), |at| {
+            rules.most(&self.history, self.rate, at) <= self.used - self.wanted
+        })
+    }
 }
 
 /// A span in which quota may or may not return.

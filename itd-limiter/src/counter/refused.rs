@@ -85,9 +85,10 @@ impl Counter {
     ) {
         let now = self.clock;
         let rate = self.rate(policy);
-        let Flight { sent, began, .. } = flight;
-        let ended = self.history.entered;
-        let reading = Reading { sent, received: now, began, ended, units: 0, used };
+        let Flight { sent, entered_before, .. } = flight;
+        let entered_after = self.history.entered;
+        let reading =
+            Reading { sent, received: now, entered_before, entered_after, units: 0, used };
         let earlier = used - reading.overlap() - self.flights.units();
         let unseen = earlier - flight.expected;
         // Whatever else the counts allow, a refusal shows that somebody else spends.
@@ -105,7 +106,7 @@ impl Counter {
         });
         let unknown = used - self.history.most_used - self.flights.units();
         self.history.record_unsure(rate, unknown, now);
-        self.history.reading = Some(Reading { ended: self.history.entered, ..reading });
+        self.history.reading = Some(Reading { entered_after: self.history.entered, ..reading });
         self.history.trickle = None;
     }
 

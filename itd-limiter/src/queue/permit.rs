@@ -6,13 +6,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use http::{HeaderMap, StatusCode};
-use tokio::time::Instant;
+use tokio::sync::oneshot;
+use tokio::time::{Instant, timeout};
 
 use super::{Scheduler, Shared};
 use crate::admission::{Class, Grant, Report, Target};
 use crate::counter::Outcome;
 use crate::limits::{Amount, PastRefusal};
 use crate::reply::{Attempt, Consequence, Precedents, Reply};
+use crate::store::Keeper;
 use crate::time::{after, duration, millis};
 use crate::{Event, Signals, Turn};
 
@@ -27,10 +29,11 @@ pub struct Permit {
     turn: Turn,
     grant: Grant,
     granted_at: Instant,
-    progress: Progress,
+    stage: Stage,
+    receipt: Option<oneshot::Sender<()>>,
 }
 
-enum Progress {
+enum Stage {
     Unsent,
     Sent,
     Answered(Box<Reply>),
@@ -58,8 +61,16 @@ impl Permit {
         turn: Turn,
         grant: Grant,
     ) -> Self {
-        let granted_at = Instant::now();
-        Self { shared, class, amounts, turn, grant, granted_at, progress: Progress::Sent }
+        Self {
+            shared,
+            class,
+            amounts,
+            turn,
+            grant,
+            granted_at: Instant::now(),
+            stage: Stage::Sent,
+            receipt: None,
+        }
     }
 
     /// Tells the limiter of the reply, and frees the slot. If the reply is a refusal, the limiter
@@ -93,13 +104,13 @@ impl Permit {
     #[doc(hidden)]
     pub fn note_sent(&mut self, is_sent: bool) {
         if self.reply().is_none() {
-            self.progress = if is_sent { Progress::Sent } else { Progress::Unsent };
+            self.stage = if is_sent { Stage::Sent } else { Stage::Unsent };
         }
     }
 
     /// Reads the reply's head and keeps the slot, for a caller that has the body still to read.
     pub fn note_reply(&mut self, status: StatusCode, headers: &HeaderMap) {
-        if matches!(self.progress, Progress::Streaming(_)) {
+        if matches!(self.stage, Stage::Streaming(_)) {
             return;
         }
         let now = self.shared.targets.options.time_of_day();
@@ -110,7 +121,7 @@ impl Permit {
                 "a limit header of the bucket {bucket:?} cannot be read, and is left out of account"
             );
         }
-        self.progress = Progress::Answered(Box::new(reply));
+        self.stage = Stage::Answered(Box::new(reply));
     }
 
     /// Whether the body of the noted reply may hold a count, a cost or a refusal.
@@ -128,7 +139,7 @@ impl Permit {
     /// Reads the body of the noted reply, or its next piece, uncompressed. It keeps only the few
     /// values that the limits name, whether the body is JSON or a stream of events.
     pub fn note_body(&mut self, piece: &[u8]) {
-        if let Progress::Answered(reply) | Progress::Streaming(reply) = &mut self.progress {
+        if let Stage::Answered(reply) | Stage::Streaming(reply) = &mut self.stage {
             reply.read_body(&self.shared.targets.limits.signals, &self.class.target, piece);
         }
     }
@@ -137,7 +148,7 @@ impl Permit {
     /// was read from its body.
     #[doc(hidden)]
     pub fn note_error(&mut self, code: Option<&str>, wait: Option<Duration>) {
-        if let Progress::Answered(reply) = &mut self.progress {
+        if let Stage::Answered(reply) = &mut self.stage {
             reply.error.code = code.map(str::to_owned);
             reply.error.wait = wait;
         }
@@ -147,8 +158,8 @@ impl Permit {
     /// difference from what it reserved is given back or charged.
     pub fn note_cost(&mut self, bucket: &str, units: u32) {
         let index = self.class.target.buckets().position(|limit| limit.bucket.name == bucket);
-        if let (Progress::Answered(reply) | Progress::Streaming(reply), Some(index)) =
-            (&mut self.progress, index)
+        if let (Stage::Answered(reply) | Stage::Streaming(reply), Some(index)) =
+            (&mut self.stage, index)
         {
             reply.figures[index].cost = Some(units.into());
         }
@@ -165,6 +176,21 @@ impl Permit {
         self.reply()?.wait()
     }
 
+    /// Completes once the permit has freed its slot, and the store, if there is one, would miss
+    /// nothing of this call if the program ended. A store that is very busy is not waited for.
+    #[doc(hidden)]
+    pub fn receipt(&mut self) -> impl Future<Output = ()> + Send + use<> {
+        let mut receiver = None;
+        if self.shared.keeper.has_store() && self.shared.drive_here() {
+            (self.receipt, receiver) = Some(oneshot::channel()).unzip();
+        }
+        async move {
+            if let Some(receiver) = receiver {
+                _ = timeout(Keeper::LONGEST_ROUND, receiver).await;
+            }
+        }
+    }
+
     /// Tells the limiter what was noted, and frees the slot.
     pub fn release(mut self) -> Option<Refusal> {
         self.end()
@@ -178,13 +204,14 @@ impl Permit {
         if !self.wants_body() {
             return None;
         }
-        self.progress = match std::mem::replace(&mut self.progress, Progress::Ended) {
-            Progress::Answered(reply) if reply.is_event_stream() => {
+        self.stage = match std::mem::replace(&mut self.stage, Stage::Ended) {
+            Stage::Answered(reply) if reply.is_event_stream() => {
                 self.report_reply(&reply, true);
-                Progress::Streaming(reply)
+                Stage::Streaming(reply)
             }
-            progress => progress,
+            stage => stage,
         };
+        self.receipt = None;
         Some(self)
     }
 
@@ -193,25 +220,25 @@ impl Permit {
     }
 
     fn reply(&self) -> Option<&Reply> {
-        match &self.progress {
-            Progress::Answered(reply) | Progress::Streaming(reply) => Some(reply),
-            Progress::Unsent | Progress::Sent | Progress::Ended => None,
+        match &self.stage {
+            Stage::Answered(reply) | Stage::Streaming(reply) => Some(reply),
+            Stage::Unsent | Stage::Sent | Stage::Ended => None,
         }
     }
 
     fn end(&mut self) -> Option<Refusal> {
-        match std::mem::replace(&mut self.progress, Progress::Ended) {
-            Progress::Unsent => self.report_no_reply(Outcome::Uncounted),
-            Progress::Sent => self.report_no_reply(Outcome::Lost),
-            Progress::Answered(reply) => {
+        match std::mem::replace(&mut self.stage, Stage::Ended) {
+            Stage::Unsent => self.report_no_reply(Outcome::Uncounted),
+            Stage::Sent => self.report_no_reply(Outcome::Lost),
+            Stage::Answered(reply) => {
                 self.learn_prices(&reply);
                 return self.report_reply(&reply, false);
             }
-            Progress::Streaming(reply) => {
+            Stage::Streaming(reply) => {
                 self.learn_prices(&reply);
                 self.report_stream_end(&reply);
             }
-            Progress::Ended => {}
+            Stage::Ended => {}
         }
         None
     }
@@ -224,8 +251,11 @@ impl Permit {
         }
     }
 
-    fn report_no_reply(&self, outcome: Outcome) {
-        self.shared.change(|scheduler, now| scheduler.release(self.report(outcome, now)));
+    fn report_no_reply(&mut self, outcome: Outcome) {
+        let receipt = self.receipt.take();
+        self.shared.change(|scheduler, now| {
+            scheduler.release(Report { receipt, ..self.report(outcome, now) });
+        });
     }
 
     fn report_stream_end(&self, reply: &Reply) {
@@ -236,7 +266,8 @@ impl Permit {
         });
     }
 
-    fn report_reply(&self, reply: &Reply, is_streaming: bool) -> Option<Refusal> {
+    fn report_reply(&mut self, reply: &Reply, is_streaming: bool) -> Option<Refusal> {
+        let receipt = self.receipt.take();
         let (pause, refusal) = self.shared.change(|scheduler, now| {
             let moved = self.follow_name(reply, scheduler, now);
             let target = &moved.as_ref().unwrap_or(&self.class).target;
@@ -259,7 +290,7 @@ impl Permit {
             });
             let length = pause.as_ref().map_or(0, |(_, pause)| pause.length);
             let report = self.report(Outcome::Lost, now);
-            scheduler.release(Report { moved, settlements, policies, pause, ..report });
+            scheduler.release(Report { moved, settlements, policies, pause, receipt, ..report });
             (duration(length), blame.map(|_| Refusal { wait: reply.wait(), next_turn }))
         });
         if refusal.is_some() {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::body::Document;
 use super::times;
 use crate::json::{self, Scanner};
-use crate::{ErrorPlaces, TimeUnit};
+use crate::{ErrorPlaces, TimeUnit, bom};
 
 /// The longest plain-text body that is taken for a code.
 const LONGEST_CODE: usize = 128;
@@ -69,7 +69,7 @@ impl ErrorPlaces {
 }
 
 fn of_text(text: &str) -> ErrorParts {
-    let line = text.trim_start_matches('\u{feff}').trim();
+    let line = bom::strip(text).trim();
     let is_code = line.len() <= LONGEST_CODE
         && line.starts_with(|c: char| c.is_ascii_uppercase())
         && line.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_');

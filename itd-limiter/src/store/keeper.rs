@@ -36,8 +36,6 @@ struct Memory {
     outage: Outage,
     /// How many rounds in a row have met a conflict.
     conflicts: u32,
-    /// How long the line for a turn has lately been.
-    line: Duration,
 }
 
 pub(crate) enum Ruling {
@@ -51,12 +49,15 @@ impl Keeper {
     pub(crate) const LONGEST_ROUND: Duration = TIMEOUT.saturating_mul(2);
 
     pub(crate) fn new(store: Option<Arc<dyn Store>>, listener: Listener, clock: Clock) -> Self {
-        let (records, encoded, health, outage, conflicts, line) = Default::default();
-        Self {
-            store,
-            listener,
-            memory: Mutex::new(Memory { records, clock, encoded, health, outage, conflicts, line }),
-        }
+        let memory = Memory {
+            records: Records::default(),
+            clock,
+            encoded: HashMap::new(),
+            health: Health::default(),
+            outage: Outage::default(),
+            conflicts: 0,
+        };
+        Self { store, listener, memory: Mutex::new(memory) }
     }
 
     pub(crate) fn has_store(&self) -> bool {
@@ -133,48 +134,51 @@ impl Keeper {
             return Ok(Ruling::Postponed(Duration::ZERO));
         }
 
-        let (caught_up, conflicts) = {
-            let Memory { outage, conflicts, .. } = &mut *lock(&self.memory);
-            // A record that the store lacks came from memory, and already holds our calls.
-            let stored = keys.iter().zip(&values).filter(|(_, value)| value.is_some());
-            let stored = stored.map(|(&key, _)| key);
-            (outage.catch_up(&mut records, stored, round, now), std::mem::take(conflicts))
-        };
+        // A record that the store lacks came from memory, and already holds our calls.
+        let stored = keys.iter().zip(&values).filter(|(_, value)| value.is_some());
+        let stored = stored.map(|(&key, _)| key);
+        let has_caught_up = lock(&self.memory).outage.catch_up(&mut records, stored, round, now);
+        let has_enrolled = records.enrol(round, now);
         let mut decision = records.decide(round, LONGEST_LEASE, now);
+
+        // While all wait for one reply, the store is kept free for its report.
+        let is_worth_a_write = has_enrolled && !decision.verdicts.iter().any(Verdict::awaits_reply);
         let mut changes = Vec::new();
-        if decision.changed || caught_up {
+        if decision.changed || has_caught_up || is_worth_a_write {
             let each = keys.iter().zip(&mut values);
             changes.extend(each.filter_map(|(&key, value)| change(&records, key, value, now)));
         }
-        if !changes.is_empty()
-            && let Swap::Conflict { retry_after } =
-                within(async { store.swap(&changes, conflicts > 0).await }).await?
-        {
-            let mut memory = lock(&self.memory);
-            (memory.conflicts, memory.line) =
-                (conflicts.saturating_add(1), memory.line.max(retry_after));
-            let delay = if retry_after.is_zero() { back_off(conflicts) } else { retry_after };
+        if let Some(delay) = self.swap(store, &changes).await? {
             return Ok(Ruling::Postponed(delay));
         }
-
-        let mut memory = lock(&self.memory);
-        keys.iter().for_each(|key| memory.outage.forget(key));
-        memory.records.by_key.extend(records.by_key);
-        memory.clock = Clock::set_to(now);
-        let values =
-            keys.iter().zip(values).filter_map(|(key, value)| Some(((*key).clone(), value?)));
-        memory.encoded = values.collect();
+        lock(&self.memory).remember(records, &keys, values, now);
         for verdict in &mut decision.verdicts {
             if let Verdict::Held(hold) = verdict {
-                // If all came back when quota does, each would queue for a turn and most find nothing.
-                let stagger = memory.line.min(LONGEST_POLL).mul_f64(fastrand::f64());
-                hold.recheck = hold.recheck.min(poll_interval(hold, round_trip)) + stagger;
+                // The wait began when the store was read. Asking early would cost a round trip.
+                let passed = asked.elapsed().mul_f64(0.9);
+                hold.recheck = time_to_recheck(hold, round_trip).saturating_sub(passed);
             }
         }
-        if conflicts == 0 && !changes.is_empty() {
-            memory.line /= 2;
-        }
         Ok(Ruling::Made(decision))
+    }
+
+    /// Writes the changes. If another process came first, it says when to begin again.
+    async fn swap(
+        &self,
+        store: &dyn Store,
+        changes: &[Change],
+    ) -> Result<Option<Duration>, StoreError> {
+        let conflicts = std::mem::take(&mut lock(&self.memory).conflicts);
+        if changes.is_empty() {
+            return Ok(None);
+        }
+        match within(async { store.swap(changes, conflicts > 0).await }).await? {
+            Swap::Done => Ok(None),
+            Swap::Conflict { retry_after } => {
+                lock(&self.memory).conflicts = conflicts.saturating_add(1);
+                Ok(Some(if retry_after.is_zero() { back_off(conflicts) } else { retry_after }))
+            }
+        }
     }
 
     /// The records, their stored form and the store's time. A record that is missing or damaged is
@@ -235,6 +239,24 @@ impl Keeper {
     }
 }
 
+impl Memory {
+    /// Notes what the store holds under these keys at its time `now`.
+    fn remember(
+        &mut self,
+        records: Records,
+        keys: &[&Key],
+        values: Vec<Option<Vec<u8>>>,
+        now: Time,
+    ) {
+        self.outage.end(keys);
+        self.records.by_key.extend(records.by_key);
+        self.clock = Clock::set_to(now);
+        let values =
+            keys.iter().zip(values).filter_map(|(&key, value)| Some((key.clone(), value?)));
+        self.encoded = values.collect();
+    }
+}
+
 /// The write that brings a stored `value` up to date, which it then becomes.
 fn change(records: &Records, key: &Key, value: &mut Option<Vec<u8>>, now: Time) -> Option<Change> {
     let record = records.by_key.get(key)?;
@@ -254,12 +276,16 @@ fn back_off(earlier_conflicts: u32) -> Duration {
 
 /// Other processes send no word, so a held call asks again. While one of them awaits a reply, that
 /// is about as often as a reply takes; for quota, every second, in case another finds that it is
-/// back. With a slow store, asking takes no more than a tenth and a hundredth of the time.
-fn poll_interval(hold: &Hold, round_trip: Duration) -> Duration {
-    match hold.wait.reason {
-        _ if hold.tentative => Duration::from_millis(40).max(10 * round_trip),
-        WaitReason::Quota | WaitReason::Bucket(_) => Duration::from_secs(1).max(100 * round_trip),
-        _ => Duration::MAX,
+/// back. With a slow store, asking takes no more than a fifth and a hundredth of the time.
+fn time_to_recheck(hold: &Hold, round_trip: Duration) -> Duration {
+    if let Some(behind) = hold.behind_others {
+        // They may have gone. It looks ever less often, or a long list would keep the store busy.
+        return behind.delay.min(LONGEST_POLL.max(3 * behind.waited));
     }
-    .min(LONGEST_POLL)
+    let poll = match hold.wait.reason {
+        _ if hold.tentative => Duration::from_millis(40).max(5 * round_trip),
+        WaitReason::Quota | WaitReason::Bucket(_) => Duration::from_secs(1).max(100 * round_trip),
+        _ => LONGEST_POLL,
+    };
+    hold.recheck.min(poll).min(LONGEST_POLL)
 }

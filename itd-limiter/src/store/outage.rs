@@ -1,6 +1,6 @@
 //! What may leave while the store is down.
 //!
-//! Other processes are as blind as this one, so each spaces its calls evenly at a part of every
+//! Other processes are as blind as this one, so each spaces its calls evenly at its share of every
 //! limit. The first call waits like the rest, counted from the limiter's start: otherwise a loop of
 //! short processes would not be paced at all.
 
@@ -11,14 +11,18 @@ use tokio::time::Instant;
 
 use super::health::CHECK_INTERVAL;
 use crate::WaitReason;
-use crate::admission::{Claim, Decision, Extent, Hold, Key, Pause, Records, Round};
+use crate::admission::{Claim, Decision, Extent, Grant, Hold, Key, Pause, Records, Round};
 use crate::time::{Time, after, duration, millis};
 
-/// A process takes one part in this many of each limit, which suits as many processes.
-const SHARES: i64 = 4;
+/// Each limit is cut into at least this many shares, as a process may not have seen the others yet.
+const FEWEST_SHARES: i64 = 4;
 
 pub(super) struct Outage {
     started: Instant,
+    /// When the store was first missed, while it is down.
+    since: Option<Instant>,
+    /// How far into its first gap a process of a fleet sends, so that they do not all send at once.
+    phase: f64,
     unreported: HashMap<Key, Unreported>,
     /// The pauses that the store has not heard of, and when each ends.
     pauses: HashMap<Key, (Pause, Instant)>,
@@ -32,7 +36,13 @@ struct Unreported {
 
 impl Default for Outage {
     fn default() -> Self {
-        Self { started: Instant::now(), unreported: HashMap::new(), pauses: HashMap::new() }
+        Self {
+            started: Instant::now(),
+            since: None,
+            phase: fastrand::f64(),
+            unreported: HashMap::new(),
+            pauses: HashMap::new(),
+        }
     }
 }
 
@@ -53,26 +63,48 @@ impl Outage {
                 self.pauses.insert(key.clone(), (pause.clone(), end));
             }
         }
+        self.since.get_or_insert(instant);
         let verdicts = round.judge(|claim| {
-            let due = charges(claim).map(|(key, _, gap)| {
-                after(self.unreported.get(key).map_or(self.started, |sent| sent.last_sent), gap)
-            });
-            let verdict = match due.max().filter(|&due| due > instant) {
-                Some(due) => Err(Hold::new(Extent::Target, WaitReason::StoreDown, due - instant)),
-                None => records.grant(claim, round.process, lease, now),
-            };
+            let verdict = self.grant(records, claim, round, lease, now);
             // The store may be back before the wait is over.
-            let grant = verdict
-                .map_err(|hold| Hold { recheck: hold.recheck.min(CHECK_INTERVAL), ..hold })?;
-            for (key, units, _) in charges(claim) {
-                let before = self.unreported.get(key).map_or(0, |sent| sent.units);
-                let units = before.saturating_add(units);
-                self.unreported.insert(key.clone(), Unreported { units, last_sent: instant });
-            }
-            Ok(grant)
+            verdict.map_err(|hold| Hold { recheck: hold.recheck.min(CHECK_INTERVAL), ..hold })
         });
         let allowances = round.applications.iter().map(|_| None).collect();
         Decision { verdicts, allowances, learned: false, changed: true }
+    }
+
+    fn grant(
+        &mut self,
+        records: &mut Records,
+        claim: &Claim,
+        round: &Round,
+        lease: Time,
+        now: Time,
+    ) -> Result<Grant, Hold> {
+        let instant = Instant::now();
+        let processes = records.processes(&claim.class.target).max(1);
+        let due = charges(claim, processes).map(|(key, _, gap)| self.due(key, gap, processes));
+        if let Some(due) = due.max().filter(|&due| due > instant) {
+            return Err(Hold::new(Extent::Target, WaitReason::StoreDown, due - instant));
+        }
+        let grant = records.grant(&for_every_process(claim, processes), round, lease, now)?;
+        for (key, units, _) in charges(claim, processes) {
+            let before = self.unreported.get(key).map_or(0, |sent| sent.units);
+            let units = before.saturating_add(units);
+            self.unreported.insert(key.clone(), Unreported { units, last_sent: instant });
+        }
+        Ok(grant)
+    }
+
+    /// When the next call may leave that needs this `gap` on the counter with this key.
+    fn due(&self, key: &Key, gap: Duration, processes: i64) -> Instant {
+        if let Some(sent) = self.unreported.get(key) {
+            return after(sent.last_sent, gap);
+        }
+        match self.since.filter(|_| processes > FEWEST_SHARES) {
+            Some(since) => after(since, gap.mul_f64(self.phase)),
+            None => after(self.started, gap),
+        }
     }
 
     /// Adds to the `stored` records what they missed. Returns whether there was anything.
@@ -101,9 +133,13 @@ impl Outage {
         has_missed
     }
 
-    pub(super) fn forget(&mut self, key: &Key) {
-        self.unreported.remove(key);
-        self.pauses.remove(key);
+    /// The store is up, and has heard all about these keys.
+    pub(super) fn end(&mut self, keys: &[&Key]) {
+        self.since = None;
+        for &key in keys {
+            self.unreported.remove(key);
+            self.pauses.remove(key);
+        }
     }
 
     pub(super) fn sweep(&mut self, records: &Records) {
@@ -115,9 +151,21 @@ impl Outage {
 }
 
 /// For each record that a claim is charged to: its units there, and the gap that they need.
-fn charges(claim: &Claim) -> impl Iterator<Item = (&Key, u32, Duration)> {
-    claim.class.target.counters.iter().zip(&claim.asks).filter_map(|(counter, ask)| {
-        let gap = duration(counter.time_for(SHARES * ask.units)?);
+fn charges(claim: &Claim, processes: i64) -> impl Iterator<Item = (&Key, u32, Duration)> {
+    // Together they take half, as the census may be short and their calls may bunch.
+    let shares = (2 * processes).max(FEWEST_SHARES);
+    claim.class.target.counters.iter().zip(&claim.asks).filter_map(move |(counter, ask)| {
+        let gap = duration(counter.time_for(shares.saturating_mul(ask.units))?);
         Some((&counter.key, ask.units.try_into().unwrap_or(u32::MAX), gap))
     })
+}
+
+/// No reply shows what the others spend of a ceiling, so each is taken to send the same call.
+/// Otherwise all would spend the same last units.
+fn for_every_process(claim: &Claim, processes: i64) -> Claim {
+    let mut asks = claim.asks.clone();
+    for ask in asks.iter_mut().skip(claim.class.target.buckets().count()) {
+        ask.units = ask.units.saturating_mul(processes);
+    }
+    Claim { class: claim.class.clone(), asks, ..*claim }
 }

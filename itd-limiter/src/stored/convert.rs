@@ -4,8 +4,8 @@ use http::StatusCode;
 
 use super::v1;
 use crate::admission::{
-    Counters, Earmark, Fairness, Pause, Pauses, PolicyCounter, Record, Scout, SeparateCounter,
-    Tally, TallyFlight,
+    Census, Counters, Earmark, Fairness, Pause, Pauses, PolicyCounter, Record, Scout,
+    SeparateCounter, Tally, TallyFlight, Waitlist, WaitlistEntry,
 };
 use crate::counter::{
     Backlog, Backlogs, Batch, Candidates, Counter, Evidence, Feedback, Findings, Flight, Flights,
@@ -47,7 +47,12 @@ paired! {
 }
 
 impl From<Record> for v1::Record {
-    fn from(Record { expires, pauses, fairness, counters, tally, evidence }: Record) -> Self {
+    fn from(record: Record) -> Self {
+        let Record { expires, pauses, fairness, waitlist, counters, tally, evidence, census } =
+            record;
+        let waitlist = waitlist.0.into_iter();
+        let waitlist =
+            waitlist.map(|it| (it.process, it.priority, it.units, it.since, it.until - it.since));
         let Counters { main, last_reporter, separate, policies } = counters;
         let sides = separate.into_iter().map(|it| (it.operations, it.counter.into()));
         let policies = policies.into_iter().map(|it| (it.name, it.exempt, it.counter.into()));
@@ -63,6 +68,12 @@ impl From<Record> for v1::Record {
             policies: policies.collect(),
             tally: tally.into(),
             evidence: evidence.0.into_iter().map(Into::into).collect(),
+            waitlist: waitlist.collect(),
+            census: v1::Census {
+                since: census.since,
+                current: split_bits(census.current),
+                previous: split_bits(census.previous),
+            },
         }
     }
 }
@@ -77,6 +88,10 @@ impl From<v1::Record> for Record {
             exempt,
             counter: pacer.into(),
         });
+        let waitlist =
+            stored.waitlist.into_iter().map(|(process, priority, units, since, span)| {
+                WaitlistEntry { process, priority, units, since, until: since.saturating_add(span) }
+            });
         Self {
             expires: stored.expires,
             pauses: Pauses {
@@ -95,6 +110,12 @@ impl From<v1::Record> for Record {
             },
             tally: stored.tally.into(),
             evidence: Evidence(stored.evidence.into_iter().map(Into::into).collect()),
+            waitlist: Waitlist(waitlist.collect()),
+            census: Census {
+                since: stored.census.since,
+                current: join_bits(stored.census.current),
+                previous: join_bits(stored.census.previous),
+            },
         }
     }
 }
@@ -202,10 +223,18 @@ const ONE_UNIT: (i64, i64, Option<i64>) = (1, 0, None);
 impl From<Flights> for v1::Flights {
     fn from(Flights { flights, last_sent }: Flights) -> Self {
         let parts = flights.into_iter().map(|flight| {
-            let Flight { ticket, units, sent, lease_end, began, expected, position, ahead } =
-                flight;
+            let Flight {
+                ticket,
+                units,
+                sent,
+                lease_end,
+                entered_before,
+                expected,
+                position,
+                ahead,
+            } = flight;
             let ticket = ticket.map(|ticket| ticket.0);
-            ((ticket, sent, lease_end - sent, began, expected), (units, position, ahead))
+            ((ticket, sent, lease_end - sent, entered_before, expected), (units, position, ahead))
         });
         let (flights, mut charges): (_, Vec<_>) = parts.unzip();
         while charges.pop_if(|last| *last == ONE_UNIT).is_some() {}
@@ -217,10 +246,10 @@ impl From<v1::Flights> for Flights {
     fn from(v1::Flights { flights, last_sent, charges }: v1::Flights) -> Self {
         let charges = charges.into_iter().chain(std::iter::repeat(ONE_UNIT));
         let flights = flights.into_iter().zip(charges).map(|(flight, (units, position, ahead))| {
-            let (ticket, sent, lease, began, expected) = flight;
+            let (ticket, sent, lease, entered_before, expected) = flight;
             let ticket = ticket.map(Ticket);
             let lease_end = sent.saturating_add(lease);
-            Flight { ticket, units, sent, lease_end, began, expected, position, ahead }
+            Flight { ticket, units, sent, lease_end, entered_before, expected, position, ahead }
         });
         Self { flights: flights.collect(), last_sent }
     }
@@ -234,17 +263,14 @@ impl From<History> for v1::Ledger {
             before = last;
             [step, last - first, sure, units - sure]
         });
-        let reading =
-            history.reading.map(|Reading { sent, received, began, ended, units, used }| {
-                v1::Reading {
-                    sent,
-                    received,
-                    began,
-                    ended,
-                    used,
-                    units: (units != 1).then_some(units),
-                }
-            });
+        let reading = history.reading.map(|reading| v1::Reading {
+            sent: reading.sent,
+            received: reading.received,
+            began: reading.entered_before,
+            ended: reading.entered_after,
+            used: reading.used,
+            units: (reading.units != 1).then_some(reading.units),
+        });
         Self {
             log: log.collect(),
             refill: history.refill.0,
@@ -271,10 +297,14 @@ impl From<v1::Ledger> for History {
                 sure,
             }
         });
-        let reading =
-            stored.reading.map(|v1::Reading { sent, received, began, ended, used, units }| {
-                Reading { sent, received, began, ended, units: units.unwrap_or(1), used }
-            });
+        let reading = stored.reading.map(|reading| Reading {
+            sent: reading.sent,
+            received: reading.received,
+            entered_before: reading.began,
+            entered_after: reading.ended,
+            units: reading.units.unwrap_or(1),
+            used: reading.used,
+        });
         Self {
             log: Log(log.collect()),
             refill: Refill(stored.refill),
@@ -290,13 +320,21 @@ impl From<v1::Ledger> for History {
 }
 
 impl From<[u64; 2]> for Phases {
-    fn from([high, low]: [u64; 2]) -> Self {
-        Self(u128::from(high) << 64 | u128::from(low))
+    fn from(halves: [u64; 2]) -> Self {
+        Self(join_bits(halves))
     }
 }
 
 impl From<Phases> for [u64; 2] {
     fn from(Phases(cells): Phases) -> Self {
-        [(cells >> 64) as u64, cells as u64]
+        split_bits(cells)
     }
+}
+
+fn join_bits([high, low]: [u64; 2]) -> u128 {
+    u128::from(high) << 64 | u128::from(low)
+}
+
+fn split_bits(bits: u128) -> [u64; 2] {
+    [(bits >> 64) as u64, bits as u64]
 }

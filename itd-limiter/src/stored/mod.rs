@@ -65,6 +65,7 @@ mod tests {
         assert_whole(include_str!("../../tests/fixtures/quota-v1.optional-fields.json"));
         assert_whole(include_str!("../../tests/fixtures/quota-v1.several-counters.json"));
         assert_whole(include_str!("../../tests/fixtures/quota-v1.advance.json"));
+        assert_whole(include_str!("../../tests/fixtures/quota-v1.fleet.json"));
     }
 
     #[test]

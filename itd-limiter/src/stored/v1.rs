@@ -29,7 +29,7 @@ macro_rules! format {
 }
 
 format! {
-    /// A bucket has `pacer`, `witness`, `sides` and `policies`, a ceiling `tally`, and a host `evidence`.
+    /// A bucket has `pacer`, `witness`, `sides` and `policies`, a ceiling `tally`, and a host `evidence` and `census`.
     struct Record {
         expires: i64;
         pause: Option<Pause>,
@@ -43,8 +43,13 @@ format! {
         scout: Option<(u64, i64)>,
         earmarks: Vec<Earmark>,
         tally: Tally,
-        evidence: Vec<Findings>
+        evidence: Vec<Findings>,
+        /// For each process: its priority, its units, since when it waits, and for how long at most.
+        waitlist: Vec<(u32, Priority, i64, i64, i64)>,
+        census: Census
     }
+    /// A set of processes is 128 bits, the high half first.
+    struct Census { since: i64, current: [u64; 2], previous: [u64; 2]; }
     struct Pause {
         from: i64, length: i64, code: Option<String>;
         /// Absent for a 429.

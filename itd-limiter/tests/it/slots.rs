@@ -62,3 +62,14 @@ async fn the_calls_of_many_accounts_leave_in_order_and_each_waits_only_for_its_o
     left[300..].sort_unstable();
     assert_eq!(left, Vec::from_iter((0..600).map(|index| (index, index / 300))));
 }
+
+#[tokio::test(start_paused = true)]
+async fn slow_replies_do_not_make_each_fixed_window_begin_later_than_the_last() {
+    let mut window = fixed_window(300, secs(5));
+    let limits = limit(300).window(secs(5)).pacing(Pacing::Adaptive);
+    let rig = Rig::new(limits, move |seen| window(seen, 1).after(secs(1)));
+    rig.backlog("", &Charge::default(), 2900).await;
+    assert_eq!(rig.seen().len(), 2900, "none is refused");
+    // The tenth window would begin at 54 s if each waited for the reply that opened the one before.
+    assert!(rig.now() < 51., "{}", rig.now());
+}

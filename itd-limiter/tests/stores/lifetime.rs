@@ -29,6 +29,8 @@ async fn counters_that_are_kept_for_a_credential_alone_are_swept() {
         sleep(secs(300)).await;
         assert_eq!(limiter.queues(), []);
     }
+    // The host's record counts its processes for ten minutes.
+    sleep(secs(301)).await;
     let written = store.faults().written.clone();
     let keys: Vec<_> = written.iter().map(String::as_str).collect();
     assert_eq!(store.load(&keys).await.unwrap().values.iter().flatten().count(), 0);

@@ -5,6 +5,7 @@ mod allowances;
 mod contention;
 #[cfg(feature = "redis")]
 mod failover;
+mod fleets;
 mod lifetime;
 #[cfg(feature = "local")]
 mod local;

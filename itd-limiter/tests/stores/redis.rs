@@ -46,7 +46,10 @@ async fn a_writer_without_a_turn_queues_behind_those_with_one() {
     take_turns(&server, secs(0), 30_000).await;
     assert!(put(&store, None, "1", false).await.unwrap() > secs(20));
     assert_eq!(put(&store, None, "1", true).await, None);
-    assert!(put(&store, None, "2", true).await.unwrap() > secs(20), "a turn allows no stale write");
+    let stale = put(&store, Some("0"), "2", true).await;
+    assert!(stale.unwrap() > secs(20), "a turn allows no stale write");
+    // One that has lost the race to begin a record is told to look again at once.
+    assert_eq!(put(&store, None, "2", true).await, Some(ms(1)));
 }
 
 #[tokio::test]

@@ -11,6 +11,7 @@ use std::time::Duration;
 
 use itd_codegen::{Blueprint, Spec};
 use itd_limiter::Rate;
+use url::Url;
 
 pub use self::interrupts::Interrupts;
 pub use self::pacing::{PacingArgs, home};
@@ -134,7 +135,11 @@ impl ProxyArgs {
         let mut config = match (&self.spec, self.preset, &self.upstream) {
             (Some(path), ..) => Config::for_spec(&load_spec(path, program)?),
             (None, Some(preset), _) => Config::for_spec(&preset.spec()),
-            (None, None, Some(url)) => return Ok(Config::for_upstream(url)),
+            (None, None, Some(url)) => match program.default_api().filter(|api| is_on(api, url)) {
+                // Its spec has limits that no reply shows.
+                Some(api) => Config::for_blueprint(api),
+                None => return Ok(Config::for_upstream(url)),
+            },
             (None, None, None) => {
                 let unnamed = || config_error("name the API with --upstream, --preset or --spec");
                 Config::for_blueprint(program.default_api().ok_or_else(unnamed)?)
@@ -151,6 +156,12 @@ impl ProxyArgs {
         }
         Ok(config)
     }
+}
+
+/// Whether `url` is that of the API's first host, in any spelling.
+fn is_on(api: &Blueprint, url: &str) -> bool {
+    let own = api.limits.hosts.first().and_then(|host| Url::parse(&host.url).ok());
+    own.is_some() && own == Url::parse(url).ok()
 }
 
 fn load_spec(path: &Path, program: &impl Program) -> Result<Spec, Error> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use itd_limiter::Charge;
 
 use super::Client;
-use crate::sign::{Session, TokenSource};
+use crate::sign::{Claims, Session, TokenSource};
 use crate::wait::Owner;
 use crate::{Priority, Secret};
 
@@ -74,6 +74,12 @@ impl Client {
             .or_else(|| self.identity.account.clone())
             .or_else(|| self.credentials().first().map(|(_, source)| source.account()))
             .unwrap_or_default()
+    }
+
+    /// Whose token it holds, if the token tells. Unlike an account's name, that never changes.
+    pub(crate) fn subject(&self) -> Option<String> {
+        let source = self.users_credential().or(self.credentials().first().map(|(_, it)| it))?;
+        Claims::of(&source.current(self)?).subject()
     }
 
     /// Adds to a charge whose ceilings and counters it counts against.

@@ -37,7 +37,7 @@ fn in_json(json: &Value, is_secret: bool, found: &mut Vec<Secret>) {
     match json {
         Value::Object(fields) => {
             for (name, value) in fields {
-                in_json(value, ends_with_any(name, REQUEST_NAMES), found);
+                in_json(value, is_secret || ends_with_any(name, REQUEST_NAMES), found);
             }
         }
         Value::Array(items) => items.iter().for_each(|item| in_json(item, is_secret, found)),

@@ -6,6 +6,7 @@
 mod misfit;
 mod mode;
 mod place;
+mod text_or_number;
 mod tokens;
 
 use serde::de::DeserializeSeed;
@@ -13,6 +14,7 @@ use serde::de::DeserializeSeed;
 pub use self::misfit::Misfit;
 pub(crate) use self::mode::Mode;
 pub(crate) use self::place::{At, Key, at, below, join, visit_scalars};
+pub(crate) use self::text_or_number::TextOrNumber;
 
 /// The deepest nesting that serde_json reads.
 const MAX_DEPTH: usize = 127;

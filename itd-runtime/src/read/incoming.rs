@@ -48,14 +48,7 @@ pub(crate) async fn judge(
     secrets: Secrets,
     deadline: Instant,
 ) -> Outcome {
-    let (mut head, mut rest) = response.into_parts();
-    if let Entry::Occupied(mut cookies) = head.headers.entry(SET_COOKIE) {
-        // One may be a new token, which `Debug` must not show.
-        cookies.iter_mut().for_each(|cookie| cookie.set_sensitive(true));
-    }
-    if plan.raw_header(ACCEPT_ENCODING.as_str()).is_none() {
-        rest = transport::decompress(&mut head.headers, rest);
-    }
+    let (head, mut rest) = open(plan, response);
     let is_upgrade = head.status == StatusCode::SWITCHING_PROTOCOLS && plan.websocket().is_some();
     let has_good_status = is_upgrade || plan.accepts(head.status) && !permit.is_refused();
     // A server may answer a request for a stream with a refusal, under a good status.
@@ -80,6 +73,26 @@ pub(crate) async fn judge(
         }
         Ok(body) if may_be_refusal => reply.accept(Bytes::new(), body.into()),
         Ok(body) => reply.accept(body, rest),
+    }
+}
+
+/// The head, and the body as it is to be read.
+fn open(plan: &Plan, response: Response<Body>) -> (Parts, Body) {
+    let (mut head, mut body) = response.into_parts();
+    if let Entry::Occupied(mut cookies) = head.headers.entry(SET_COOKIE) {
+        // One may be a new token, which `Debug` must not show.
+        cookies.iter_mut().for_each(|cookie| cookie.set_sensitive(true));
+    }
+    if plan.raw_header(ACCEPT_ENCODING.as_str()).is_none() {
+        body = transport::decompress(&mut head.headers, body);
+    }
+    (head, body)
+}
+
+impl Outcome {
+    /// Whether the request has certainly not been carried out.
+    pub(crate) fn did_nothing(&self) -> bool {
+        !matches!(self, Self::Success(_) | Self::Failed { effect: Effect::Unknown, .. })
     }
 }
 

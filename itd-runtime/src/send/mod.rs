@@ -3,8 +3,11 @@
 mod exchange;
 mod handshake;
 mod outgoing;
+mod writes;
 
 pub(crate) use self::exchange::timed_out;
 pub use self::exchange::{NoReply, exchange};
 pub(crate) use self::handshake::ask_for_websocket;
 pub(crate) use self::outgoing::{JSON, request};
+pub(crate) use self::writes::current_watcher;
+pub use self::writes::{WriteNews, WriteWatcher, watch_writes};

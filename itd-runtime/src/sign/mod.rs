@@ -14,7 +14,7 @@ mod session;
 mod signer;
 mod source;
 
-pub use self::account::account_of;
+pub use self::account::{Claims, account_of};
 pub use self::issuer::{CurrentToken, Freshness, Issuer};
 pub use self::oauth2::OAuth2;
 use self::renewal::Renewer;

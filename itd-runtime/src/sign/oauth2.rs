@@ -10,10 +10,10 @@ use futures_util::FutureExt;
 use serde::Deserialize;
 use url::form_urlencoded;
 
-use super::account::TextOrNumber;
 use super::source::trimmed;
 use super::{HookError, Token, TokenSource};
 use crate::describe::Payload;
+use crate::json::TextOrNumber;
 use crate::table::{RetryClass, TokenService};
 use crate::{BoxFuture, CallOptions, Client, Draft, Error, ErrorKind, Priority, Secret};
 

@@ -10,8 +10,7 @@ use futures_util::future::Shared;
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::account::subject;
-use super::{CurrentToken, Freshness, Issuer};
+use super::{Claims, CurrentToken, Freshness, Issuer};
 use crate::{Backoff, BoxFuture, Client, Error, ErrorKind, Secret, WaitBudget, lock};
 
 /// How long calls wait for a renewal that they could do without. Whatever their `max_wait`, they
@@ -218,5 +217,5 @@ impl Renewer {
 
 /// A call that was made for one user is not repeated for another.
 fn are_different_users(a: &Secret, b: &Secret) -> bool {
-    subject(a).zip(subject(b)).is_some_and(|(a, b)| a != b)
+    Claims::of(a).subject().zip(Claims::of(b).subject()).is_some_and(|(a, b)| a != b)
 }

@@ -13,6 +13,7 @@ const SECRET_NAMES: &[&str] = &[
     "auth",
     "authorization",
     "cookie",
+    "credential",
     "key",
     "password",
     "secret",
@@ -21,6 +22,7 @@ const SECRET_NAMES: &[&str] = &[
     "signature",
     "token",
 ];
+const SHORTEST_TOKEN: usize = 16;
 
 /// The secrets of a request of `plan` that has been signed, and so has these `headers`.
 pub(super) fn of(client: &Client, plan: &Plan, headers: &HeaderMap, added: &Added) -> Secrets {
@@ -32,13 +34,24 @@ pub(super) fn of(client: &Client, plan: &Plan, headers: &HeaderMap, added: &Adde
 }
 
 fn holds_secret(plan: &Plan, name: &HeaderName, value: &HeaderValue) -> bool {
-    // All of a caller's headers are marked sensitive, for `Debug`, so there the name decides.
-    let is_callers =
-        plan.header(name.as_str()).is_some() || plan.settings.headers.get(name) == Some(value);
-    let is_marked = value.is_sensitive() && !is_callers && name != CONTENT_TYPE;
+    if name == CONTENT_TYPE || name.as_str().ends_with("idempotency-key") {
+        return false;
+    }
     let mut credentials = plan.auth().iter().chain(plan.settings.api.credentials);
     let is_credential = credentials.any(|credential| name == credential.header);
-    let has_telling_name = SECRET_NAMES.iter().any(|ending| name.as_str().ends_with(ending))
-        && !name.as_str().ends_with("idempotency-key");
-    is_marked || is_credential || has_telling_name
+    let has_telling_name = SECRET_NAMES.iter().any(|ending| name.as_str().ends_with(ending));
+    // All of a caller's headers are marked sensitive, for `Debug`, so there the mark says nothing.
+    let is_callers =
+        plan.header(name.as_str()).is_some() || plan.settings.headers.get(name) == Some(value);
+    let has_telling_value = if is_callers { looks_like_token(value) } else { value.is_sensitive() };
+    is_credential || has_telling_name || has_telling_value
+}
+
+/// One long word of letters and digits, unlike a media type, a URL, a date or a name.
+fn looks_like_token(value: &HeaderValue) -> bool {
+    let bytes = value.as_bytes();
+    bytes.len() >= SHORTEST_TOKEN
+        && bytes.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_.+=".contains(byte))
+        && bytes.iter().any(u8::is_ascii_digit)
+        && bytes.iter().any(u8::is_ascii_alphabetic)
 }

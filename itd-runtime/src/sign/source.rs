@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use super::fetched::{Fetch, FetchedTokens};
 use super::{Freshness, Issuer, Renewer, account_of};
-use crate::{Error, ErrorKind, Secret, bom, time};
+use crate::{Client, Error, ErrorKind, Secret, bom, time};
 
 /// What a hook fails with. `?` converts any error to it, and an [`Error`] keeps its kind.
 pub type HookError = Box<dyn std::error::Error + Send + Sync>;
@@ -79,6 +79,14 @@ impl TokenSource {
         match &self.0 {
             Supply::Renewing(renewer) => Some(renewer),
             Supply::Fixed(_) | Supply::Basic { .. } => None,
+        }
+    }
+
+    /// What a request of `client` would carry now.
+    pub(crate) fn current(&self, client: &Client) -> Option<Secret> {
+        match &self.0 {
+            Supply::Fixed(secret) | Supply::Basic { encoded: secret, .. } => Some(secret.clone()),
+            Supply::Renewing(renewer) => renewer.issuer.current(client).secret,
         }
     }
 

@@ -7,8 +7,8 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use futures_util::TryStreamExt;
-use http::StatusCode;
 use http::header::UPGRADE;
+use http::{StatusCode, Uri};
 use url::{Host, Url};
 
 use super::body::Content;
@@ -89,9 +89,8 @@ impl Network {
             Some(proxy) => settings(timeouts).proxy(proxy.clone()),
             // A local server is out of a proxy's reach, and needs no root certificates loaded.
             None if kind.is_local => settings(timeouts).no_proxy().tls_certs_only([]),
-            // Through a proxy, the only name that is resolved here is the proxy's own.
-            None if kind.purpose == Purpose::PublicRead && !environment_names_proxy() => {
-                settings(timeouts).dns_resolver(PublicResolver)
+            None if kind.purpose == Purpose::PublicRead => {
+                settings(timeouts).dns_resolver(PublicResolver { exempt: proxies_of_environment() })
             }
             None => settings(timeouts),
         });
@@ -185,10 +184,12 @@ fn parse_proxy(url: &Secret) -> Result<reqwest::Proxy, Error> {
         .ok_or_else(|| Error::config("the proxy must be an http, https, socks5 or socks5h URL"))
 }
 
-fn environment_names_proxy() -> bool {
+/// Their host names. A proxy may be written with no scheme.
+fn proxies_of_environment() -> Vec<String> {
     let names =
         ["ALL_PROXY", "HTTP_PROXY", "HTTPS_PROXY", "all_proxy", "http_proxy", "https_proxy"];
-    names.iter().any(|name| std::env::var_os(name).is_some_and(|url| !url.is_empty()))
+    let urls = names.iter().filter_map(|name| std::env::var(name).ok()?.parse::<Uri>().ok());
+    urls.filter_map(|url| url.host().map(str::to_owned)).collect()
 }
 
 fn is_plain_loopback(url: &Url) -> bool {
@@ -211,9 +212,7 @@ impl Transport for Network {
     ) -> BoxFuture<'_, Result<http::Response<Body>, TransportError>> {
         Box::pin(async move {
             let withdrawal: Withdrawal = request.extensions_mut().remove().unwrap_or_default();
-            // A client of a local server, such as a mock, finds its files there too.
-            let is_public_only =
-                !self.is_local && request.extensions().get::<PublicOnly>().is_some();
+            let is_marked = request.extensions().get::<PublicOnly>().is_some();
             let request = request.map(|body| {
                 withdrawal.watch(match body.0 {
                     Content::Whole(bytes) => reqwest::Body::from(bytes),
@@ -222,6 +221,8 @@ impl Transport for Network {
             });
             let classify = |error| classify(error, &withdrawal);
             let request = reqwest::Request::try_from(request).map_err(classify)?;
+            // A client of a local server, such as a mock, finds its files on this machine too.
+            let is_public_only = is_marked && !(self.is_local && is_loopback(request.url()));
             if is_public_only {
                 public_only::check(request.url()).map_err(TransportError::unsent)?;
             }

@@ -25,17 +25,22 @@ pub(super) fn check(url: &Url) -> Result<(), PrivateAddress> {
 }
 
 /// Judges the very addresses that are connected to, so a name cannot change its answer in between.
-pub(super) struct PublicResolver;
+pub(super) struct PublicResolver {
+    /// The names of proxies, which are most often on the private network.
+    pub exempt: Vec<String>,
+}
 
 impl Resolve for PublicResolver {
     fn resolve(&self, name: Name) -> Resolving {
+        let is_exempt = self.exempt.iter().any(|other| other.eq_ignore_ascii_case(name.as_str()));
         Box::pin(async move {
             let found = tokio::net::lookup_host((name.as_str(), 0)).await?;
-            let public: Vec<SocketAddr> = found.filter(|found| is_public(found.ip())).collect();
-            if public.is_empty() {
+            let allowed: Vec<SocketAddr> =
+                found.filter(|it| is_exempt || is_public(it.ip())).collect();
+            if allowed.is_empty() {
                 return Err(PrivateAddress.into());
             }
-            Ok(Box::new(public.into_iter()) as Addrs)
+            Ok(Box::new(allowed.into_iter()) as Addrs)
         })
     }
 }
@@ -75,8 +80,12 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn a_name_of_this_machine_does_not_resolve() {
-        let found = PublicResolver.resolve("localhost".parse().expect("a name")).await;
-        assert!(found.is_err_and(|error| error.is::<PrivateAddress>()));
+    async fn a_name_of_this_machine_resolves_only_as_a_proxys() {
+        let resolve = |proxy: &str| {
+            let resolver = PublicResolver { exempt: vec![proxy.to_owned()] };
+            resolver.resolve("localhost".parse().expect("a name"))
+        };
+        assert!(resolve("proxy.example").await.is_err_and(|error| error.is::<PrivateAddress>()));
+        assert!(resolve("localhost").await.is_ok());
     }
 }

@@ -49,9 +49,10 @@ impl QueuePlace {
     }
 
     /// Frees the slot, and waits until the store has heard, in case the program is about to end.
-    pub(crate) async fn release(&mut self, permit: Permit) -> Released {
+    pub(crate) async fn release(&mut self, mut permit: Permit) -> Released {
+        let receipt = permit.receipt();
         let refusal = permit.release();
-        self.limiter.flush().await;
+        receipt.await;
         let Some(turn) = refusal.and_then(|refusal| refusal.next_turn) else {
             return Released::ForGood;
         };
@@ -60,9 +61,10 @@ impl QueuePlace {
     }
 
     /// For a success whose body is still to come. Gives the permit back if it wants to read that.
-    pub(crate) async fn release_for_body(&self, permit: Permit) -> Option<Permit> {
+    pub(crate) async fn release_for_body(&self, mut permit: Permit) -> Option<Permit> {
+        let receipt = permit.receipt();
         let permit = permit.keep_for_body();
-        self.limiter.flush().await;
+        receipt.await;
         permit
     }
 

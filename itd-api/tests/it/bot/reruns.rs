@@ -135,6 +135,52 @@ async fn a_reply_in_new_words_after_a_crash_is_not_sent_and_both_handler_and_own
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_post_through_any_client_is_not_made_again_after_a_kill_unless_it_did_nothing() {
+    for (is_captured, is_refused) in [(false, false), (true, false), (true, true)] {
+        let site = Site::new();
+        let folder = folder();
+        let bot = || {
+            let captured = site.itd.clone();
+            echo_bot(&site, folder.path()).fallback(async move |chat| {
+                let itd = if is_captured { &captured } else { &chat.itd };
+                itd.posts().create("once").await?;
+                sleep(10 * SECOND).await;
+                Ok(())
+            })
+        };
+        let first = Running::start(bot()).await;
+        if is_refused {
+            site.mock.inject(Fault::status(429).on("posts.create").always()).unwrap();
+        }
+        site.says(&site.alice, "post it");
+        sleep(5 * SECOND).await;
+        first.kill().await;
+        site.mock.clear_faults();
+
+        let second = Running::start(bot()).await;
+        assert_eq!(site.me.posts().len(), 1);
+        assert_eq!(second.has_said("cut off after a write"), !is_refused);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_reply_whose_text_varies_is_not_sent_by_every_run() {
+    let site = Site::new();
+    let runs = Arc::new(AtomicUsize::new(0));
+    let bot = Running::start(Bot::new(&site.itd).fallback(async move |chat| {
+        chat.reply(format!("try {}", runs.fetch_add(1, SeqCst))).await?;
+        chat.itd.users().get("bob").max_wait(SECOND).await?;
+        chat.reply("done").await?;
+        Ok(())
+    }))
+    .await;
+    site.mock.inject(Fault::status(503).on("users.get").times(12)).unwrap();
+    site.says(&site.alice, "who?");
+    bot.idle().await;
+    assert_eq!(site.sent_to(&site.alice), ["try 0", "try 1", "done"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_raw_write_whose_outcome_is_unknown_is_not_made_again() {
     let site = Site::new();
     let bot = Running::start(Bot::new(&site.itd).fallback(async |chat| {

@@ -5,6 +5,7 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use itd_api::bot::{Bot, Notice};
+use itd_api::runtime::bom;
 use itd_api::{Error, ErrorKind, ItdClient};
 use tokio::sync::{Mutex, Notify, SetOnce};
 
@@ -109,9 +110,13 @@ impl Author {
         loop {
             let status = match self.run(line).await {
                 Outcome::Done(output) => {
-                    let text = String::from_utf8_lossy(&output).trim().to_owned();
-                    return Ok((!text.is_empty()).then_some(text));
+                    let text = str::from_utf8(&output);
+                    let text =
+                        text.map_err(|_| invalid("the command's answer is not UTF-8 text"))?;
+                    let text = bom::strip(text).trim();
+                    return Ok((!text.is_empty()).then(|| text.to_owned()));
                 }
+                Outcome::GivenUp => return Ok(None),
                 Outcome::Outage(status) => status,
             };
             let waited = tokio::select! {

@@ -8,10 +8,12 @@ use std::time::Duration;
 
 use itd_api::runtime::Backoff;
 use itd_api::{Error, ErrorKind, ItdClient, RetryOptions};
+use tempfile::NamedTempFile;
 use tokio::time::sleep;
 
 use crate::failure::{RATE_LIMITED, UNAVAILABLE, cannot};
 use crate::terminal::{stderr, time};
+use crate::write_log;
 
 const BACKOFF: Backoff =
     Backoff { first: Duration::from_secs(1), longest: Duration::from_secs(64) };
@@ -32,8 +34,15 @@ pub(super) struct UserCommand {
 pub(super) enum Outcome {
     /// With what it printed, if that is taken.
     Done(Vec<u8>),
-    /// With the exit code of an `itd` that met an outage and did nothing.
+    /// With the exit code of an `itd` that met an outage, and no write made.
     Outage(ExitStatus),
+    /// The same, after a write that another run would repeat. The user has been told.
+    GivenUp,
+}
+
+struct Run {
+    output: Output,
+    has_written: bool,
 }
 
 impl UserCommand {
@@ -46,28 +55,36 @@ impl UserCommand {
         let command = self.clone();
         let line = line.to_vec();
         let ran = tokio::task::spawn_blocking(move || command.run_blocking(&line)).await;
-        let output = ran.unwrap_or_else(|lost| Err(lost.into())).map_err(|it| self.failure(it))?;
+        let Run { output, has_written } =
+            ran.unwrap_or_else(|lost| Err(lost.into())).map_err(|it| self.failure(it))?;
         let outage_codes = [RATE_LIMITED, UNAVAILABLE].map(i32::from);
         match output.status.code() {
             Some(0) => Ok(Outcome::Done(output.stdout)),
+            Some(code) if outage_codes.contains(&code) && has_written => {
+                let failure = self.ended_with(output.status);
+                stderr::say(&format!("warning: {failure}; it has posted, so it is not run again"));
+                Ok(Outcome::GivenUp)
+            }
             Some(code) if outage_codes.contains(&code) => Ok(Outcome::Outage(output.status)),
             _ => Err(self.ended_with(output.status)),
         }
     }
 
-    fn run_blocking(&self, line: &[u8]) -> io::Result<Output> {
+    fn run_blocking(&self, line: &[u8]) -> io::Result<Run> {
+        let log = NamedTempFile::new()?.into_temp_path();
         let mut command = Command::new(&self.program);
-        command.args(&self.arguments).stdin(Stdio::piped());
+        command.args(&self.arguments).env(write_log::VARIABLE, &log).stdin(Stdio::piped());
         if self.takes_output {
             command.stdout(Stdio::piped());
         }
         let mut child = command.spawn()?;
         let input = child.stdin.take();
         // It need not read its input, and may fill its output before it does.
-        thread::scope(|scope| {
+        let output = thread::scope(|scope| {
             scope.spawn(|| input.map(|mut input| input.write_all(line)));
             child.wait_with_output()
-        })
+        })?;
+        Ok(Run { output, has_written: write_log::has_write(&log)? })
     }
 
     fn ended_with(&self, status: ExitStatus) -> Error {

@@ -99,7 +99,9 @@ impl Args {
             let mut is_interrupted = false;
             match content {
                 Content::Line(line) => {
-                    is_interrupted = reader.hand(line, itd, interrupts).await?;
+                    let handled = reader.hand(line, itd, interrupts).await?;
+                    is_interrupted = handled.is_interrupted;
+                    has_missed |= handled.is_given_up;
                     lines_left -= 1;
                 }
                 Content::Missed => has_missed = true,

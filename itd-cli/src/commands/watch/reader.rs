@@ -20,6 +20,13 @@ pub(super) enum Reader {
     Command(UserCommand),
 }
 
+/// How the work on a line has ended.
+pub(super) struct Handled {
+    pub is_given_up: bool,
+    /// An interrupt came meanwhile.
+    pub is_interrupted: bool,
+}
+
 impl Reader {
     pub(super) fn new(command: &[OsString], keeps_place: bool) -> Self {
         match UserCommand::new(command, false) {
@@ -29,25 +36,27 @@ impl Reader {
         }
     }
 
-    /// Returns when the line is done, and tells whether an interrupt came meanwhile.
+    /// Returns when the line is never to come again.
     pub(super) async fn hand(
         &self,
         line: Vec<u8>,
         itd: &ItdClient,
         interrupts: &mut Interrupts,
-    ) -> Result<bool, Failure> {
+    ) -> Result<Handled, Failure> {
         let mut outages = Outages::default();
         loop {
             let mut offer = pin!(self.offer(&line));
             let outcome = tokio::select! {
                 biased;
                 () = interrupts.next() => {
-                    return self.wait_after_interrupt(offer, interrupts).await.map(|()| true);
+                    self.wait_after_interrupt(offer, interrupts).await?;
+                    return Ok(Handled { is_given_up: false, is_interrupted: true });
                 }
                 outcome = &mut offer => outcome?,
             };
+            let is_given_up = matches!(outcome, Outcome::GivenUp);
             let (Self::Command(command), Outcome::Outage(status)) = (self, outcome) else {
-                return Ok(false);
+                return Ok(Handled { is_given_up, is_interrupted: false });
             };
             tokio::select! {
                 () = interrupts.next() => return Err(Failure::Exit(INTERRUPTED)),
@@ -67,7 +76,7 @@ impl Reader {
             stderr::note("Waiting for the command. Interrupt again to leave it running.");
         }
         let is_done = tokio::select! {
-            outcome = offer => matches!(outcome, Ok(Outcome::Done(_))),
+            outcome = offer => matches!(outcome, Ok(Outcome::Done(_) | Outcome::GivenUp)),
             () = interrupts.next() => false,
             () = sleep(GRACE), if !is_command => false,
         };

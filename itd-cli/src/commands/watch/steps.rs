@@ -100,7 +100,7 @@ fn steps_of(
     if received.is_empty() {
         lines::warn_of_chat_update(update, json);
         // The server may skip numbers by design, so a gap alone is no failure.
-        let is_missed = matches!(update, ChatUpdate::Unreadable { .. } | ChatUpdate::Reset);
+        let is_missed = !matches!(update, ChatUpdate::Event(_) | ChatUpdate::Gap(_));
         let content = if is_missed { Content::Missed } else { Content::Nothing };
         return stream::once(ready(Ok(Step { content, place: after }))).boxed_local();
     }

@@ -8,6 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use indexmap::IndexMap;
+use itd_limiter::bom;
 use serde::de::{
     self, Deserialize, DeserializeSeed, Deserializer, EnumAccess, IgnoredAny, MapAccess, SeqAccess,
     VariantAccess, Visitor,
@@ -57,7 +58,7 @@ impl Reader {
         self.bytes += File::open(path)?.take(allowed + 1).read_to_end(&mut bytes)? as u64;
         self.check_limits()?;
         let text = str::from_utf8(&bytes).context("it is not UTF-8")?;
-        let text = text.trim_start_matches('\u{feff}');
+        let text = bom::strip(text);
         name.clone_into(&mut self.file);
 
         if !text.trim_start().starts_with(['{', '[']) {

@@ -10,7 +10,7 @@ use crate::time::Time;
 pub(crate) struct Opening {
     pub from: Time,
     pub to: Time,
-    /// The `ended` of the reading that showed it.
+    /// The `entered_after` of the reading that showed it.
     pub shown_by: i64,
 }
 
@@ -29,7 +29,7 @@ impl Opening {
             let soonest = earliest_end(history, rate, &earlier).unwrap_or(0);
             soonest.max(earlier.sent - rate.slack()).min(answered)
         };
-        Some(Self { from, to: answered + rate.slack(), shown_by: reading.ended })
+        Some(Self { from, to: answered + rate.slack(), shown_by: reading.entered_after })
     }
 }
 
@@ -46,7 +46,8 @@ pub(super) fn most(history: &History, window: Time, at: Time) -> i64 {
 /// The soonest that the window of a reading can end, if its opening was seen.
 pub(super) fn earliest_end(history: &History, rate: Rate, reading: &Reading) -> Option<Time> {
     let opening = history.opening?;
-    let within = reading.ended == opening.shown_by || reading.began >= opening.shown_by;
+    let within =
+        reading.entered_after == opening.shown_by || reading.entered_before >= opening.shown_by;
     within.then_some(opening.from + rate.window_ms())
 }
 

@@ -16,7 +16,11 @@ local values = redis.call('MGET', unpack(KEYS))
 -- steps back puts no turn further off than it was.
 local is_stale, taken = false, 0
 for i = 1, count do
-    is_stale = is_stale or (values[i] or '') ~= ARGV[3 * i + 1]
+    local value, expected = values[i] or '', ARGV[3 * i + 1]
+    -- Another has just begun this record. When a fleet starts, all but one find that they must wait
+    -- for its first reply, and turns for them would only hold up the report of that.
+    if expected == '' and value ~= '' then return 1 end
+    is_stale = is_stale or value ~= expected
     local written, span = string.match(values[count + i] or '', '^(%d+) (%d+)$')
     local left = written and span - math.max(now - written, 0) or 0
     if left <= FURTHEST_TURN then taken = math.max(taken, left) end

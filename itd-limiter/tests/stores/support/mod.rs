@@ -82,6 +82,7 @@ pub(crate) struct Faults {
     /// Loads work and swaps fail.
     pub is_read_only: bool,
     pub clock_behind: Duration,
+    pub loads: usize,
     /// How long each load takes.
     pub delay: Duration,
     /// This many swaps are told to wait a second for their turn.
@@ -108,6 +109,7 @@ impl Store for Faulty {
     fn load<'a>(&'a self, keys: &'a [&'a str]) -> StoreFuture<'a, Snapshot> {
         Box::pin(async move {
             let Faults { is_down, clock_behind, delay, .. } = *self.faults();
+            self.faults().loads += 1;
             if is_down {
                 return Err("it is down".into());
             }

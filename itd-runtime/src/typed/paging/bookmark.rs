@@ -38,6 +38,9 @@ pub(super) struct ListProgress {
     pub count: Option<ItemCount>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub previous: Option<PreviousPage>,
+    /// Who has read the list so far, if their token tells.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
 }
 
 /// What the page before a place says about the next one.
@@ -48,6 +51,8 @@ pub(super) struct PreviousPage {
     pub fingerprint: String,
     /// Whether it had a cursor or a flag that announced more.
     pub promises_more: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_paging_object: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -96,12 +101,12 @@ impl Bookmark {
             operation: draft.endpoint.id.to_owned(),
             list: digest(params.join("/").as_bytes()),
             query: Some(query_digest(draft)),
-            progress: ListProgress { next: NextPage::Start, count, previous: None },
+            progress: ListProgress { next: NextPage::Start, count, previous: None, user: None },
             passed_over: 0,
         }
     }
 
-    /// Whether the whole list was read, so that resuming gives nothing.
+    /// Whether the list was read to its end with no item unreadable, so that resuming gives nothing.
     pub fn is_finished(&self) -> bool {
         self.progress.next == NextPage::End && self.passed_over == 0
     }

@@ -18,8 +18,8 @@ use crate::{CallOptions, Client, Error, ErrorKind};
 /// An item that came before is left out, if the spec says what makes an item unique. So is any empty
 /// page after the first.
 ///
-/// A stream that ends without an error has given the whole list. If the server cut the list short, or
-/// a page had [`unreadable`](Page::unreadable) items, the stream gives all that can be read and then
+/// A stream that ends without an error has given all that the server showed. If that cut the list
+/// short, or a page had [`unreadable`](Page::unreadable) items, the stream gives all that can be read and then
 /// an error of the kind [`Incomplete`](ErrorKind::Incomplete). Any error is its last item.
 #[must_use = "streams do nothing unless polled"]
 pub struct Pages<T, X = ()> {
@@ -60,7 +60,7 @@ impl<T: Send + 'static, X: Send + 'static> Pages<T, X> {
 
     /// Goes on from a bookmark, if there is one.
     ///
-    /// A bookmark of another operation, or of a call with other arguments, gives an error of the kind
+    /// A bookmark of another operation or account, or of a call with other arguments, gives an error of the kind
     /// [`InvalidInput`](ErrorKind::InvalidInput).
     pub fn resume(self, bookmark: impl Into<Option<Bookmark>>) -> Self {
         let Some(mut bookmark) = bookmark.into() else { return self };

@@ -6,7 +6,7 @@ use futures_util::stream::{self, BoxStream, StreamExt};
 
 use super::bookmark::{Bookmark, ListProgress};
 use super::json::PageSource;
-use super::walk::{Outcome, Walk};
+use super::walk::{NextStep, Walk};
 use super::{Page, Paged};
 use crate::typed::send_for_reply;
 use crate::{CallOptions, Client, Error, ErrorKind};
@@ -29,9 +29,9 @@ pub(super) fn read<R: Paged>(
     options: CallOptions,
     bookmark: &Bookmark,
 ) -> Fetches<R::Item, R::Beside> {
-    let next_request = match bookmark.seek(request.clone()) {
-        Ok(Some(request)) => request,
-        Ok(None) => return stream::empty().boxed(),
+    let (next_request, next_step) = match bookmark.seek(request.clone()) {
+        Ok(Some(next)) => (next, NextStep::NextPage),
+        Ok(None) => (request.clone(), NextStep::End),
         Err(error) => return stream::iter([error]).map(Err).boxed(),
     };
     let reader = PageReader {
@@ -40,7 +40,8 @@ pub(super) fn read<R: Paged>(
         first_request: request,
         next_request,
         walk: Walk::resume(&bookmark.progress),
-        outcome: Outcome::NextPage,
+        user: bookmark.progress.user.clone(),
+        next_step,
         is_first: true,
     };
     let fetches = stream::try_unfold(reader, |mut reader| async move {
@@ -56,33 +57,52 @@ struct PageReader<R> {
     first_request: R,
     next_request: R,
     walk: Walk,
+    /// Who has read the list so far.
+    user: Option<String>,
     /// What follows the previous page.
-    outcome: Outcome,
+    next_step: NextStep,
     is_first: bool,
 }
 
 impl<R: Paged> PageReader<R> {
     async fn next(&mut self) -> Result<Option<Fetched<R::Item, R::Beside>>, Error> {
-        match self.outcome {
-            Outcome::NextPage => {}
-            Outcome::Reread => {
+        if self.is_first && self.user.is_some() {
+            self.client.identify().await;
+            self.check_user()?;
+        }
+        match self.next_step {
+            NextStep::NextPage => {}
+            NextStep::Reread => {
                 self.next_request = self.first_request.clone();
                 self.options = self.options.clone().fresh();
             }
-            Outcome::End => return Ok(None),
-            Outcome::CutShort(shortfall) => {
+            NextStep::End => return Ok(None),
+            NextStep::CutShort(shortfall) => {
                 let message = format!("the list is cut short: {shortfall}");
                 return Err(Error::new(ErrorKind::Incomplete, message).in_operation(R::ENDPOINT.id));
             }
         }
+        let options = self.options.clone();
+        let (mut page, reply) = send_for_reply(&self.client, &self.next_request, options).await?;
+        // A login may learn whose it is only with its first call.
+        self.check_user()?;
         let request = &mut self.next_request;
-        let (mut page, reply) = send_for_reply(&self.client, request, self.options.clone()).await?;
-        let (indexes, outcome) = self.walk.step(request, &mut page);
-        let progress = self.walk.progress(&outcome, request.position());
-        self.outcome = outcome;
+        let (indexes, next_step) = self.walk.step(request, &mut page);
+        let progress = self.walk.progress(&next_step, request.position(), self.user.clone());
+        self.next_step = next_step;
 
         let is_shown = mem::take(&mut self.is_first) || !indexes.is_empty();
         let source = PageSource { reply, layout: R::LAYOUT, indexes };
         Ok(Some(Fetched { page: is_shown.then_some(page), source, progress }))
+    }
+
+    /// The same call gives each user a list of their own, such as their notifications.
+    fn check_user(&mut self) -> Result<(), Error> {
+        let Some(user) = self.client.subject() else { return Ok(()) };
+        if *self.user.get_or_insert_with(|| user.clone()) != user {
+            let message = "the bookmark is of another account's list";
+            return Err(Error::invalid(message).in_operation(R::ENDPOINT.id));
+        }
+        Ok(())
     }
 }

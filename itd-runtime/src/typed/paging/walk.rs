@@ -13,7 +13,7 @@ pub(super) const MAX_USELESS_PAGES: u32 = 10;
 const MAX_REREADS: u32 = 10;
 
 /// What follows a page.
-pub(super) enum Outcome {
+pub(super) enum NextStep {
     /// The request now names the next page.
     NextPage,
     /// Items may have moved to the top unseen, so the first page is next.
@@ -52,7 +52,6 @@ pub(super) struct Walk {
     rereads: u32,
     useless_pages: u32,
     previous: Option<PreviousPage>,
-    had_paging_object: bool,
     /// What went wrong on an earlier page, after which there was still more to read.
     gap: Option<Shortfall>,
 }
@@ -78,7 +77,7 @@ impl Walk {
         &mut self,
         request: &mut R,
         page: &mut Page<R::Item, R::Beside>,
-    ) -> (Vec<usize>, Outcome) {
+    ) -> (Vec<usize>, NextStep) {
         let mut findings = self.seen.sift::<R>(page);
         let has_cursors = matches!(request.position(), Position::Cursor(_));
         // A feed may rank old items anew, but a new number that brings only those was not heeded.
@@ -87,32 +86,33 @@ impl Walk {
         }
         self.note_page(page, &findings);
         self.count_items(findings.new.len(), page.total, has_cursors);
-        let outcome =
+        let next_step =
             if self.goes_on(page, &findings) && !marks_end(&request.position(), page, &findings) {
                 self.advance(request.position(), page, &findings)
             } else {
-                Outcome::End
+                NextStep::End
             };
-        let outcome = match outcome {
-            Outcome::End => self.finish(R::MOVES_TO_TOP),
+        let next_step = match next_step {
+            NextStep::End => self.finish(R::MOVES_TO_TOP),
             other => other,
         };
-        (findings.new, outcome)
+        (findings.new, next_step)
     }
 
     /// Where a later reading would go on. `None` if that is still where it was: a bookmark never
     /// passes a gap, nor leaves the last page before the top has been read again.
     pub(super) fn progress(
         &self,
-        outcome: &Outcome,
+        next_step: &NextStep,
         position: Position<'_>,
+        user: Option<String>,
     ) -> Option<ListProgress> {
-        let next = match outcome {
-            Outcome::NextPage if self.gap.is_none() && self.rereads == 0 => NextPage::of(position),
-            Outcome::End => NextPage::End,
+        let next = match next_step {
+            NextStep::NextPage if self.gap.is_none() && self.rereads == 0 => NextPage::of(position),
+            NextStep::End => NextPage::End,
             _ => return None,
         };
-        Some(ListProgress { next, count: self.count, previous: self.previous.clone() })
+        Some(ListProgress { next, count: self.count, previous: self.previous.clone(), user })
     }
 
     fn note_page<T, X>(&mut self, page: &Page<T, X>, findings: &Findings) {
@@ -129,14 +129,15 @@ impl Walk {
             self.gap.get_or_insert(Shortfall::MissingList);
         }
         // Some servers leave out a flag that is false, but not all that is around it.
-        let has_lost_paging = self.had_paging_object && !page.has_paging_object && !page.has_flag;
+        let had_paging_object = self.previous.as_ref().is_some_and(|it| it.has_paging_object);
+        let has_lost_paging = had_paging_object && !page.has_paging_object && !page.has_flag;
         if has_lost_paging && !page.has_more && findings.length > 0 {
             self.gap.get_or_insert(Shortfall::MissingPaging);
         }
-        self.had_paging_object = page.has_paging_object;
         self.previous = Some(PreviousPage {
             fingerprint: findings.fingerprint.clone(),
             promises_more: page.has_more && (page.has_flag || page.next_cursor.is_some()),
+            has_paging_object: page.has_paging_object,
         });
     }
 
@@ -166,7 +167,7 @@ impl Walk {
         position: Position<'_>,
         page: &Page<T, X>,
         findings: &Findings,
-    ) -> Outcome {
+    ) -> NextStep {
         let has_moved = match position {
             Position::Cursor(cursor) => {
                 if let Some(current) = cursor {
@@ -181,43 +182,43 @@ impl Walk {
             Position::Offset(offset) => findings.length > 0 && add(offset, findings.length),
         };
         if !has_moved {
-            Outcome::CutShort(self.gap.unwrap_or(Shortfall::NoWayOn))
+            NextStep::CutShort(self.gap.unwrap_or(Shortfall::NoWayOn))
         } else if self.useless_pages >= MAX_USELESS_PAGES {
-            Outcome::CutShort(self.gap.unwrap_or(Shortfall::NothingNew))
+            NextStep::CutShort(self.gap.unwrap_or(Shortfall::NothingNew))
         } else {
-            Outcome::NextPage
+            NextStep::NextPage
         }
     }
 
     /// Judges a list of which the server has no more.
-    fn finish(&mut self, moves_to_top: bool) -> Outcome {
+    fn finish(&mut self, moves_to_top: bool) -> NextStep {
         if let Some(gap) = self.gap {
-            return Outcome::CutShort(gap);
+            return NextStep::CutShort(gap);
         }
         // A caller who began in the middle did not ask for the whole.
-        let Some(ItemCount { received, due }) = self.count else { return Outcome::End };
+        let Some(ItemCount { received, due }) = self.count else { return NextStep::End };
         // Between any two requests, an item that was still ahead may have moved to the top.
         if moves_to_top && self.pages_from_top > 1 {
             return self.reread();
         }
         match due {
             Some(due) if received < due => {
-                Outcome::CutShort(Shortfall::BelowTotal { received, due })
+                NextStep::CutShort(Shortfall::BelowTotal { received, due })
             }
-            _ => Outcome::End,
+            _ => NextStep::End,
         }
     }
 
-    fn reread(&mut self) -> Outcome {
+    fn reread(&mut self) -> NextStep {
         if self.rereads == MAX_REREADS {
-            return Outcome::CutShort(Shortfall::KeepsMoving);
+            return NextStep::CutShort(Shortfall::KeepsMoving);
         }
         self.rereads += 1;
         self.pages_from_top = 0;
         self.previous = None;
         self.cursors = Recent::default();
         self.seen.begin_again();
-        Outcome::Reread
+        NextStep::Reread
     }
 }
 

@@ -1,8 +1,9 @@
 use std::fmt;
 
-use serde::de::{self, Deserialize, Deserializer, Visitor};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Number;
+
+use crate::json::TextOrNumber;
 
 /// A place in a list, as the server names it. Whether text or a number, it goes back as it came.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -82,32 +83,9 @@ impl Serialize for Cursor {
 
 impl<'de> Deserialize<'de> for Cursor {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(TextOrNumber)
-    }
-}
-
-struct TextOrNumber;
-
-impl Visitor<'_> for TextOrNumber {
-    type Value = Cursor;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a cursor: a string or a number")
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Cursor, E> {
-        Ok(text.into())
-    }
-
-    fn visit_i64<E>(self, number: i64) -> Result<Cursor, E> {
-        Ok(Cursor::number(number))
-    }
-
-    fn visit_u64<E>(self, number: u64) -> Result<Cursor, E> {
-        Ok(Cursor::number(number))
-    }
-
-    fn visit_f64<E: de::Error>(self, number: f64) -> Result<Cursor, E> {
-        Number::from_f64(number).map(Cursor::number).ok_or_else(|| E::custom("not a number"))
+        Ok(match TextOrNumber::deserialize(deserializer)? {
+            TextOrNumber::Text(text) => text.into(),
+            TextOrNumber::Number(number) => Self::number(number),
+        })
     }
 }

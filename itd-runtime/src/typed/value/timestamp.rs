@@ -41,6 +41,11 @@ pub struct Timestamp {
 }
 
 impl Timestamp {
+    /// Whether JSON gave it as `2026-05-14T09:21:07`, so that UTC is only a guess.
+    pub fn is_zoneless(&self) -> bool {
+        self.is_zoneless
+    }
+
     /// `None` if it is out of range.
     fn after_epoch(time: SignedDuration) -> Option<Self> {
         let last = DateTime::MAX.duration_since(EPOCH);

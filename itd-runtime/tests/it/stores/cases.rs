@@ -107,7 +107,8 @@ pub(super) async fn each_session_has_its_own_quota_and_no_secret_is_stored<S: St
     in_room(&client().with_credential("token", "second-token"), &ROOM, "a").await.unwrap();
     for Change { key, new, lifetime, .. } in spy.1.lock().unwrap().iter() {
         assert!(!key.contains("-token") && !String::from_utf8_lossy(new).contains("-token"));
-        assert!(*lifetime < 3 * MINUTE, "{key} is kept for {lifetime:?}");
+        let is_hosts_own = key.ends_with("|rule");
+        assert!(is_hosts_own || *lifetime < 3 * MINUTE, "{key} is kept for {lifetime:?}");
     }
 }
 

@@ -1,4 +1,4 @@
-//! What the limiter does when its store, or another of the store's clients, fails.
+//! What the limiter does when its store, or another of the store's clients, fails or is slow.
 
 use std::sync::{Arc, Mutex};
 
@@ -11,6 +11,8 @@ use crate::support::*;
 #[derive(Clone)]
 enum Health {
     Up(MemoryStore),
+    /// Each answer takes 50 ms.
+    Far(MemoryStore),
     Down,
     Silent,
 }
@@ -31,6 +33,10 @@ impl Flaky {
         let health = self.0.lock().unwrap().clone();
         match health {
             Health::Up(store) => Ok(store),
+            Health::Far(store) => {
+                sleep(std::time::Duration::from_millis(50)).await;
+                Ok(store)
+            }
             Health::Down => Err(Error::new(ErrorKind::Storage, "it is down")),
             Health::Silent => std::future::pending().await,
         }
@@ -104,4 +110,15 @@ async fn a_client_that_dies_mid_request_holds_the_others_only_briefly() {
     std::mem::forget(dying);
     run(&client(), &UPLOAD, 1).await;
     assert!(server.now() < 75., "{}", server.now());
+}
+
+#[tokio::test(start_paused = true)]
+async fn with_ample_quota_a_client_s_calls_do_not_each_wait_for_a_distant_store() {
+    let server = Server::new(|_| ok().quota(1_000_000, 999_999));
+    let store = Flaky::new(Health::Far(MemoryStore::new()));
+    let client = server.client(defaults().store(store));
+    let began = tokio::time::Instant::now();
+    run(&client, &GET, 1000).await;
+    // Six at a time, with a load and a swap to leave and again to report, would take 33 s.
+    assert!(began.elapsed() < secs(3), "{:?}", began.elapsed());
 }
