@@ -172,8 +172,19 @@ impl<'a> Forecast<'a> {
         // A unit that is still held at the reset is wasted.
         let is_in_time = |&at: &Time| at < trial_at || trial_at <= self.now;
         let at = at.filter(is_in_time).filter(|_| self.reset_of_all().is_none());
-        let at = at.or_else(|| self.probe_for_opening(available, demand))?;
+        let opening = self.probe_for_opening(available, demand);
+        let at = match (at, opening) {
+            (Some(at), Some(opening)) if self.would_delay(at, opening) => opening,
+            (Some(at), _) => at,
+            (None, opening) => opening.filter(|_| available < 2 * demand.units)?,
+        };
         Some(self.trial().map_or(at, |trial| trial.min(at)))
+    }
+
+    /// Whether the reply to a probe that leaves `at` would come after another is `due`.
+    fn would_delay(&self, at: Time, due: Time) -> bool {
+        let Counter { flights, history, .. } = self.counter;
+        flights.last_sent < due && due < at.max(self.now) + history.reply_time()
     }
 
     fn probe_for_return(&self, available: i64, demand: Demand) -> Option<Time> {
@@ -190,8 +201,7 @@ impl<'a> Forecast<'a> {
     /// sooner. If it comes too early, it is counted in the old window, which has room for it.
     fn probe_for_opening(&self, available: i64, demand: Demand) -> Option<Time> {
         let Self { counter, rate, candidates, .. } = *self;
-        let is_last = available < 2 * demand.units;
-        if !is_last || !candidates.has(Counting::Fixed) || counter.neighbours.is_some() {
+        if !candidates.has(Counting::Fixed) || counter.neighbours.is_some() {
             return None;
         }
         let opening = counter.history.opening?;
