@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use itd_api::Error;
+use itd_api::bot::shows_if_repeated;
 use itd_api::runtime::{BoxFuture, WriteNews, WriteWatcher};
 
 use crate::failure::cannot;
@@ -24,10 +25,10 @@ pub(crate) fn of_environment() -> Option<Arc<dyn WriteWatcher>> {
     Some(Arc::new(WriteLog(std::env::var_os(VARIABLE)?.into())))
 }
 
-/// Whether the log at `path` has a write that may have been carried out.
-pub(crate) fn has_write(path: &Path) -> io::Result<bool> {
-    let log = fs::read(path)?;
-    Ok(log.iter().map(|&byte| if byte == LEAVES { 1 } else { -1 }).sum::<i64>() > 0)
+/// Whether the log at `path` has a write that may have been carried out. One that is gone may have.
+pub(crate) fn has_write(path: &Path) -> bool {
+    let Ok(log) = fs::read(path) else { return true };
+    log.iter().map(|&byte| if byte == LEAVES { 1 } else { -1 }).sum::<i64>() > 0
 }
 
 impl WriteLog {
@@ -41,6 +42,10 @@ impl WriteLog {
 }
 
 impl WriteWatcher for WriteLog {
+    fn counts(&self, operation: &str) -> bool {
+        shows_if_repeated(operation)
+    }
+
     fn note(&self, news: WriteNews) -> BoxFuture<'_, Result<(), Error>> {
         let added = self.add(match news {
             WriteNews::Leaves => LEAVES,

@@ -117,7 +117,7 @@ impl RunningCall {
             () = self.closed.cancelled() => return Err(Error::closed()),
             permit = permit => permit.map_err(|error| self.prefer_servers_refusal(error.into()))?,
         };
-        // Until the request leaves, dropping the call gives its quota back.
+        // A new permit counts as sent. Until this one is, dropping the call must give its quota back.
         permit.note_sent(false);
         self.budget.spend_since(start);
         Ok(permit)
@@ -170,8 +170,9 @@ impl RunningCall {
     }
 
     async fn tell_watcher(&self, news: WriteNews) -> Result<(), Error> {
+        let is_unsafe = self.plan.retry_class == RetryClass::Unsafe;
         match send::current_watcher() {
-            Some(watcher) if self.plan.retry_class == RetryClass::Unsafe => {
+            Some(watcher) if is_unsafe && watcher.counts(self.plan.endpoint.id) => {
                 watcher.note(news).await
             }
             _ => Ok(()),

@@ -86,7 +86,7 @@ pub use {
     client::Sequence,
     describe::{Draft, WaitBudget},
     itd_limiter::bom,
-    send::{WriteNews, WriteWatcher, watch_writes},
+    send::{WriteNews, WriteWatcher, current_watcher, watch_writes},
     sign::{Claims, CurrentToken, Freshness, Issuer, Session, SessionCall},
     time::Backoff,
 };

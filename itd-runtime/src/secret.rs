@@ -6,6 +6,8 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use crate::bom;
+
 /// A token, password or code. `Debug` hides it; serde writes it as plain text.
 #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -15,6 +17,13 @@ impl Secret {
     /// The text itself.
     pub fn expose(&self) -> &str {
         &self.0
+    }
+
+    /// Without the byte order mark and the white space that a file or a terminal leaves around it.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn trimmed(&self) -> Self {
+        bom::strip(self.0.trim_start()).trim().into()
     }
 
     /// A stable name for a random secret, such as a token, that is safe to store and show.

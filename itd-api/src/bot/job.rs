@@ -14,7 +14,7 @@ use super::handlers::{Handlers, Invocation};
 use super::hold::{Fault, Hold, NoRetry};
 use super::ledger::{Conversation, Entry, Incoming, StateJson};
 use super::shared::{Shared, stopped};
-use super::{ChatState, HandlerError, lock};
+use super::{ChatState, HandlerError, lock, shows_if_repeated};
 use crate::{CallOptions, Error, ErrorKind, ItdClient, Operation, Reply, RetryClass};
 
 /// How often a handler runs again for an outage that the bot's own reads do not meet. The pauses
@@ -220,6 +220,10 @@ impl Job {
 }
 
 impl WriteWatcher for Job {
+    fn counts(&self, operation: &str) -> bool {
+        shows_if_repeated(operation)
+    }
+
     fn note(&self, news: WriteNews) -> BoxFuture<'_, Result<(), Error>> {
         Box::pin(async move {
             if self.is_over() {

@@ -288,17 +288,16 @@ impl Ledger {
     }
 
     /// The entry to store before a handler that has failed runs again, unless it changes nothing.
-    /// Only one failed run's replies are set aside, or a text that varies would be sent by each.
     pub(super) fn rerun(&self, conversation: &Conversation) -> Option<Entry> {
-        let queue = self.queues.get(conversation).filter(|queue| queue.first_reply == 0)?;
-        let (last, _) = queue.replies.last_key_value()?;
+        let queue = self.queues.get(conversation)?;
+        let (last, _) = queue.replies.range(queue.first_reply..).next_back()?;
         Some(Entry::Rerun { conversation: conversation.clone(), first_reply: last + 1 })
     }
 
     /// The number of a reply with this text, in a run that has `taken` some already.
     ///
-    /// A run that failed went another way, so a reply that is set aside counts only for the same
-    /// text. The others count in their order, whatever their wording.
+    /// A run that failed went another way, so its reply counts only for the same text. One that a
+    /// crash cut off went the same way, so its replies count in their order, whatever their wording.
     pub(super) fn reply_number(
         &self,
         conversation: &Conversation,

@@ -8,6 +8,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
+use itd_runtime::Backoff;
 use tokio::time::Instant;
 
 use super::ledger::Conversation;
@@ -23,8 +24,8 @@ const SUSPICIOUS: u32 = 200;
 const STALE_SCORE: u32 = 8;
 /// How many texts of each side are known when they come again.
 const TEXTS: usize = 64;
-/// A pause of a second, doubled this often, is a year.
-const MOST_DOUBLINGS: u32 = 25;
+const PAUSES: Backoff =
+    Backoff { first: Duration::from_secs(1), longest: Duration::from_hours(365 * 24) };
 
 #[derive(Default)]
 pub(super) struct LoopGuard {
@@ -132,8 +133,8 @@ impl Run {
         if self.score <= SUSPICIOUS {
             return None;
         }
-        self.paused_until = Some(now + Duration::from_secs(1 << self.pauses.min(MOST_DOUBLINGS)));
         self.pauses += 1;
+        self.paused_until = Some(now + PAUSES.pause(self.pauses));
         (self.pauses == 1).then_some(Change::PausesBegan)
     }
 

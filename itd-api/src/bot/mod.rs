@@ -35,6 +35,7 @@ mod outgoing;
 mod reply;
 mod running;
 mod shared;
+mod writes;
 
 use std::fmt;
 use std::future::pending;
@@ -49,6 +50,8 @@ pub use self::monitor::{Monitor, Obstacle, Status};
 use self::notice::Listeners;
 pub use self::notice::Notice;
 pub use self::outgoing::PendingReply;
+#[doc(hidden)]
+pub use self::writes::shows_if_repeated;
 use crate::{ChatWatch, Error, ItdClient, Watch};
 
 /// Hands each new message and mention to a handler.
@@ -64,8 +67,8 @@ use crate::{ChatWatch, Error, ItdClient, Watch};
 /// a chat's file, has met an outage of the site. That goes on for as long as the bot's own reads
 /// fail too, and otherwise for a few minutes.
 ///
-/// A handler never runs again once it has made another write that must not be repeated, such as a
-/// post, through any client. Its message is then given up, and the bot says so.
+/// A handler never runs again once it has made another write that would show twice, such as a post
+/// but not a like, through any client. Its message is then given up, and the bot says so.
 #[must_use = "a bot does nothing until it is run"]
 pub struct Bot<S = ()> {
     itd: ItdClient,

@@ -56,7 +56,7 @@ pub enum Notice {
         /// The chat or the person, in words.
         conversation: String,
     },
-    /// A handler that ran again has worded a reply anew. The first wording had left,
+    /// A handler that ran again after a crash has worded a reply anew. The first wording had left,
     /// so the new one is not sent.
     #[non_exhaustive]
     EarlierReplyStands {

@@ -22,7 +22,7 @@ use crate::{Call, CallOptions, Error, ErrorKind, Pending, Text, chats};
 /// the bot. A handler that runs again after a crash gets the first run's results for as many
 /// replies as had left, marked as [`replayed`](ChatSent::replayed). Those are not sent again, even
 /// [in other words](super::Notice::EarlierReplyStands). One that runs again because it has failed
-/// may send each reply once more, in other words: an answer after an apology.
+/// sends every reply whose text it has not sent before, such as the answer after an apology.
 #[must_use = "a reply is not sent until it is awaited"]
 pub struct PendingReply {
     job: Arc<Job>,

@@ -1,6 +1,6 @@
 //! A refresh token that is about to be spent.
 
-use itd_runtime::{Error, ErrorKind, Secret, bom};
+use itd_runtime::{Error, ErrorKind, Secret};
 
 #[derive(Debug, Clone, PartialEq)]
 pub(super) struct RefreshToken {
@@ -38,6 +38,5 @@ impl RefreshToken {
 
 /// Drops what a file or a terminal leaves around a token. `None` if that is all there is.
 pub(super) fn trim(token: &Secret) -> Option<Secret> {
-    let text = bom::strip(token.expose().trim_start()).trim();
-    (!text.is_empty()).then(|| text.into())
+    Some(token.trimmed()).filter(|token| !token.expose().is_empty())
 }

@@ -1,7 +1,6 @@
 //! Whole files, which the messenger takes in parts and serves behind a cookie.
 
 use http::StatusCode;
-use http::header::CONTENT_DISPOSITION;
 use itd_runtime::typed::draft;
 use itd_runtime::{Download, Sequence};
 
@@ -140,18 +139,24 @@ async fn download(
 ///
 /// # Errors
 ///
-/// For an empty reply, and for HTML that is neither expected nor served as an attachment.
+/// For an empty reply, and for HTML or JSON where the file is known to be something else.
 pub fn check_chat_file(file: Download, media_type: Option<&str>) -> Result<Download, Error> {
-    let is_html = |media_type: &str| media_type.to_ascii_lowercase().contains("html");
-    let is_attachment = file.headers().contains_key(CONTENT_DISPOSITION);
-    if file.media_type().is_some_and(is_html) && !media_type.map_or(is_attachment, is_html) {
+    let is_unexpectedly = |format: &str| {
+        let names_it = |media_type: &str| media_type.to_ascii_lowercase().contains(format);
+        file.media_type().is_some_and(names_it) && media_type.is_some_and(|sent| !names_it(sent))
+    };
+    if is_unexpectedly("html") {
         return Err(Error::new(ErrorKind::WebPage, "a web page came in place of the file"));
     }
-    // A chat takes no empty file.
-    if file.length() == Some(0) || file.status() == StatusCode::NO_CONTENT {
-        return Err(Error::new(ErrorKind::Decode, "an empty reply came in place of the file"));
+    if is_unexpectedly("json") {
+        return Err(Error::new(ErrorKind::Decode, "JSON came in place of the file"));
     }
-    Ok(file)
+    // A chat takes no empty file.
+    let empty = Error::new(ErrorKind::Decode, "an empty reply came in place of the file");
+    if file.length() == Some(0) || file.status() == StatusCode::NO_CONTENT {
+        return Err(empty);
+    }
+    Ok(file.if_empty(empty))
 }
 
 fn has_expired(error: &Error) -> bool {

@@ -53,7 +53,12 @@ impl Args {
         let options = CallOptions::default();
         match (self.content.job(itd, operation, &args, self.list.all)?, self.output) {
             (Job::Download(fetch), path) => {
-                let download = fetch(options).await?;
+                let mut download = fetch(options).await?;
+                if operation == Operation::ChatsDownload {
+                    let expected =
+                        path.as_ref().and_then(|it| mime_guess::from_path(it).first_raw());
+                    download = itd_api::check_chat_file(download, expected)?;
+                }
                 let received = match path {
                     Some(path) => Received::saved(download, &path).await?,
                     None => Received::inline(download).await?,

@@ -20,15 +20,13 @@ pub(super) async fn fetch(
         error.operation() == Some(Operation::ChatsDownload.id())
             && matches!(error.status().map(u16::from), Some(401 | 403))
     };
-    let is_chat_file = draft.endpoint().id == Operation::ChatsDownload.id();
-    let download = match itd.runtime().fetch(draft.clone(), options.clone()).await {
+    match itd.runtime().fetch(draft.clone(), options.clone()).await {
         Err(error) if lacks_cookie(&error) => {
             itd.chats().file_session().options(options.clone()).await?;
-            itd.runtime().fetch(draft, options).await?
+            itd.runtime().fetch(draft, options).await
         }
-        outcome => outcome?,
-    };
-    if is_chat_file { itd_api::check_chat_file(download, None) } else { Ok(download) }
+        outcome => outcome,
+    }
 }
 
 /// A download as a result.

@@ -70,10 +70,32 @@ async fn a_command_that_has_posted_does_not_run_again() {
     let world = World::new().await;
     world.itd("watch --checkpoint place.json -n 0").run().await.ok();
     world.mock.user("alice").unwrap().post("@demo one").unwrap();
-    let script = format!("'{}' post thanks; exit 5", env!("CARGO_BIN_EXE_itd"));
-    let watch = world.itd("watch --checkpoint place.json -n 1 -- sh -c").arg(&script);
-    watch.run().await.fails(1, "it is not run again");
-    assert_eq!(world.mock.demo().posts().iter().filter(|it| it.content == "thanks").count(), 1);
+    world.mock.user("alice").unwrap().post("@demo two").unwrap();
+    for code in [5, 1] {
+        let script = format!("'{}' post thanks; exit {code}", env!("CARGO_BIN_EXE_itd"));
+        let watch = world.itd("watch --checkpoint place.json -- sh -c").arg(&script);
+        watch.run().await.fails(1, "will not come again");
+    }
+    world.mock.user("alice").unwrap().post("@demo three").unwrap();
+    let next = world.itd("watch --checkpoint place.json -n 1").run().await.ok();
+    assert!(next.shows("@demo three"), "{next:?}");
+    assert_eq!(world.mock.demo().posts().iter().filter(|it| it.content == "thanks").count(), 2);
+}
+
+#[tokio::test]
+async fn nor_does_one_whose_output_is_the_reply() {
+    let (world, demo, alice) = crate::chats::pair().await;
+    let script = format!("'{}' post thanks; exit 1", env!("CARGO_BIN_EXE_itd"));
+    let bot = || world.itd("watch --chats --reply --checkpoint bot -- sh -c").arg(&script).start();
+    let mut first = bot();
+    first.says("Watching").await;
+    alice.send_messages(&demo, &["one"]).unwrap();
+    first.end().await.fails(1, "exit status: 1");
+
+    let mut second = bot();
+    second.says("cut off after a write").await;
+    second.kill_all().await;
+    assert_eq!(demo.posts().iter().filter(|it| it.content == "thanks").count(), 1);
 }
 
 #[tokio::test]

@@ -101,8 +101,8 @@ async fn raw_prints_each_item_as_it_came_on_one_line() {
 async fn a_file_is_saved_or_else_put_into_the_result() {
     let world = World::new().await;
     world.mock.inject(Fault::reply(200, "<html>").always()).unwrap();
-    world.itd("call chats.download fileId=f --output page.html").run().await.ok();
-    assert_eq!(std::fs::read(world.home.path().join("page.html")).unwrap(), b"<html>");
+    world.itd("call chats.download fileId=f --output page").run().await.ok();
+    assert_eq!(std::fs::read(world.home.path().join("page")).unwrap(), b"<html>");
 
     let line = call("chats.download", json!({ "fileId": "f" }));
     let result = &world.itd("batch").feed(&line).await.ok().lines()[0]["result"];
@@ -115,12 +115,15 @@ async fn a_file_is_saved_or_else_put_into_the_result() {
 #[tokio::test]
 async fn a_browser_check_or_an_empty_reply_is_not_saved_as_a_chat_s_file() {
     let world = World::new().await;
-    for (fault, said) in [(Fault::html(), "a web page"), (Fault::reply(200, ""), "an empty reply")]
-    {
+    for (fault, said) in [(Fault::html(), "a web page"), (Fault::reply(200, "{}"), "JSON came")] {
         world.mock.inject(fault.on("chats.download")).unwrap();
         let ended = world.itd("call chats.download fileId=f --output a.png").run().await;
         assert!(ended.shows(said) && !world.home.path().join("a.png").exists(), "{ended:?}");
     }
+    world.mock.inject(Fault::html().on("chats.download")).unwrap();
+    world.itd("call chats.download fileId=f --output a.html").run().await.ok();
+    world.mock.inject(Fault::reply(200, "").on("chats.download")).unwrap();
+    world.itd("call chats.download fileId=f --output a").run().await.fails(1, "an empty reply");
 }
 
 #[tokio::test]

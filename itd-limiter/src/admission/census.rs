@@ -17,7 +17,7 @@ pub(crate) struct Census {
 }
 
 impl Census {
-    /// Counts a process. Returns whether that is news.
+    /// Counts a process. Returns whether that must be stored.
     pub(super) fn enrol(&mut self, process: u32, now: Time) -> bool {
         let before = *self;
         let age = now.saturating_sub(self.since).saturating_abs();

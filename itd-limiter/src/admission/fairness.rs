@@ -47,7 +47,7 @@ impl Fairness {
         if is_due { priority.max(Priority::Normal) } else { priority }
     }
 
-    /// Starts counting the calls that overtake low work. Returns whether that is news.
+    /// Starts counting the calls that overtake low work. Returns whether that must be stored.
     pub(super) fn note_low_wait(&mut self) -> bool {
         let is_news = self.overtakes.is_none();
         self.overtakes.get_or_insert(0);
@@ -55,7 +55,7 @@ impl Fairness {
     }
 
     /// Keeps the request's units for it, if no other of its priority came first. Returns whether
-    /// that is news.
+    /// that must be stored.
     pub(super) fn earmark(&mut self, request: &Request<'_>, delay: Duration, now: Time) -> bool {
         self.earmarks.retain(|earmark| now < earmark.until);
         let due = now + millis(delay);

@@ -137,7 +137,7 @@ impl Records {
         learned
     }
 
-    /// Counts the round's process among those of its hosts. Returns whether that is news.
+    /// Counts the round's process among those of its hosts. Returns whether that must be stored.
     pub(crate) fn enrol(&mut self, round: &Round, now: Time) -> bool {
         let mut is_news = false;
         for target in round.targets() {
@@ -151,6 +151,12 @@ impl Records {
     /// About how many processes have lately called the host of `target`. With no store, none is counted.
     pub(crate) fn processes(&self, target: &Target) -> i64 {
         self.by_key.get(&target.evidence_key).map_or(0, |record| record.census.processes())
+    }
+
+    pub(crate) fn copy_of(&self, keys: &[&Key]) -> Self {
+        let known = keys.iter().filter_map(|&key| self.by_key.get_key_value(key));
+        let by_key = known.map(|(key, record)| (key.clone(), record.clone())).collect();
+        Self { by_key, has_notes: false }
     }
 
     /// The record with this key, which is empty if there was none.

@@ -119,7 +119,7 @@ impl Record {
     }
 
     /// Notes that the request has to wait, so that it is not passed over for ever. Returns whether
-    /// that is news.
+    /// that must be stored.
     pub(super) fn note_wait(
         &mut self,
         counter: &CounterTarget,
@@ -136,7 +136,7 @@ impl Record {
     }
 
     /// Gives the request's process a place among those that wait, and tells `hold` if others come
-    /// first. Returns whether that is news.
+    /// first. Returns whether that must be stored.
     pub(super) fn join_waitlist(
         &mut self,
         counter: &CounterTarget,
@@ -145,19 +145,24 @@ impl Record {
         hold: &mut Hold,
         now: Time,
     ) -> bool {
-        let Request { operation, demand, priority, process, ready_calls, .. } = *request;
-        let ahead = self.waitlist.units_ahead(process, priority, now);
+        let Request { operation, demand, priority, process, ready_calls, time_left, .. } = *request;
+        let units = demand.backlog.min(ready_calls.saturating_mul(demand.units));
+        self.waitlist.forget_gone(now);
+        let ahead = self.waitlist.units_ahead(process, priority, units);
         let mut delay = hold.wait.delay;
         if ahead > 0 {
             let behind = Demand { backlog: ahead.saturating_add(demand.units), ..demand };
             let wait = self.estimate(counter, evidence, operation, behind, |it| it.at_least, now);
-            if let Some(later) = wait.filter(|it| it.wait.delay > delay) {
-                delay = later.wait.delay;
+            // A call that cannot wait for the others tries its luck.
+            let can_wait = |later: &Duration| time_left.is_none_or(|left| *later < left);
+            if let Some(later) =
+                wait.map(|it| it.wait.delay).filter(|&it| it > delay).filter(can_wait)
+            {
+                delay = later;
                 let waited = duration(self.waitlist.time_waited(process, priority, now));
                 hold.behind_others = Some(BehindOthers { delay, waited });
             }
         }
-        let units = demand.backlog.min(ready_calls.saturating_mul(demand.units));
         !delay.is_zero() && self.waitlist.join(process, priority, units, now + millis(delay), now)
     }
 

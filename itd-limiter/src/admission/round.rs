@@ -175,6 +175,14 @@ impl Round {
         reported.chain(claimed).chain(self.applications.iter().map(|it| &it.class.target))
     }
 
+    /// The keys of the records that it needs, each once.
+    pub(crate) fn keys(&self) -> Vec<&Key> {
+        let mut keys: Vec<_> = self.targets().flat_map(Target::keys).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        keys
+    }
+
     /// Gives each claim in turn to `judge`, apart from those behind one that is held.
     pub(crate) fn judge(
         &self,

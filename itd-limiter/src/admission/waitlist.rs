@@ -2,7 +2,7 @@
 //!
 //! If all came when quota returns, most would queue for the store only to find nothing left. So each
 //! comes when those ahead of it can have been served. Nothing is reserved: whoever asks while there
-//! is quota gets it, so a process that dies on the list strands none.
+//! is quota gets it. If those at the front do not come, the list is begun anew.
 
 use crate::Priority;
 use crate::time::Time;
@@ -12,7 +12,7 @@ pub(super) const FRONT: usize = 4;
 /// Bounds the record's size. Processes beyond it wait as the last one does.
 const MOST_ENTRIES: usize = 512;
 /// A process that has not come this long after it was due is taken to be gone.
-const GRACE: Time = 10_000;
+const GRACE: Time = 4000;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(crate) struct Waitlist(pub Vec<WaitlistEntry>);
@@ -25,6 +25,7 @@ pub(crate) struct WaitlistEntry {
     pub units: i64,
     /// When it joined, or was last served.
     pub since: Time,
+    /// When it is taken to be gone.
     pub until: Time,
 }
 
@@ -35,9 +36,19 @@ impl WaitlistEntry {
 }
 
 impl Waitlist {
-    /// The units of those who are served before this process, unless it is at the front.
-    pub(super) fn units_ahead(&mut self, process: u32, priority: Priority, now: Time) -> i64 {
+    /// Drops those that did not come, and those dated after `now`, as the clock has stepped back.
+    /// When a whole front is gone at once, as after a restart, so most likely are the rest.
+    pub(super) fn forget_gone(&mut self, now: Time) {
+        let before = self.0.len();
         self.0.retain(|entry| (entry.since..entry.until).contains(&now));
+        if before - self.0.len() >= FRONT {
+            self.0.clear();
+        }
+    }
+
+    /// The units that are served before a process that wants `units`, or zero if it is at the front.
+    /// Nobody counts for more than that, so a few calls do not wait for others' whole backlogs.
+    pub(super) fn units_ahead(&self, process: u32, priority: Priority, units: i64) -> i64 {
         let place = self.0.iter().position(|entry| entry.is_of(process, priority));
         let (earlier, later) = self.0.split_at(place.unwrap_or(self.0.len()));
         let earlier = earlier.iter().filter(|entry| entry.priority >= priority);
@@ -45,11 +56,11 @@ impl Waitlist {
         if ahead.clone().count() < FRONT {
             return 0;
         }
-        ahead.fold(0, |units, entry| units.saturating_add(entry.units))
+        ahead.fold(0, |total, entry| total.saturating_add(entry.units.min(units)))
     }
 
-    /// Puts a process last, unless it has a place, and keeps that until it is `due`. Returns whether
-    /// that is news.
+    /// Puts a process last unless it is listed, and keeps its place until `GRACE` after it is `due`.
+    /// Returns whether the list has changed, and so must be stored.
     pub(super) fn join(
         &mut self,
         process: u32,
@@ -64,6 +75,7 @@ impl Waitlist {
             None if has_room => {
                 self.0.push(WaitlistEntry { process, priority, units, since: now, until });
             }
+            // Only when it is nearly over, as each change costs a write.
             Some(own) if own.until < due + GRACE / 4 => own.until = until,
             _ => return false,
         }
@@ -78,7 +90,7 @@ impl Waitlist {
     /// For how long the process has had nothing.
     pub(super) fn time_waited(&self, process: u32, priority: Priority, now: Time) -> Time {
         let own = self.0.iter().find(|entry| entry.is_of(process, priority));
-        own.map_or(0, |own| now - own.since)
+        own.map_or(0, |own| now.saturating_sub(own.since))
     }
 
     /// Notes that a process has taken `units`, and waits for `more`.

@@ -28,7 +28,9 @@ impl Counter {
 
     /// How many calls of so many `units` may risk a refusal together.
     pub(super) fn wave(&self, units: i64) -> i64 {
-        FIRST_WAVE + self.history.log.units() / units / ADMITTED_FOR_ONE_MORE
+        let past_doubt = self.flights.iter().filter(|it| it.sent + REFUSAL_TIME <= self.clock);
+        let slow_calls = past_doubt.filter(|it| it.units <= units).count() as i64;
+        FIRST_WAVE + (self.history.log.units() / units + slow_calls) / ADMITTED_FOR_ONE_MORE
     }
 
     /// A request that hangs holds the others up for a while, not until it times out.

@@ -14,14 +14,20 @@ pub(super) struct Forecast<'a> {
     policy: &'a Policy,
     rate: Rate,
     candidates: Candidates,
-    /// The limit that refusals have left, and the part of it that this priority may not use.
-    accepted: i64,
-    headroom: i64,
+    /// The limit that refusals have left.
+    accepted_limit: i64,
+    /// The part of it that is kept for higher priorities.
+    reserved: i64,
     now: Time,
 }
 
 /// The room of a token bucket, whose spacing alone holds calls back.
-const AMPLE: i64 = 1 << 40;
+const UNBOUNDED_ROOM: i64 = 1 << 40;
+/// A trial waits for so many units more than it needs, so that the count falls by more than
+/// neighbours could hide: where they are tokens, where a trickle was measured, and where one is a guess.
+const SPARE_TOKENS: i64 = 3;
+const SPARE_IF_MEASURED: i64 = 2;
+const SPARE_IF_GUESSED: i64 = 4;
 
 impl<'a> Forecast<'a> {
     pub(super) fn new(
@@ -38,9 +44,9 @@ impl<'a> Forecast<'a> {
             Some(_) if counter.feedback == Feedback::Count => learned,
             Some(_) => learned.with_sliding(),
         };
-        let accepted = counter.accepted_rate(policy).units();
-        let headroom = priority.reserve(accepted);
-        Self { counter, policy, rate, candidates, accepted, headroom, now }
+        let accepted_limit = counter.accepted_rate(policy).units();
+        let reserved = priority.reserve(accepted_limit);
+        Self { counter, policy, rate, candidates, accepted_limit, reserved, now }
     }
 
     /// The most that can be used at `at`, apart from calls in flight and neighbours' traffic.
@@ -77,7 +83,7 @@ impl<'a> Forecast<'a> {
             // A probe goes alone, or its count could be read two ways.
             Some(at) => counter.after_reply(policy).unwrap_or(Departure::at(at, now)),
             // Whoever spent before us may still be there, and overlapping replies would hide it.
-            None if available < 2 * demand.units && counter.history.log.has_unsure() => {
+            None if demand.is_last_that_fits(available) && counter.history.log.has_unsure() => {
                 counter.after_reply(policy).unwrap_or(Departure::Now)
             }
             None => Departure::Now,
@@ -132,7 +138,7 @@ impl<'a> Forecast<'a> {
         }
         let certain = Forecast { counter: &landed, ..*self }.first_room_after(now + 1, units);
         // A reset may promise only one unit, which is not for low work to take.
-        let is_promised = units + self.headroom == 1 || self.candidates.return_all_at_once();
+        let is_promised = units + self.reserved == 1 || self.candidates.return_all_at_once();
         match self.trial() {
             Some(trial) if is_promised => certain.min(trial.max(now)),
             _ => certain,
@@ -141,15 +147,16 @@ impl<'a> Forecast<'a> {
 
     fn room(&self, at: Time) -> i64 {
         let Self { counter, rate, .. } = *self;
-        let mut room = AMPLE;
+        let mut room = UNBOUNDED_ROOM;
         if !self.policy.is_token_bucket() {
             room = rate.units() - self.used(at) - self.left_for_neighbours(at);
         }
-        if self.accepted < rate.units() {
-            room =
-                room.min(self.accepted - sliding::most(&counter.history.log, rate.window_ms(), at));
+        if self.accepted_limit < rate.units() {
+            room = room.min(
+                self.accepted_limit - sliding::most(&counter.history.log, rate.window_ms(), at),
+            );
         }
-        room - self.headroom
+        room - self.reserved
     }
 
     fn left_for_neighbours(&self, at: Time) -> i64 {
@@ -166,57 +173,62 @@ impl<'a> Forecast<'a> {
 
     /// When the next call should leave as a probe, if it is worth holding back.
     fn next_probe(&self, available: i64, demand: Demand) -> Option<Time> {
-        let trial_at = self.counter.trial_at;
-        let at = self.probe_for_return(available, demand);
-        let at = at.or_else(|| self.probe_for_fading(available, demand));
-        // A unit that is still held at the reset is wasted.
-        let is_in_time = |&at: &Time| at < trial_at || trial_at <= self.now;
-        let at = at.filter(is_in_time).filter(|_| self.reset_of_all().is_none());
+        let learning = self.probe_to_learn(available, demand);
         let opening = self.probe_for_opening(available, demand);
-        let at = match (at, opening) {
-            (Some(at), Some(opening)) if self.would_delay(at, opening) => opening,
+        let at = match (learning, opening) {
+            (Some(at), Some(opening)) if self.would_delay_opening(at, opening) => opening,
             (Some(at), _) => at,
-            (None, opening) => opening.filter(|_| available < 2 * demand.units)?,
+            (None, opening) => opening.filter(|_| demand.is_last_that_fits(available))?,
         };
         Some(self.trial().map_or(at, |trial| trial.min(at)))
     }
 
-    /// Whether the reply to a probe that leaves `at` would come after another is `due`.
-    fn would_delay(&self, at: Time, due: Time) -> bool {
-        let Counter { flights, history, .. } = self.counter;
-        flights.last_sent < due && due < at.max(self.now) + history.reply_time()
-    }
-
-    fn probe_for_return(&self, available: i64, demand: Demand) -> Option<Time> {
-        let Self { counter, rate, candidates, headroom, .. } = *self;
-        // Neighbours would spend what is held back.
-        if counter.neighbours.is_some() {
+    /// A probe to learn when quota returns, unless a reset will tell first.
+    fn probe_to_learn(&self, available: i64, demand: Demand) -> Option<Time> {
+        let Self { counter, rate, candidates, reserved, .. } = *self;
+        if self.reset_of_all().is_some() {
             return None;
         }
-        probe::plan(counter, rate, candidates, available, headroom, demand)
+        // Neighbours would spend what is held back.
+        let planned = match counter.neighbours {
+            None => probe::next_departure(counter, rate, candidates, available, reserved, demand),
+            Some(_) => None,
+        };
+        let at = planned.or_else(|| self.probe_for_fading(available, demand))?;
+        // A unit that is still held at the reset is wasted.
+        (at < counter.trial_at || counter.trial_at <= self.now).then_some(at)
     }
 
-    /// A fixed window is certain to be over only a window after the reply that opened it, so each
-    /// would begin one reply's time later than it could. The last call is kept to open the next one
-    /// sooner. If it comes too early, it is counted in the old window, which has room for it.
+    /// A fixed window opens when the server counts its first call, some time between that call's
+    /// departure and its reply. If the reply took 4 s, waiting until the window is certainly over
+    /// loses about 3 s in each window. So the last call is kept, and sent when the window has likely
+    /// ended. If that is too early, the old window has room for it.
     fn probe_for_opening(&self, available: i64, demand: Demand) -> Option<Time> {
         let Self { counter, rate, candidates, .. } = *self;
         if !candidates.has(Counting::Fixed) || counter.neighbours.is_some() {
             return None;
         }
         let opening = counter.history.opening?;
-        // Most of a slow reply's time is spent after the request was counted.
-        let likely = opening.from + (opening.to - opening.from) / 4;
+        // The server likely counted that call in the first quarter of the span.
+        let likely_opened = opening.from + (opening.to - opening.from) / 4;
         // It leaves one call's quota unused, and helps only the windows after the next.
-        let is_worth_it = opening.to - likely > 2 * rate.time_for(demand.units)
+        let is_worth_it = opening.to - likely_opened > 2 * rate.time_for(demand.units)
             && demand.backlog - available > self.usable();
-        is_worth_it.then_some(likely + rate.window_ms())
+        is_worth_it.then_some(likely_opened + rate.window_ms())
+    }
+
+    /// Probes go one at a time, so none may still be in flight when a window is to be opened.
+    fn would_delay_opening(&self, probe_at: Time, opening_at: Time) -> bool {
+        let Counter { flights, history, .. } = self.counter;
+        let is_still_to_send = flights.last_sent < opening_at;
+        let answered_at = probe_at.max(self.now) + history.reply_time();
+        is_still_to_send && opening_at < answered_at
     }
 
     /// A reset more than a window away may only say when a weighted window has faded out. Then units
     /// come back from a window before it, and the last call is kept to find out.
     fn probe_for_fading(&self, available: i64, demand: Demand) -> Option<Time> {
-        let is_last = available < 2 * demand.units;
+        let is_last = demand.is_last_that_fits(available);
         let may_fade = self.nothing_returns_by(self.now) && self.candidates.has(Counting::Weighted);
         let fading_begins = self.counter.nothing_returns_until - self.rate.window_ms();
         (is_last && may_fade).then(|| fading_begins + self.rate.time_for(demand.units))
@@ -230,7 +242,7 @@ impl<'a> Forecast<'a> {
         let neighbours = counter.neighbours.as_ref()?;
         let looked = last.sent.max(counter.flights.last_sent);
         let is_told_by_reset = looked < counter.trial_at;
-        let may_risk = neighbours.may_risk_refusal() && self.headroom == 0;
+        let may_risk = neighbours.may_risk_refusal() && self.reserved == 0;
         if !may_risk || is_told_by_reset || counter.flights.awaited() > 0 {
             return None;
         }
@@ -239,10 +251,8 @@ impl<'a> Forecast<'a> {
             return Some(at);
         }
         let at = match candidates.only(Counting::Token) {
-            // A few spare tokens make the count fall by more than neighbours could hide.
-            Some(token) => {
-                Forecast { candidates: token, ..*self }.first_room_after(looked, demand.units + 3)
-            }
+            Some(token) => Forecast { candidates: token, ..*self }
+                .first_room_after(looked, demand.units + SPARE_TOKENS),
             // Each try halves the span in which quota can return.
             None => {
                 let used = last.used.min(rate.units() - demand.units + 1);
@@ -254,7 +264,7 @@ impl<'a> Forecast<'a> {
     }
 
     /// How long a call's units, and a few more, take to trickle back: as measured, or at an even pace
-    /// if no refusal has yet shown that they do not. Only the advance is risked on this.
+    /// if no refusal has yet shown that they do not. Only the free refusals are risked on this.
     fn time_for_trickle(&self, neighbours: &Neighbours, demand: Demand) -> Option<Time> {
         // What trickles back piles up, so a long backlog loses little by collecting it later.
         if demand.backlog > 2 * self.rate.units() {
@@ -262,9 +272,11 @@ impl<'a> Forecast<'a> {
         }
         let may_trickle = !self.candidates.return_all_at_once();
         match self.counter.history.trickle {
-            Some(step) if neighbours.advance > 0 => Some(step.saturating_mul(demand.units + 2)),
+            Some(step) if neighbours.free_refusals > 0 => {
+                Some(step.saturating_mul(demand.units + SPARE_IF_MEASURED))
+            }
             None if may_trickle && !neighbours.has_cost_a_refusal() => {
-                Some(self.rate.time_for(demand.units + 4))
+                Some(self.rate.time_for(demand.units + SPARE_IF_GUESSED))
             }
             _ => None,
         }
@@ -291,13 +303,13 @@ impl<'a> Forecast<'a> {
 
     /// The room that there is when nothing is spent.
     fn room_when_idle(&self) -> i64 {
-        let is_bounded = !self.policy.is_token_bucket() || self.accepted < self.rate.units();
-        if is_bounded { self.usable() } else { AMPLE }
+        let is_bounded = !self.policy.is_token_bucket() || self.accepted_limit < self.rate.units();
+        if is_bounded { self.usable() } else { UNBOUNDED_ROOM }
     }
 
     /// The units of a window that this priority may use.
     fn usable(&self) -> i64 {
-        self.accepted - self.headroom
+        self.accepted_limit - self.reserved
     }
 
     fn windows(&self, count: i64) -> Time {

@@ -6,16 +6,17 @@
 //! # How `Adaptive` decides
 //!
 //! It keeps every way of counting that fits the replies so far, and sends a call when all of them
-//! have room for it. Say the limit is 10 a minute, and 25 calls wait.
+//! have room for it. Say the limit is 10 a minute, 25 calls wait, and the clock shows 20 s
+//! past the minute.
 //!
 //! | Time | What happens | What follows |
 //! |---|---|---|
 //! | 0 s | One call goes alone. Its reply says that 9 remain. | 9 more are certain under every rule. |
 //! | 0 s | 7 calls leave, and 2 units are held back for *probes*. | With nothing left to send, we could learn nothing. |
-//! | 6 s | The first probe leaves. 1 remains. | A token bucket would have had a unit back by now, and so 2 left. That rule is out. |
-//! | 41 s | The second probe leaves. 9 remain. | All units came back at once, in less than a window. Only aligned windows do that, so one began between 6 and 41 s. |
-//! | 41 s | 8 calls leave, and 1 unit is held back. | The next window begins between 66 and 101 s. |
-//! | 71 s | The probe leaves. 0 remain. | It has not begun yet. |
+//! | 6 s | The first probe leaves. 1 remains. | A token bucket would have had a unit back by now, so 2 would remain. That rule is out. |
+//! | 41 s | The second probe leaves just after the full minute, where windows most often begin. 9 remain. | All units came back at once, in less than a window. Only aligned windows do that, so one began between 6 and 41 s. |
+//! | 41 s | 8 calls leave, and 1 unit is held back. | The next window begins by 101 s. Nothing says that it cannot begin at once, as the last boundary is known only roughly. |
+//! | 71 s | The probe leaves halfway between 41 and 101 s. 0 remain. | It has not begun yet. |
 //! | 101 s | The last 6 calls leave. | It has certainly begun. Without probes they would have waited until 120 s. |
 //!
 //! A probe spends a unit that is certain, so no call was ever at risk. Only a *trial* leaves without
@@ -101,6 +102,11 @@ impl Demand {
     /// One unit, with nothing behind it.
     pub(crate) fn single(priority: Priority) -> Self {
         Self { units: 1, backlog: 1, priority }
+    }
+
+    /// Whether so many `available` units leave no room for a second such call.
+    fn is_last_that_fits(self, available: i64) -> bool {
+        available < 2 * self.units
     }
 }
 

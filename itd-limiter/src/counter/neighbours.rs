@@ -15,16 +15,16 @@ pub(crate) struct Neighbours {
     /// The units that we have sent, less [`REFUSAL_PRICE`] for each refusal.
     pub credit: i64,
     /// How many more refusals may be risked whatever the credit.
-    pub advance: u8,
+    pub free_refusals: u8,
 }
 
 /// A refusal is risked only with this much credit, so about one call in this many is refused.
 const REFUSAL_PRICE: i64 = 60;
 /// Credit and debt are forgotten beyond the price of a few refusals.
 const MOST_CREDIT: i64 = 4 * REFUSAL_PRICE;
-/// A short backlog earns no credit in time, so the first refusals are an advance on it. The first
+/// A short backlog earns no credit in time, so the first refusals need none. The first
 /// mostly shows the neighbours, and each other halves the span in which the window may end.
-const ADVANCE: u8 = 5;
+const FREE_REFUSALS: u8 = 5;
 /// The standard deviations of room that is left for others. In the simulation fewer cost more in
 /// refusals than they gain in pace, and more gain nothing.
 const DEVIATIONS: f64 = 1.5;
@@ -36,7 +36,7 @@ impl Neighbours {
         let span = if theirs > 0 { rate.window_ms() } else { rate.window_ms() / 12 };
         // Learning the rule pays most at the start, so the next two windows' credit is lent.
         let credit = (2 * rate.units() + ours).min(MOST_CREDIT);
-        Self { units: theirs, span, last_seen: now, credit, advance: ADVANCE }
+        Self { units: theirs, span, last_seen: now, credit, free_refusals: FREE_REFUSALS }
     }
 
     /// Adds what a reading shows of the `elapsed` time since the one before.
@@ -63,15 +63,15 @@ impl Neighbours {
 
     pub(super) fn note_refusal(&mut self) {
         self.credit = (self.credit - REFUSAL_PRICE).max(-MOST_CREDIT);
-        self.advance = self.advance.saturating_sub(1);
+        self.free_refusals = self.free_refusals.saturating_sub(1);
     }
 
     pub(super) fn has_cost_a_refusal(&self) -> bool {
-        self.advance < ADVANCE
+        self.free_refusals < FREE_REFUSALS
     }
 
     pub(super) fn may_risk_refusal(&self) -> bool {
-        self.advance > 0 || self.credit >= REFUSAL_PRICE
+        self.free_refusals > 0 || self.credit >= REFUSAL_PRICE
     }
 
     /// What they are likely to spend in `span`.

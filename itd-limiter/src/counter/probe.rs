@@ -17,24 +17,24 @@ const TRICKLE_LOSS: f64 = 0.3;
 
 /// When to send the next call, if it is worth holding back. `available` units are certain, and
 /// more than that are waiting.
-pub(super) fn plan(
+pub(super) fn next_departure(
     counter: &Counter,
     rate: Rate,
     candidates: Candidates,
     available: i64,
-    headroom: i64,
+    reserved: i64,
     demand: Demand,
 ) -> Option<Time> {
     // From here on everything is in calls like this one.
     let held = available / demand.units;
-    let limit = (rate.units() / demand.units).max(1);
-    let excess = (demand.backlog / demand.units - held).max(1);
-    let unblocked = excess.min(limit);
-    // The gain from one more probe falls with the square of their number.
+    let per_window = (rate.units() / demand.units).max(1);
+    let left_over = (demand.backlog / demand.units - held).max(1);
+    let unblocked = left_over.min(per_window);
+    // The gain from one more probe falls with the square of their number: for 9 calls, 4 at most.
     if held - 1 > unblocked.isqrt() {
         return None;
     }
-    let outlook = Outlook::new(counter, rate, rate.units() - available - headroom, demand.units);
+    let outlook = Outlook::new(counter, rate, rate.units() - available - reserved, demand.units);
     let span = outlook.span(candidates, unblocked)?;
     // Each probe waits for the reply to the one before.
     let time_left = span.certain - counter.clock.max(span.soonest);
@@ -42,32 +42,33 @@ pub(super) fn plan(
         return None;
     }
 
-    // Where quota trickles back one call's worth in each `step`, a probe regains its own unit. But
-    // each call in hand keeps the whole backlog a step behind, so holding must gain more than that:
-    // half a step more, to be sure.
     let measured_step = outlook.history.trickle.map(|it| it.saturating_mul(demand.units));
     let step = measured_step.unwrap_or(0).max(rate.time_for(demand.units));
-    let gains = |at: Time, held: i64| span.certain - at > held.saturating_mul(step + step / 2);
     let next_token =
         candidates.only(Counting::Token).map(|it| outlook.return_under(it, span.looked));
     if let Some(measured) = measured_step {
         // The measured step may be short, so an eighth is added.
         let at = next_token.unwrap_or(span.looked + measured + measured / 8);
-        return (held <= 2 && gains(at, held) && span.is_worth(held - 1)).then_some(at);
+        let gains = held <= 2 && span.gains_on_trickle(at, held, step);
+        return (gains && span.is_worth(held - 1)).then_some(at);
     }
     // Whether it trickles at all is quickly seen: look when the first token would be back.
-    if let Some(at) = next_token.filter(|&at| gains(at, 1)) {
+    if let Some(at) = next_token.filter(|&at| span.gains_on_trickle(at, 1, step)) {
         return span.is_worth(held - 1).then_some(at);
     }
 
-    // Near the end of a backlog, one wasted unit too many costs a whole window more. With a limit of
-    // 10 and 17 calls left over, two windows have 3 units to spare, so up to 3 may be held.
     let affordable = if candidates.has(Counting::Aligned) || candidates.has(Counting::Sliding) {
-        excess > 2 * limit || held <= (-excess).rem_euclid(limit)
+        may_waste(held, left_over, per_window)
     } else {
-        candidates.has(Counting::Fixed) || gains(span.soonest, held)
+        candidates.has(Counting::Fixed) || span.gains_on_trickle(span.soonest, held, step)
     };
     (affordable && span.is_worth(held)).then(|| span.next_probe(rate, candidates, held))
+}
+
+/// Near the end of a backlog, one wasted unit too many costs a whole window more. With a limit of
+/// 10 and 17 calls left over, two windows have 3 units to spare, so up to 3 may be held.
+fn may_waste(held: i64, left_over: i64, per_window: i64) -> bool {
+    left_over > 2 * per_window || held <= (-left_over).rem_euclid(per_window)
 }
 
 /// A counter as it will be once its calls in flight are over, with `used` units spent.
@@ -131,6 +132,13 @@ impl ReturnSpan {
         let saved = KNOCK_ON * self.chance * self.unblocked as f64 * half;
         let caused = (self.soonest - self.looked) as f64 + half * (1.0 + self.chance);
         saved > caused * (held * (held + 1)) as f64
+    }
+
+    /// Where quota trickles back one call's worth in each `step`, a probe regains its own unit. But
+    /// each call in hand keeps the whole backlog a step behind, so looking `at` that time must gain
+    /// more than that: half a step more, to be sure.
+    fn gains_on_trickle(&self, at: Time, held: i64, step: Time) -> bool {
+        self.certain - at > held.saturating_mul(step + step / 2)
     }
 
     fn next_probe(&self, rate: Rate, candidates: Candidates, held: i64) -> Time {

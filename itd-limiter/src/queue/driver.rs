@@ -25,7 +25,7 @@ const CHEAP_ROUND: Duration = Duration::from_micros(50);
 #[derive(Default)]
 pub(super) struct Drivers {
     /// One on each runtime that a call has waited on, as any of them may sit idle or be dropped.
-    tasks: Vec<(runtime::Id, JoinHandle<()>, Arc<Notify>)>,
+    tasks: Vec<Driver>,
     /// A round is under way. If its runtime stops, another task takes over at this time.
     busy_until: Option<Instant>,
     /// The store has asked us to wait until this time.
@@ -41,6 +41,12 @@ pub(super) struct Drivers {
     next_sweep: Option<Instant>,
 }
 
+struct Driver {
+    runtime: runtime::Id,
+    task: JoinHandle<()>,
+    bell: Arc<Notify>,
+}
+
 /// What there is for the task to do.
 enum Step {
     Play(Round),
@@ -51,12 +57,12 @@ enum Step {
 
 impl Drivers {
     pub(super) fn wake(&self) {
-        self.tasks.iter().for_each(|(_, _, bell)| bell.notify_one());
+        self.tasks.iter().for_each(|driver| driver.bell.notify_one());
     }
 
     /// Whether the next round should wait for more calls to end.
     fn gathers(&mut self, scheduler: &Scheduler, now: Instant) -> bool {
-        // Gathering would miss a turn.
+        // A round that the store has postponed must not be delayed further.
         let is_costly = self.last_round_time.is_some() && self.first_tried.is_none();
         let is_worth_it = is_costly && self.watchers.is_empty() && scheduler.is_partly_ended();
         let until = self.gathering_until.unwrap_or(now + GATHERING);
@@ -133,16 +139,13 @@ impl Shared {
     /// Sees to it that a task runs on the caller's runtime. Returns whether one runs anywhere.
     pub(super) fn drive_here(self: &Arc<Self>) -> bool {
         let tasks = &mut lock(&self.state).drivers.tasks;
-        tasks.retain(|(_, task, _)| !task.is_finished());
+        tasks.retain(|driver| !driver.task.is_finished());
         if let Ok(runtime) = Handle::try_current()
-            && tasks.iter().all(|(id, ..)| *id != runtime.id())
+            && tasks.iter().all(|driver| driver.runtime != runtime.id())
         {
             let bell = Arc::new(Notify::new());
-            tasks.push((
-                runtime.id(),
-                runtime.spawn(drive(Arc::downgrade(self), bell.clone())),
-                bell,
-            ));
+            let task = runtime.spawn(drive(Arc::downgrade(self), bell.clone()));
+            tasks.push(Driver { runtime: runtime.id(), task, bell });
         }
         !tasks.is_empty()
     }
@@ -186,8 +189,9 @@ impl Shared {
     }
 
     /// Sweeps if it is time, and says when the task is needed next.
-    fn plan(&self) -> Option<Instant> {
-        let (State { scheduler, drivers }, now) = (&mut *lock(&self.state), Instant::now());
+    fn sweep_and_find_next_wake(&self) -> Option<Instant> {
+        let State { scheduler, drivers } = &mut *lock(&self.state);
+        let now = Instant::now();
         if drivers.next_sweep.is_some_and(|sweep| sweep <= now) {
             let has_keyed_queues = scheduler.sweep(now);
             let next_expiry = self.keeper.sweep(|key| scheduler.has_queue(key));
@@ -206,7 +210,7 @@ async fn drive(shared: Weak<Shared>, bell: Arc<Notify>) {
             // Records that answer at once must not keep the callers from running.
             tokio::task::coop::consume_budget().await;
         }
-        let due = shared.plan();
+        let due = shared.sweep_and_find_next_wake();
         drop(shared);
         match due {
             Some(due) => drop(timeout_at(due, bell.notified()).await),

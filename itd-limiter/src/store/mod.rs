@@ -3,10 +3,12 @@
 
 mod health;
 mod keeper;
+mod loaded;
 #[cfg(feature = "local")]
 mod local;
 mod memory;
 mod outage;
+mod polling;
 #[cfg(feature = "redis")]
 mod redis;
 

@@ -10,6 +10,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::health::CHECK_INTERVAL;
+use super::loaded::Loaded;
 use crate::WaitReason;
 use crate::admission::{Claim, Decision, Extent, Grant, Hold, Key, Pause, Records, Round};
 use crate::time::{Time, after, duration, millis};
@@ -107,16 +108,13 @@ impl Outage {
         }
     }
 
-    /// Adds to the `stored` records what they missed. Returns whether there was anything.
-    pub(super) fn catch_up<'a>(
-        &self,
-        records: &mut Records,
-        stored: impl Iterator<Item = &'a Key>,
-        round: &Round,
-        now: Time,
-    ) -> bool {
+    /// Adds to the store's records what they missed. Returns whether there was anything.
+    pub(super) fn catch_up(&self, loaded: &mut Loaded, round: &Round) -> bool {
+        let Loaded { records, values, now } = loaded;
+        let now = *now;
         let mut has_missed = false;
-        for key in stored {
+        // A record that the store lacks came from memory, and already holds our calls.
+        for (key, _) in values.iter().filter(|(_, value)| value.is_some()) {
             if let Some(sent) = self.unreported.get(key)
                 && let mut counters = round.targets().flat_map(|target| &target.counters)
                 && let Some(counter) = counters.find(|counter| counter.key == *key)
@@ -134,9 +132,9 @@ impl Outage {
     }
 
     /// The store is up, and has heard all about these keys.
-    pub(super) fn end(&mut self, keys: &[&Key]) {
+    pub(super) fn end<'a>(&mut self, keys: impl Iterator<Item = &'a Key>) {
         self.since = None;
-        for &key in keys {
+        for key in keys {
             self.unreported.remove(key);
             self.pauses.remove(key);
         }
@@ -152,12 +150,19 @@ impl Outage {
 
 /// For each record that a claim is charged to: its units there, and the gap that they need.
 fn charges(claim: &Claim, processes: i64) -> impl Iterator<Item = (&Key, u32, Duration)> {
-    // Together they take half, as the census may be short and their calls may bunch.
-    let shares = (2 * processes).max(FEWEST_SHARES);
+    let shares = shares_for(processes);
     claim.class.target.counters.iter().zip(&claim.asks).filter_map(move |(counter, ask)| {
         let gap = duration(counter.time_for(shares.saturating_mul(ask.units))?);
         Some((&counter.key, ask.units.try_into().unwrap_or(u32::MAX), gap))
     })
+}
+
+/// Into how many shares a process cuts each limit. Others may have started since it last saw the
+/// census: at worst the first saw one process, the second two, and so on. Even then the shares of
+/// several hundred add up to less than the whole.
+fn shares_for(processes: i64) -> i64 {
+    let doublings = i64::from(processes.ilog2());
+    (2 * processes * (1 + doublings)).max(FEWEST_SHARES)
 }
 
 /// No reply shows what the others spend of a ceiling, so each is taken to send the same call.
@@ -168,4 +173,15 @@ fn for_every_process(claim: &Claim, processes: i64) -> Claim {
         ask.units = ask.units.saturating_mul(processes);
     }
     Claim { class: claim.class.clone(), asks, ..*claim }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn processes_that_each_saw_only_the_earlier_ones_share_less_than_the_whole() {
+        assert_eq!([1, 2, 4, 32].map(shares_for), [4, 8, 24, 384]);
+        assert!((1..=500).map(|seen| 1.0 / shares_for(seen) as f64).sum::<f64>() < 1.0);
+    }
 }

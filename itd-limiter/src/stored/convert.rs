@@ -33,7 +33,7 @@ macro_rules! paired {
 paired! {
     Opening = Opening { from = from, to = to, shown_by = shown_by }
     Earmark = Earmark { call = call, priority = priority, units = units, until = until, overtakes = overtakes }
-    Neighbours = Crowd { units = units, span = span, last_seen = last_seen, credit = credit, advance = advance }
+    Neighbours = Crowd { units = units, span = span, last_seen = last_seen, credit = credit, free_refusals = advance }
     Lesson = Lesson {
         burst = burst, limit = limit, since = since, eases_after = hold, eased = eased, untried = untried
     }

@@ -105,6 +105,35 @@ async fn a_failover_by_sentinel_is_no_outage_and_loses_no_call() {
 
 #[tokio::test]
 #[ignore = "needs redis-server"]
+async fn after_a_planned_failover_nothing_more_is_written_to_the_old_primary() {
+    let primary = Server::start_with("--port", &["--repl-diskless-sync-delay", "0"]);
+    let port = primary.port.to_string();
+    let replica = Server::start_with("--port", &["--replicaof", "127.0.0.1", &port]);
+    replica.until_it_says(&["INFO", "replication"], "master_link_status:up").await;
+    let settings = format!("sentinel monitor main 127.0.0.1 {port} 1");
+    let sentinel = Server::start_configured(&settings, "--port", &["--sentinel"]);
+    let store =
+        RedisStore::new(format!("redis+sentinel://127.0.0.1:{}/main", sentinel.port)).unwrap();
+    store.load(&["a"]).await.unwrap();
+    sentinel.until_it_says(&["SENTINEL", "REPLICAS", "main"], "master-link-status\nok").await;
+
+    sentinel.run(&["SENTINEL", "FAILOVER", "main"]);
+    sentinel
+        .until_it_says(&["SENTINEL", "MASTER", "main"], &format!("port\n{}", replica.port))
+        .await;
+    // The old primary is now never demoted, so only the sentinel can tell the store.
+    primary.run(&["ACL", "SETUSER", "default", "-replicaof", "-slaveof", "-client"]);
+    replica.run(&["SET", "quota:a", "new"]);
+    let finds_new = async {
+        while store.load(&["a"]).await.unwrap().values[0].is_none() {
+            tokio::time::sleep(ms(50)).await;
+        }
+    };
+    tokio::time::timeout(secs(30), finds_new).await.unwrap();
+}
+
+#[tokio::test]
+#[ignore = "needs redis-server"]
 async fn a_failover_in_a_cluster_is_no_outage_and_loses_no_call() {
     let buses = [free_port().to_string(), free_port().to_string()];
     let [primary, replica] = buses.each_ref().map(|bus| {

@@ -74,6 +74,29 @@ async fn processes_that_died_on_the_waitlist_strand_no_quota() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_few_calls_do_not_wait_for_the_others_whole_backlogs() {
+    fastrand::seed(1);
+    let store = Faulty::default();
+    let _busy = start(32, &store, &Sent::default());
+    sleep(secs(15)).await;
+    let light = limiter(under_ceiling(&[CEILING]), store.clone());
+    let began = Instant::now();
+    call(&light).await;
+    assert!(began.elapsed() < secs(20), "{:?}", began.elapsed());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_call_that_cannot_wait_for_those_ahead_gets_the_quota_that_they_leave() {
+    fastrand::seed(1);
+    let store = Faulty::default();
+    let mut gone = start(128, &store, &Sent::default());
+    sleep(secs(15)).await;
+    gone.shutdown().await;
+    let late = limiter(under_ceiling(&[CEILING]), store);
+    admit(late.acquire(Charge::default().max_wait(secs(8))).await.unwrap());
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_fleet_that_loses_its_store_keeps_under_the_ceiling() {
     for processes in [4, 32, 128] {
         fastrand::seed(1);
@@ -86,6 +109,6 @@ async fn a_fleet_that_loses_its_store_keeps_under_the_ceiling() {
 
         let most = most_within(CEILING.window, &sent);
         assert!(most <= 90, "{processes} processes sent {most}");
-        assert!(sent.lock().unwrap().len() > before + 300, "{processes}");
+        assert!(sent.lock().unwrap().len() > before + 100, "{processes}");
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Client, Resources};
 use crate::describe::Overrides;
 use crate::table::Endpoint;
-use crate::wait::{self, LineName};
+use crate::wait::{Calls, LineName};
 use crate::{CallOptions, Draft, Error};
 
 #[doc(hidden)]
@@ -40,10 +40,7 @@ impl Client {
         let mut own = Vec::new();
         let mut others = Vec::new();
         for (index, (draft, calls)) in drafts.iter().enumerate() {
-            own.push((
-                wait::charge(&limiter, draft, options, self.priority(), &self.settings().headers),
-                *calls,
-            ));
+            own.push((self.charge(&limiter, draft, options), *calls));
             let is_repeated = |(other, _): &(Draft, _)| other.endpoint.id == draft.endpoint.id;
             if *calls > 0 && !drafts[..index].iter().any(is_repeated) {
                 let (own_ahead, others_ahead) =
@@ -62,7 +59,7 @@ impl Client {
     }
 
     /// The calls as those of this client's account.
-    pub(super) fn as_own(&self, calls: wait::Calls) -> wait::Calls {
+    pub(super) fn as_own(&self, calls: Calls) -> Calls {
         calls.into_iter().map(|(charge, count)| (self.identify_charge(charge), count)).collect()
     }
 }

@@ -10,7 +10,7 @@ use super::{Client, Resources};
 use crate::describe::{Plan, WaitBudget};
 use crate::sign::Signer;
 use crate::table::{Endpoint, RetryClass};
-use crate::wait::{self, PlaceInLine};
+use crate::wait::PlaceInLine;
 use crate::{CallOptions, Draft, Error, Reply};
 
 /// A call with the steps that prepare for it, such as a post with its uploads.
@@ -60,15 +60,7 @@ impl Sequence {
             Signer::new(client, &Plan::new(client.settings(), last.clone(), &of_last)?).client;
         user.identify().await;
 
-        let charge = |draft, options| {
-            user.identify_charge(wait::charge(
-                &limiter,
-                draft,
-                options,
-                user.priority(),
-                &user.settings().headers,
-            ))
-        };
+        let charge = |draft, options| user.identify_charge(user.charge(&limiter, draft, options));
         let name = user.line_name(&last, &of_last);
         let place =
             lines.join(name.clone(), charge(&step, &of_steps), steps, charge(&last, &of_last));

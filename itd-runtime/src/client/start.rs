@@ -2,6 +2,7 @@
 
 use std::future::ready;
 
+use itd_limiter::{Charge, Limiter};
 use tracing::{Instrument, debug_span};
 use url::Url;
 
@@ -89,13 +90,18 @@ impl Client {
         call.reply().await
     }
 
+    /// What a call is charged, apart from whose it is.
+    pub(super) fn charge(&self, limiter: &Limiter, draft: &Draft, options: &Overrides) -> Charge {
+        wait::charge(limiter, draft, options, self.priority(), &self.settings().headers)
+    }
+
     /// Checks a call, and gives it its place in the order of calls.
     fn start(&self, draft: Draft, options: &Overrides) -> Result<Box<RunningCall>, Error> {
         let operation = draft.endpoint.id;
         let in_operation = |error: Error| error.in_operation(operation);
         let settings = self.settings();
         let Resources { limiter, closed, .. } = self.resources().map_err(in_operation)?;
-        let charge = wait::charge(&limiter, &draft, options, self.priority(), &settings.headers);
+        let charge = self.charge(&limiter, &draft, options);
         let plan = Plan::new(settings, draft, options).map_err(in_operation)?;
         Ok(Box::new(RunningCall {
             place: QueuePlace::new(limiter, charge),

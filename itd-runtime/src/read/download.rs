@@ -1,5 +1,6 @@
 //! A reply whose body is a file.
 
+use std::future::ready;
 use std::path::Path;
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -67,6 +68,17 @@ impl Download {
     /// The body's length in bytes, if the server tells.
     pub fn length(&self) -> Option<u64> {
         self.headers.get(CONTENT_LENGTH)?.to_str().ok()?.parse().ok()
+    }
+
+    /// The same download, which fails with `error` if its body turns out to be empty.
+    #[doc(hidden)]
+    pub fn if_empty(self, error: Error) -> Self {
+        let chunks = self.chunks.try_filter(|chunk| ready(!chunk.is_empty())).boxed();
+        let checked = async move {
+            let (first, rest) = StreamExt::into_future(chunks).await;
+            stream::iter([first.unwrap_or(Err(error))]).chain(rest)
+        };
+        Self { chunks: stream::once(checked).flatten().boxed().fuse(), ..self }
     }
 
     /// Writes the body to `writer` and flushes it. Returns the number of bytes.

@@ -9,5 +9,4 @@ pub(crate) use self::exchange::timed_out;
 pub use self::exchange::{NoReply, exchange};
 pub(crate) use self::handshake::ask_for_websocket;
 pub(crate) use self::outgoing::{JSON, request};
-pub(crate) use self::writes::current_watcher;
-pub use self::writes::{WriteNews, WriteWatcher, watch_writes};
+pub use self::writes::{WriteNews, WriteWatcher, current_watcher, watch_writes};

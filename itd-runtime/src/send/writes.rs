@@ -19,6 +19,9 @@ pub enum WriteNews {
 
 /// Keeps count of those attempts.
 pub trait WriteWatcher: Send + Sync + 'static {
+    /// Whether the calls of this operation count.
+    fn counts(&self, operation: &str) -> bool;
+
     /// The call waits for this, and fails if it does.
     fn note(&self, news: WriteNews) -> BoxFuture<'_, Result<(), Error>>;
 }
@@ -32,6 +35,7 @@ pub fn watch_writes<F: Future>(
     WATCHER.scope(watcher, work)
 }
 
-pub(crate) fn current_watcher() -> Option<Arc<dyn WriteWatcher>> {
+/// The watcher that the calling task runs with.
+pub fn current_watcher() -> Option<Arc<dyn WriteWatcher>> {
     WATCHER.try_with(Clone::clone).ok().flatten()
 }

@@ -10,7 +10,6 @@ use futures_util::FutureExt;
 use serde::Deserialize;
 use url::form_urlencoded;
 
-use super::source::trimmed;
 use super::{HookError, Token, TokenSource};
 use crate::describe::Payload;
 use crate::json::TextOrNumber;
@@ -64,7 +63,8 @@ struct Refusal {
 impl OAuth2 {
     /// The program acts for itself, with the scopes that the spec lists.
     pub fn client_credentials(id: impl Into<Secret>, secret: impl Into<Secret>) -> Self {
-        let client = Registration { id: trimmed(id), secret: Some(trimmed(secret)) };
+        let client =
+            Registration { id: id.into().trimmed(), secret: Some(secret.into().trimmed()) };
         Self { client, refresh: None, first: None }
     }
 
@@ -82,13 +82,18 @@ impl OAuth2 {
         F: Future<Output = Result<(), HookError>> + Send + 'static,
     {
         let save: Save = Box::new(move |token| save(token).boxed());
-        let refresh = Some(RefreshGrant { token: trimmed(refresh_token), save, held_back: None });
-        Self { client: Registration { id: trimmed(client_id), secret: None }, refresh, first: None }
+        let refresh =
+            Some(RefreshGrant { token: refresh_token.into().trimmed(), save, held_back: None });
+        Self {
+            client: Registration { id: client_id.into().trimmed(), secret: None },
+            refresh,
+            first: None,
+        }
     }
 
     /// Sets the client's secret, which a refresh needs unless the client is a public one.
     pub fn client_secret(mut self, secret: impl Into<Secret>) -> Self {
-        self.client.secret = Some(trimmed(secret));
+        self.client.secret = Some(secret.into().trimmed());
         self
     }
 

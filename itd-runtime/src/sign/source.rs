@@ -142,14 +142,9 @@ pub(super) fn fault(secret: &Secret) -> Option<&'static str> {
     is_bad.then_some("is empty or has a control character")
 }
 
-/// A token read from a file may come with a byte order mark and a line break.
-pub(super) fn trimmed(secret: impl Into<Secret>) -> Secret {
-    bom::strip(secret.into().expose()).trim().into()
-}
-
 impl<T: Into<Secret>> From<T> for TokenSource {
     fn from(secret: T) -> Self {
-        Self(Supply::Fixed(trimmed(secret)))
+        Self(Supply::Fixed(secret.into().trimmed()))
     }
 }
 
@@ -176,7 +171,7 @@ struct Life {
 impl Token {
     /// A token that is used until the server answers 401.
     pub fn new(secret: impl Into<Secret>) -> Self {
-        Self { secret: trimmed(secret), life: None }
+        Self { secret: secret.into().trimmed(), life: None }
     }
 
     /// Says that it ends `life` from now. It is renewed a minute earlier, or halfway if it is short.

@@ -26,7 +26,7 @@ pub use self::form::{Form, Param, Piece};
 pub use self::macros::same_text;
 pub use self::paging::{Bookmark, Items, Page, Paged, Pages, Position, UnreadableItem, WithJson};
 pub use self::replies::{ErrorModel, download_if_modified, if_modified, text};
-pub use self::request::{Pending, Request, draft, send, send_for_reply};
+pub use self::request::{Pending, Request, draft, send_for_reply};
 pub use self::style::Style;
 pub use self::value::{Cursor, Decimal, MaybeCursor, Patch, Timestamp};
 

@@ -57,12 +57,7 @@ pub fn draft<R: Request>(request: &R) -> Draft {
     Form::write(R::ENDPOINT, |form| request.fill(form))
 }
 
-/// Makes the call and decodes its reply.
-pub fn send<R: Request>(client: &Client, request: &R, options: CallOptions) -> Pending<R::Output> {
-    request.perform(client, options)
-}
-
-/// Like [`send`], and keeps the reply beside its value.
+/// Makes the call, and keeps the reply beside its value.
 pub fn send_for_reply<R: Request>(
     client: &Client,
     request: &R,

@@ -164,20 +164,20 @@ async fn a_post_through_any_client_is_not_made_again_after_a_kill_unless_it_did_
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_reply_whose_text_varies_is_not_sent_by_every_run() {
+async fn a_like_keeps_no_handler_from_running_again() {
     let site = Site::new();
-    let runs = Arc::new(AtomicUsize::new(0));
+    let post = site.alice.post("like this").unwrap();
     let bot = Running::start(Bot::new(&site.itd).fallback(async move |chat| {
-        chat.reply(format!("try {}", runs.fetch_add(1, SeqCst))).await?;
+        chat.itd.posts().like(post.as_str()).await?;
         chat.itd.users().get("bob").max_wait(SECOND).await?;
         chat.reply("done").await?;
         Ok(())
     }))
     .await;
-    site.mock.inject(Fault::status(503).on("users.get").times(12)).unwrap();
+    site.mock.inject(Fault::status(503).on("users.get").times(5)).unwrap();
     site.says(&site.alice, "who?");
     bot.idle().await;
-    assert_eq!(site.sent_to(&site.alice), ["try 0", "try 1", "done"]);
+    assert_eq!(site.sent_to(&site.alice), ["done"]);
 }
 
 #[tokio::test(start_paused = true)]

@@ -5,11 +5,11 @@ use std::pin::pin;
 use std::sync::Arc;
 
 use itd_api::bot::{Bot, Notice};
-use itd_api::runtime::bom;
+use itd_api::runtime::{WriteNews, bom, current_watcher};
 use itd_api::{Error, ErrorKind, ItdClient};
 use tokio::sync::{Mutex, Notify, SetOnce};
 
-use super::command::{Outages, Outcome, UserCommand};
+use super::command::{Outages, Outcome, Run, UserCommand};
 use super::steps::{polling_chats, polling_notifications};
 use super::{Args, announce, lines};
 use crate::failure::{Failure, INTERRUPTED, invalid};
@@ -108,17 +108,20 @@ impl Author {
     async fn answer(&self, line: &[u8]) -> Result<Option<String>, Error> {
         let mut outages = Outages::default();
         loop {
-            let status = match self.run(line).await {
-                Outcome::Done(output) => {
-                    let text = str::from_utf8(&output);
-                    let text =
-                        text.map_err(|_| invalid("the command's answer is not UTF-8 text"))?;
-                    let text = bom::strip(text).trim();
-                    return Ok((!text.is_empty()).then(|| text.to_owned()));
-                }
-                Outcome::GivenUp => return Ok(None),
+            let running = self.running.lock().await;
+            let Run { outcome, has_written } = self.command.run(line).await;
+            if let Some(journal) = current_watcher().filter(|_| has_written) {
+                journal.note(WriteNews::Leaves).await?;
+            }
+            let status = match outcome {
+                Outcome::Done(output) => match text_of(&output) {
+                    Ok(text) => return Ok(text),
+                    Err(failure) => return self.fail(failure).await,
+                },
+                Outcome::Failed(failure) => return self.fail(failure).await,
                 Outcome::Outage(status) => status,
             };
+            drop(running);
             let waited = tokio::select! {
                 biased;
                 _ = self.stopping.wait() => return Err(Error::new(ErrorKind::Closed, "interrupted")),
@@ -131,19 +134,18 @@ impl Author {
         }
     }
 
-    async fn run(&self, line: &[u8]) -> Outcome {
-        let _running = self.running.lock().await;
-        match self.command.run(line).await {
-            Ok(outcome) => outcome,
-            Err(failure) => self.fail(failure).await,
-        }
-    }
-
     /// Ends the program. The caller holds `running`, so that no command is left behind.
     async fn fail<T>(&self, failure: Error) -> T {
         let _ = self.failure.set(failure);
         pending().await
     }
+}
+
+fn text_of(output: &[u8]) -> Result<Option<String>, Error> {
+    let text =
+        str::from_utf8(output).map_err(|_| invalid("the command's answer is not UTF-8 text"))?;
+    let text = bom::strip(text).trim();
+    Ok((!text.is_empty()).then(|| text.to_owned()))
 }
 
 async fn print_id(id: &str, json: bool) {

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::{Command, ExitStatus, Output, Stdio};
 use std::thread;
 use std::time::Duration;
@@ -30,19 +31,19 @@ pub(super) struct UserCommand {
     takes_output: bool,
 }
 
-/// How a run has ended, if it has not failed for good.
+/// One run of the command.
+pub(super) struct Run {
+    pub outcome: Outcome,
+    /// It may have made a write, such as a post, that another run would repeat.
+    pub has_written: bool,
+}
+
 pub(super) enum Outcome {
     /// With what it printed, if that is taken.
     Done(Vec<u8>),
     /// With the exit code of an `itd` that met an outage, and no write made.
     Outage(ExitStatus),
-    /// The same, after a write that another run would repeat. The user has been told.
-    GivenUp,
-}
-
-struct Run {
-    output: Output,
-    has_written: bool,
+    Failed(Error),
 }
 
 impl UserCommand {
@@ -51,40 +52,47 @@ impl UserCommand {
         Some(Self { program: program.clone(), arguments: arguments.to_vec(), takes_output })
     }
 
-    pub(super) async fn run(&self, line: &[u8]) -> Result<Outcome, Error> {
+    pub(super) async fn run(&self, line: &[u8]) -> Run {
+        let failed = |error| Run { outcome: Outcome::Failed(error), has_written: false };
+        let log = match NamedTempFile::new() {
+            Ok(file) => file.into_temp_path(),
+            Err(cause) => return failed(cannot("make a temporary file", cause)),
+        };
         let command = self.clone();
         let line = line.to_vec();
-        let ran = tokio::task::spawn_blocking(move || command.run_blocking(&line)).await;
-        let Run { output, has_written } =
-            ran.unwrap_or_else(|lost| Err(lost.into())).map_err(|it| self.failure(it))?;
-        let outage_codes = [RATE_LIMITED, UNAVAILABLE].map(i32::from);
-        match output.status.code() {
-            Some(0) => Ok(Outcome::Done(output.stdout)),
-            Some(code) if outage_codes.contains(&code) && has_written => {
-                let failure = self.ended_with(output.status);
-                stderr::say(&format!("warning: {failure}; it has posted, so it is not run again"));
-                Ok(Outcome::GivenUp)
-            }
-            Some(code) if outage_codes.contains(&code) => Ok(Outcome::Outage(output.status)),
-            _ => Err(self.ended_with(output.status)),
+        let log_path = log.to_path_buf();
+        let ran = tokio::task::spawn_blocking(move || command.run_blocking(&line, &log_path)).await;
+        match ran.unwrap_or_else(|lost| Err(lost.into())) {
+            Ok(output) => self.judge(output, write_log::has_write(&log)),
+            Err(cause) => failed(self.failure(cause)),
         }
     }
 
-    fn run_blocking(&self, line: &[u8]) -> io::Result<Run> {
-        let log = NamedTempFile::new()?.into_temp_path();
+    fn judge(&self, output: Output, has_written: bool) -> Run {
+        let outage_codes = [RATE_LIMITED, UNAVAILABLE].map(i32::from);
+        let outcome = match output.status.code() {
+            Some(0) => Outcome::Done(output.stdout),
+            Some(code) if outage_codes.contains(&code) && !has_written => {
+                Outcome::Outage(output.status)
+            }
+            _ => Outcome::Failed(self.ended_with(output.status)),
+        };
+        Run { outcome, has_written }
+    }
+
+    fn run_blocking(&self, line: &[u8], log: &Path) -> io::Result<Output> {
         let mut command = Command::new(&self.program);
-        command.args(&self.arguments).env(write_log::VARIABLE, &log).stdin(Stdio::piped());
+        command.args(&self.arguments).env(write_log::VARIABLE, log).stdin(Stdio::piped());
         if self.takes_output {
             command.stdout(Stdio::piped());
         }
         let mut child = command.spawn()?;
         let input = child.stdin.take();
         // It need not read its input, and may fill its output before it does.
-        let output = thread::scope(|scope| {
+        thread::scope(|scope| {
             scope.spawn(|| input.map(|mut input| input.write_all(line)));
             child.wait_with_output()
-        })?;
-        Ok(Run { output, has_written: write_log::has_write(&log)? })
+        })
     }
 
     fn ended_with(&self, status: ExitStatus) -> Error {

@@ -96,12 +96,10 @@ impl Args {
                 step = steps.try_next() => step?,
             };
             let Some(Step { content, place }) = step else { break };
-            let mut is_interrupted = false;
+            let mut reason_to_stop = None;
             match content {
                 Content::Line(line) => {
-                    let handled = reader.hand(line, itd, interrupts).await?;
-                    is_interrupted = handled.is_interrupted;
-                    has_missed |= handled.is_given_up;
+                    reason_to_stop = reader.hand(line, itd, interrupts).await?;
                     lines_left -= 1;
                 }
                 Content::Missed => has_missed = true,
@@ -112,8 +110,8 @@ impl Args {
             {
                 file.save(&place).await?;
             }
-            if is_interrupted {
-                return Err(Failure::Exit(INTERRUPTED));
+            if let Some(reason) = reason_to_stop {
+                return Err(reason);
             }
             if reached.replace(place).is_none() {
                 announce(what);

@@ -6,10 +6,10 @@ use std::pin::pin;
 use itd_api::ItdClient;
 use tokio::time::sleep;
 
-use super::command::{Outages, Outcome, UserCommand};
+use super::command::{Outages, Outcome, Run, UserCommand};
 use crate::failure::{Failure, INTERRUPTED};
 use crate::interrupt::{GRACE, Interrupts};
-use crate::terminal::{stderr, stdout};
+use crate::terminal::{printable, stderr, stdout};
 
 pub(super) enum Reader {
     /// Done when it is written.
@@ -18,13 +18,6 @@ pub(super) enum Reader {
     Pipe,
     /// Done when this command has succeeded.
     Command(UserCommand),
-}
-
-/// How the work on a line has ended.
-pub(super) struct Handled {
-    pub is_given_up: bool,
-    /// An interrupt came meanwhile.
-    pub is_interrupted: bool,
 }
 
 impl Reader {
@@ -36,27 +29,36 @@ impl Reader {
         }
     }
 
-    /// Returns when the line is never to come again.
+    /// Returns when the line is never to come again, with the reason to stop once that is stored.
     pub(super) async fn hand(
         &self,
         line: Vec<u8>,
         itd: &ItdClient,
         interrupts: &mut Interrupts,
-    ) -> Result<Handled, Failure> {
+    ) -> Result<Option<Failure>, Failure> {
         let mut outages = Outages::default();
         loop {
             let mut offer = pin!(self.offer(&line));
-            let outcome = tokio::select! {
+            let run = tokio::select! {
                 biased;
                 () = interrupts.next() => {
                     self.wait_after_interrupt(offer, interrupts).await?;
-                    return Ok(Handled { is_given_up: false, is_interrupted: true });
+                    return Ok(Some(Failure::Exit(INTERRUPTED)));
                 }
-                outcome = &mut offer => outcome?,
+                run = &mut offer => run?,
             };
-            let is_given_up = matches!(outcome, Outcome::GivenUp);
-            let (Self::Command(command), Outcome::Outage(status)) = (self, outcome) else {
-                return Ok(Handled { is_given_up, is_interrupted: false });
+            let (command, status) = match (self, run.outcome) {
+                (Self::Command(command), Outcome::Outage(status)) => (command, status),
+                (_, Outcome::Failed(error)) if run.has_written => {
+                    let line = String::from_utf8_lossy(&line);
+                    let line = printable(line.trim_end());
+                    stderr::say(&format!(
+                        "warning: it may have posted, so this line will not come again: {line}"
+                    ));
+                    return Ok(Some(error.into()));
+                }
+                (_, Outcome::Failed(error)) => return Err(error.into()),
+                _ => return Ok(None),
             };
             tokio::select! {
                 () = interrupts.next() => return Err(Failure::Exit(INTERRUPTED)),
@@ -67,7 +69,7 @@ impl Reader {
 
     async fn wait_after_interrupt(
         &self,
-        offer: impl Future<Output = Result<Outcome, Failure>>,
+        offer: impl Future<Output = Result<Run, Failure>>,
         interrupts: &mut Interrupts,
     ) -> Result<(), Failure> {
         // A command that was left running would work on the same line as the next start.
@@ -75,23 +77,24 @@ impl Reader {
         if is_command {
             stderr::note("Waiting for the command. Interrupt again to leave it running.");
         }
+        let is_over = |run: Run| run.has_written || matches!(run.outcome, Outcome::Done(_));
         let is_done = tokio::select! {
-            outcome = offer => matches!(outcome, Ok(Outcome::Done(_) | Outcome::GivenUp)),
+            run = offer => run.is_ok_and(is_over),
             () = interrupts.next() => false,
             () = sleep(GRACE), if !is_command => false,
         };
         if is_done { Ok(()) } else { Err(Failure::Exit(INTERRUPTED)) }
     }
 
-    async fn offer(&self, line: &[u8]) -> Result<Outcome, Failure> {
+    async fn offer(&self, line: &[u8]) -> Result<Run, Failure> {
         match self {
             Self::Output => drop(stdout::write(line.to_vec()).await?),
             Self::Pipe => {
                 stdout::write(line.to_vec()).await?;
                 stdout::taken().await?;
             }
-            Self::Command(command) => return Ok(command.run(line).await?),
+            Self::Command(command) => return Ok(command.run(line).await),
         }
-        Ok(Outcome::Done(Vec::new()))
+        Ok(Run { outcome: Outcome::Done(Vec::new()), has_written: false })
     }
 }

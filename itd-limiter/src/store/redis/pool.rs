@@ -85,6 +85,7 @@ impl Pool {
     fn take(&self, runtime: runtime::Id) -> Option<Connection> {
         let mut all = lock(&self.idle);
         all.retain(|idle| idle.since.elapsed().is_ok_and(|time| time < LONGEST_IDLE));
+        all.retain(|idle| !idle.connection.is_outdated());
         let newest = all.iter().rposition(|idle| idle.runtime == runtime)?;
         Some(all.remove(newest).connection)
     }

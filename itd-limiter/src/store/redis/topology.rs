@@ -1,5 +1,7 @@
 //! What a store's URL names, and how to connect to it.
 
+use std::time::Duration;
+
 use redis::aio::MultiplexedConnection;
 use redis::cluster::ClusterClient;
 use redis::cluster_async::ClusterConnection;
@@ -8,6 +10,8 @@ use redis::{
     AsyncConnectionConfig, Client, ConnectionAddr, ConnectionInfo, FromRedisValue,
     IntoConnectionInfo, RedisResult, ScriptInvocation, TlsCertificates, TlsMode,
 };
+use tokio::task::JoinHandle;
+use tokio::time::{sleep, timeout};
 
 use super::{LOAD, SWAP};
 use crate::InvalidLimits;
@@ -15,6 +19,11 @@ use crate::InvalidLimits;
 /// The cluster's client follows a key that has moved. Anything longer is left to a new connection.
 const CLUSTER_RETRIES: u32 = 2;
 const CLUSTER_RETRY_WAIT_MS: u64 = 50;
+/// After a planned failover the old primary goes on taking writes for ten seconds, and all are lost.
+/// So the sentinels are asked this often whether it has been replaced.
+const SENTINEL_INTERVAL: Duration = Duration::from_millis(500);
+/// For this long. The connection is then made anew if it is still needed, so an idle store asks nothing.
+const SENTINEL_WATCH: Duration = Duration::from_secs(60);
 
 #[derive(Clone)]
 pub(super) struct Topology {
@@ -42,6 +51,8 @@ struct Service {
 pub(super) enum Connection {
     Single(MultiplexedConnection),
     Cluster(ClusterConnection),
+    /// With the task that ends when the connection is to be replaced.
+    Primary(MultiplexedConnection, JoinHandle<()>),
 }
 
 impl Topology {
@@ -80,21 +91,19 @@ impl Topology {
             // and one that the program has installed stays.
             _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
         }
-        let client = match &self.kind {
-            Kind::Single => self.single_client()?,
-            Kind::Sentinel(service) => self.sentinel_client(service)?.async_get_client().await?,
+        match &self.kind {
+            Kind::Single => Ok(Connection::Single(connect_to(&self.single_client()?).await?)),
             Kind::Cluster => {
-                let connection = self.cluster_client()?.get_async_connection().await?;
-                return Ok(Connection::Cluster(connection));
+                Ok(Connection::Cluster(self.cluster_client()?.get_async_connection().await?))
             }
-        };
-        // The limiter has a timeout of its own.
-        let config =
-            AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
-        let mut connection = client.get_multiplexed_async_connection_with_config(&config).await?;
-        // Loaded on first use, a script would take three round trips, and be measured as one.
-        redis::pipe().load_script(&LOAD).load_script(&SWAP).exec_async(&mut connection).await?;
-        Ok(Connection::Single(connection))
+            Kind::Sentinel(service) => {
+                let mut sentinels = self.sentinel_client(service)?;
+                let primary = sentinels.async_get_client().await?;
+                let connection = connect_to(&primary).await?;
+                let watch = timeout(SENTINEL_WATCH, until_replaced(primary, sentinels));
+                Ok(Connection::Primary(connection, tokio::spawn(async { _ = watch.await })))
+            }
+        }
     }
 
     fn single(url: &str) -> Option<Self> {
@@ -180,13 +189,49 @@ impl Topology {
 }
 
 impl Connection {
+    pub(super) fn is_outdated(&self) -> bool {
+        matches!(self, Self::Primary(_, watch) if watch.is_finished())
+    }
+
     pub(super) async fn run<T: FromRedisValue>(
         &mut self,
         script: &ScriptInvocation<'_>,
     ) -> RedisResult<T> {
         match self {
-            Self::Single(connection) => script.invoke_async(connection).await,
+            Self::Single(connection) | Self::Primary(connection, _) => {
+                script.invoke_async(connection).await
+            }
             Self::Cluster(connection) => script.invoke_async(connection).await,
+        }
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        if let Self::Primary(_, watch) = self {
+            watch.abort();
+        }
+    }
+}
+
+async fn connect_to(server: &Client) -> RedisResult<MultiplexedConnection> {
+    // The limiter has a timeout of its own.
+    let config =
+        AsyncConnectionConfig::new().set_connection_timeout(None).set_response_timeout(None);
+    let mut connection = server.get_multiplexed_async_connection_with_config(&config).await?;
+    // Loaded on first use, a script would take three round trips, and be measured as one.
+    redis::pipe().load_script(&LOAD).load_script(&SWAP).exec_async(&mut connection).await?;
+    Ok(connection)
+}
+
+/// Ends when the sentinels name another primary.
+async fn until_replaced(primary: Client, mut sentinels: SentinelClient) {
+    let is_other =
+        |named: Client| named.get_connection_info().addr() != primary.get_connection_info().addr();
+    loop {
+        sleep(SENTINEL_INTERVAL).await;
+        if sentinels.async_get_client().await.is_ok_and(is_other) {
+            return;
         }
     }
 }

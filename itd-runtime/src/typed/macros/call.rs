@@ -57,7 +57,7 @@ macro_rules! define_call {
             type IntoFuture = $crate::typed::Pending<R::Output>;
 
             fn into_future(self) -> Self::IntoFuture {
-                $crate::typed::send(&self.client, &self.request, self.options)
+                $crate::typed::Request::perform(&self.request, &self.client, self.options)
             }
         }
 
