@@ -94,7 +94,8 @@ async fn nor_does_one_whose_output_is_the_reply() {
 
     let mut second = bot();
     second.says("cut off after a write").await;
-    second.kill_all().await;
+    second.signal("TERM").await;
+    second.end().await.fails(130, "");
     assert_eq!(demo.posts().iter().filter(|it| it.content == "thanks").count(), 1);
 }
 
